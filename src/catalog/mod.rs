@@ -1,0 +1,116 @@
+//! Tool definitions, from catalog files, presets and synthetic specs.
+
+mod entry;
+pub mod presets;
+mod quirks;
+mod shapes;
+
+use std::path::Path;
+
+pub use entry::read_tools;
+pub use quirks::Quirk;
+pub use shapes::parse;
+
+use crate::error::Result;
+use crate::json::{Layout, Tree};
+use presets::Figures;
+
+/// What one server offers.
+#[derive(Debug, Clone, Default)]
+pub struct Catalog {
+    /// The server's name, where the file gives one.
+    pub server: Option<String>,
+    pub tools: Vec<Tool>,
+    pub instructions: Option<Instructions>,
+    /// What was skipped in reading it.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Tool {
+    /// As the server gives it, so not yet prefixed or sanitised.
+    pub name: String,
+    pub body: Body,
+    pub marks: Marks,
+}
+
+#[derive(Debug, Clone)]
+pub enum Body {
+    Defined(Definition),
+    /// A preset's tool, as measured under the full name `measured_as`.
+    Measured {
+        figures: Figures,
+        measured_as: String,
+    },
+    /// A synthetic tool, which costs this much whatever the counter.
+    Fixed(u32),
+}
+
+#[derive(Debug, Clone)]
+pub struct Definition {
+    pub description: String,
+    pub schema: Schema,
+    pub quirks: Vec<Quirk>,
+}
+
+/// An input schema, in the two layouts that are counted.
+#[derive(Debug, Clone)]
+pub struct Schema {
+    pub compact: String,
+    pub sorted: String,
+}
+
+#[derive(Debug, Clone)]
+pub enum Instructions {
+    Text(String),
+    Measured(Figures),
+}
+
+/// What a tool tells the client about itself. None of it costs tokens.
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Marks {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub always_load: Option<bool>,
+    #[serde(skip)]
+    pub search_hint: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_result_chars: Option<u32>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub hidden_from_model: bool,
+    /// The schema's root has `anyOf`, `oneOf` or `allOf`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub root_union: bool,
+}
+
+/// Whether a list that ends with a cursor, and so lacks pages, may be used.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Partial {
+    #[default]
+    Refuse,
+    Accept,
+}
+
+impl Schema {
+    pub fn new(tree: &Tree) -> Self {
+        Self { compact: tree.written(Layout::Compact), sorted: tree.written(Layout::SortedSpaced) }
+    }
+}
+
+impl Tool {
+    pub fn definition(&self) -> Option<&Definition> {
+        if let Body::Defined(definition) = &self.body { Some(definition) } else { None }
+    }
+}
+
+impl Catalog {
+    pub fn synthetic(tools: u32, tokens_per_tool: u32) -> Self {
+        let tool = |n| Tool { name: format!("tool_{n}"), body: Body::Fixed(tokens_per_tool), marks: Marks::default() };
+        Self { tools: (1..=tools).map(tool).collect(), ..Self::default() }
+    }
+}
+
+/// The catalogs in a file: one, unless the file names several servers.
+pub fn load(path: &Path, partial: Partial) -> Result<Vec<Catalog>> {
+    parse(path, &crate::files::read_text(path)?, partial)
+}

@@ -1,0 +1,110 @@
+//! Popular servers as figures only: tool names and token costs, and none of their authors' text.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Body, Catalog, Instructions, Marks, Tool};
+use crate::error::{Error, Result, suggest};
+
+/// One preset a line, so that a run parses only those it uses. `scripts/build-presets.sh` writes it.
+const LINES: &str = include_str!("presets.jsonl");
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Preset {
+    pub name: String,
+    pub package: String,
+    pub version: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<Figures>,
+    pub tools: Vec<PresetTool>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PresetTool {
+    pub name: String,
+    pub figures: Figures,
+    #[serde(flatten)]
+    pub marks: Marks,
+}
+
+/// The cost of a text, or of the tool that it describes, with the text cut at several lengths.
+///
+/// Each row is `[UTF-16 units kept, Claude v3, Claude v4.7, o200k, cl100k]`. The first keeps nothing
+/// and the last keeps everything.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Figures(pub Vec<[u32; 5]>);
+
+impl Figures {
+    pub fn text_length(&self) -> usize {
+        self.0.last().map_or(0, |row| row[0] as usize)
+    }
+
+    /// The cost by the counter in `column`, counted from 0. Between measured lengths it is interpolated.
+    pub fn cost(&self, column: usize, length_limit: usize) -> u32 {
+        let kept = length_limit.min(self.text_length()) as u32;
+        let above = self.0.partition_point(|row| row[0] < kept);
+        let (Some(low), Some(high)) = (self.0.get(above.saturating_sub(1)), self.0.get(above)) else { return 0 };
+        let share = f64::from(kept - low[0]) / f64::from(high[0] - low[0]).max(1.0);
+        let (low, high) = (f64::from(low[column + 1]), f64::from(high[column + 1]));
+        (low + share * (high - low)).round() as u32
+    }
+}
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    LINES.lines().filter_map(name_of)
+}
+
+pub fn all() -> impl Iterator<Item = Preset> {
+    LINES.lines().map(parse)
+}
+
+pub fn find(name: &str) -> Result<Preset> {
+    let wanted = name.trim().to_lowercase();
+    LINES.lines().find(|line| name_of(line) == Some(&wanted)).map(parse).ok_or_else(|| {
+        Error::new(format!("there is no preset `{name}`")).remedy(suggest(
+            name,
+            names(),
+            "`ctxbudget presets` lists them",
+        ))
+    })
+}
+
+fn name_of(line: &str) -> Option<&str> {
+    line.strip_prefix("{\"name\":\"")?.split('"').next()
+}
+
+fn parse(line: &str) -> Preset {
+    serde_json::from_str(line).expect("a test parses every embedded preset")
+}
+
+impl Preset {
+    pub fn into_catalog(self) -> Catalog {
+        let tool = |PresetTool { name, figures, marks }| Tool {
+            body: Body::Measured { figures, measured_as: format!("mcp__{}__{name}", self.name) },
+            name,
+            marks,
+        };
+        Catalog {
+            tools: self.tools.into_iter().map(tool).collect(),
+            instructions: self.instructions.map(Instructions::Measured),
+            ..Catalog::default()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_preset_parses_and_is_found_in_any_case() {
+        assert!(all().filter(|preset| !preset.tools.is_empty()).count() >= 25);
+        assert_eq!(find("GitHub").unwrap().tools.len(), 45);
+    }
+
+    #[test]
+    fn costs_are_exact_at_measured_lengths_and_interpolated_between() {
+        let figures = Figures(vec![[0, 50, 0, 0, 0], [2048, 550, 0, 0, 0], [3000, 800, 0, 0, 0]]);
+        assert_eq!([0, 1024, 2048, 4096].map(|limit| figures.cost(0, limit)), [50, 300, 550, 800]);
+    }
+}

@@ -1,0 +1,225 @@
+//! Finds the tool lists in a file by its content. A failed or partial list is never a small list.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use sse_core::{SseDecoder, SseEvent};
+
+use super::{Catalog, Instructions, Partial, read_tools};
+use crate::error::{Error, Result};
+use crate::json::{self, Source, Tree};
+use crate::units::excerpt;
+
+pub fn parse(path: &Path, text: &str, partial: Partial) -> Result<Vec<Catalog>> {
+    // Nearly every catalog is one strict document, which needs no copy.
+    if let Ok(document) = serde_json::from_str(text) {
+        return from_document(&document, partial).map_err(|error| error.in_file(path));
+    }
+    let source = Source::new(path, text);
+    let cause = match serde_json::from_str(source.strict()) {
+        Ok(document) => return from_document(&document, partial).map_err(|error| error.in_file(path)),
+        Err(cause) => cause,
+    };
+    let text = json::replace_lone_surrogates(text);
+    let events = event_data(&text);
+    let messages = if events.is_empty() { messages_among_noise(path, &text)? } else { whole_events(path, &events)? };
+    if !messages.iter().any(|message| is_reply(message) || page(message).is_some()) {
+        return Err(json::syntax_error(path, source.strict(), &cause));
+    }
+    Ok(vec![from_messages(&messages, partial).map_err(|error| error.in_file(path))?])
+}
+
+fn from_document(document: &Tree, partial: Partial) -> Result<Vec<Catalog>> {
+    let of_list = |server: Option<&str>, entries| {
+        let mut catalog = Catalog { server: server.map(str::to_owned), ..Catalog::default() };
+        read_tools(entries, &mut catalog).map(|()| catalog)
+    };
+    let by_server = document.entries();
+    let is_tool_list = |list: &Tree| list.as_array().is_some_and(|list| list.iter().all(|t| !t.entries().is_empty()));
+    match document.as_array() {
+        Some(items) if items.iter().any(|item| is_reply(item) || page(item).is_some()) => {
+            Ok(vec![from_messages(items, partial)?])
+        }
+        Some(entries) => Ok(vec![of_list(None, entries)?]),
+        None if page(document).is_some() || document.get("error").is_some() => {
+            Ok(vec![from_messages(std::slice::from_ref(document), partial)?])
+        }
+        None if ["inputSchema", "input_schema", "parameters", "function"]
+            .iter()
+            .any(|key| document.get(key).is_some()) =>
+        {
+            Ok(vec![of_list(None, std::slice::from_ref(document))?])
+        }
+        None if !by_server.is_empty() && by_server.iter().all(|(_, list)| is_tool_list(list)) => {
+            by_server.iter().map(|(server, list)| of_list(Some(server), list.as_array().unwrap_or_default())).collect()
+        }
+        None if document.get("mcpServers").is_some() => {
+            Err(Error::new("this is an MCP config, which names servers but not their tools")
+                .remedy("run `ctxbudget capture` on it to save their catalogs"))
+        }
+        None => Err(no_list()),
+    }
+}
+
+/// Joins the pages among `messages`. A complete list that is sent again replaces the first.
+fn from_messages(messages: &[Tree], partial: Partial) -> Result<Catalog> {
+    let mut catalog = Catalog::default();
+    let mut last_page: Option<&Tree> = None;
+    let mut error_since_page = None;
+    let cursor = |page: &Tree| page.text("nextCursor").is_some_and(|cursor| !cursor.is_empty());
+    for message in messages {
+        if let Some(text) = message.get("result").unwrap_or(message).text("instructions") {
+            catalog.instructions = Some(Instructions::Text(text.to_owned()));
+        }
+        error_since_page = message.get("error").or(error_since_page);
+        let Some((page, entries)) = page(message) else { continue };
+        if last_page.is_some_and(|last| last.get("nextCursor").is_none()) {
+            catalog.notes = vec!["the file holds more than one whole list, and the last is used".into()];
+            catalog.tools.clear();
+        }
+        read_tools(entries, &mut catalog)?;
+        (last_page, error_since_page) = (Some(page), None);
+    }
+    match (last_page, error_since_page) {
+        (Some(page), _) if !cursor(page) => Ok(catalog),
+        (_, Some(error)) => {
+            let said = error.text("message").or(error.as_str()).unwrap_or("no message");
+            Err(Error::new(format!("this is a saved error, not a tool list: \"{}\"", excerpt(said, 300)))
+                .remedy("fix the request and save it again, or use `ctxbudget capture`"))
+        }
+        (Some(_), None) if partial == Partial::Accept => {
+            catalog.notes.push("the list ends with a cursor, so tools are missing and every total is too low".into());
+            Ok(catalog)
+        }
+        (Some(_), None) => Err(Error::new("the list ends with a cursor, so later pages are missing").remedy(
+            "save every page, as `ctxbudget capture` does, or accept it with --partial (in a scenario, \"partial\": true)",
+        )),
+        (None, None) => Err(no_list()),
+    }
+}
+
+fn page<'t, 'a>(message: &'t Tree<'a>) -> Option<(&'t Tree<'a>, &'t [Tree<'a>])> {
+    let page = message.get("result").unwrap_or(message);
+    Some((page, page.get("tools")?.as_array()?))
+}
+
+fn is_reply(message: &Tree) -> bool {
+    message.get("jsonrpc").is_some()
+}
+
+fn event_data(text: &str) -> Vec<String> {
+    let mut decoder = SseDecoder::with_limit(NonZeroUsize::MAX);
+    let mut data = Vec::new();
+    // An editor may have trimmed the empty line that ends the last event.
+    for mut bytes in [text.as_bytes(), b"\n\n"] {
+        while let Some(event) = decoder.next(&mut bytes) {
+            if let Ok(SseEvent::Message(message)) = event
+                && message.data.trim_start().starts_with('{')
+            {
+                data.push(message.data.to_string());
+            }
+        }
+    }
+    data
+}
+
+fn whole_events<'a>(path: &Path, events: &'a [String]) -> Result<Vec<Tree<'a>>> {
+    let broken =
+        |cause| Error::new(format!("an event is not valid JSON: {cause}")).in_file(path).remedy("save the reply again");
+    events.iter().map(|data| serde_json::from_str(data).map_err(broken)).collect()
+}
+
+/// The JSON objects that start a line. Each may span lines, as pretty-printed pages do.
+fn messages_among_noise<'a>(path: &Path, text: &'a str) -> Result<Vec<Tree<'a>>> {
+    let mut messages = Vec::new();
+    let mut rest = text;
+    while !rest.is_empty() {
+        let mut skipped_lines = 1;
+        if rest.starts_with('{') {
+            let mut stream = serde_json::Deserializer::from_str(rest).into_iter();
+            match stream.next() {
+                Some(Ok(message)) => {
+                    messages.push(message);
+                    rest = rest[stream.byte_offset()..].trim_start();
+                    continue;
+                }
+                Some(Err(cause)) => {
+                    skipped_lines = cause.line().saturating_sub(1).max(1);
+                    let is_list = rest.split('\n').take(skipped_lines).any(|line| line.contains("\"tools\""));
+                    if is_list && !messages.is_empty() {
+                        let (line, _) = crate::files::place(text, text.len() - rest.len());
+                        let error = Error::new("this tool list is cut short or not valid JSON");
+                        return Err(error.in_file(path).at(line, 1).remedy("save the reply again"));
+                    } else if is_list {
+                        return Ok(messages);
+                    }
+                }
+                None => {}
+            }
+        }
+        rest = rest.splitn(skipped_lines + 1, '\n').nth(skipped_lines).unwrap_or_default();
+    }
+    Ok(messages)
+}
+
+fn no_list() -> Error {
+    Error::new("no tool list was found").remedy("a catalog is the reply to tools/list, such as {\"tools\": [...]}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const A: &str = r#"{"name":"a","description":"First.","inputSchema":{"type":"object"}}"#;
+    const B: &str = r#"{"name":"b","description":"Second.","inputSchema":{"type":"object"}}"#;
+
+    fn read(template: &str, partial: Partial) -> Result<Vec<String>> {
+        let catalogs = parse(Path::new("t.json"), &template.replace("@A", A).replace("@B", B), partial)?;
+        Ok(catalogs.into_iter().flat_map(|catalog| catalog.tools).map(|tool| tool.name).collect())
+    }
+
+    #[test]
+    fn every_shape_gives_the_same_tools() {
+        for shape in [
+            r#"{"tools":[@A,@B]}"#,
+            r#"{"jsonrpc":"2.0","id":1,"result":{"tools":[@A,@B],"nextCursor":""}}"#,
+            "[@A,@B]",
+            "// saved\n[@A, /* two */ @B,]",
+            r#"{"one":[@A],"two":[@B]}"#,
+            r#"[{"tools":[@A],"nextCursor":"2"},{"tools":[@B]}]"#,
+            ": hi\r\n\r\ndata: \r\n\r\nevent: message\r\ndata: {\"result\":\r\ndata: {\"tools\":[@A,@B]}}",
+            "ready\n{level: 1}\n{\"result\":{\"tools\":[@A],\"nextCursor\":\"2\"}}\n[info] x\n{\"result\":{\"tools\":[@B]}}\n",
+            "{\n\"tools\":[@A],\"nextCursor\":\"2\"\n}\n{\n\"tools\":[@B]\n}",
+            "{\"result\":{\"tools\":[@A]}}\n{\"result\":{\"tools\":[@A,@B]}}",
+            r#"{"model":"m","tools":[{"type":"web_search_1","name":"w"},{"name":"a","input_schema":{}},{"name":"b","input_schema":{}}]}"#,
+            r#"[{"type":"function","function":{"name":"a","parameters":{}}},{"type":"function","name":"b","description":"\ud83d"}]"#,
+        ] {
+            assert_eq!(read(shape, Partial::Refuse).unwrap(), ["a", "b"], "{shape}");
+        }
+    }
+
+    #[test]
+    fn a_failed_or_partial_list_is_refused_with_its_cause() {
+        for (shape, cause) in [
+            (r#"{"jsonrpc":"2.0","error":{"message":"Not Acceptable"}}"#, "Not Acceptable"),
+            (r#"{"tools":[@A],"nextCursor":"2"}"#, "cursor"),
+            ("{\"tools\":[@A],\"nextCursor\":\"2\"}\n{\"error\":{\"message\":\"busy\"}}", "busy"),
+            ("{\"tools\":[@A]}\n{\"tools\":[@A,{\"na", "t.json:2:1"),
+            ("{\"tools\":[\n@A\n@B]}", "t.json:3:1"),
+            (r#"{"mcpServers":{}}"#, "capture"),
+            (r#"{"tools":[{"description":"x"}]}"#, "no name"),
+            (r#"[{"name":"a","InputSchema":{}}]"#, "inputSchema"),
+            ("{}", "no tool list"),
+            ("", "empty"),
+            (&"[".repeat(200), "nested deeper"),
+        ] {
+            let message = read(shape, Partial::Refuse).unwrap_err().to_string();
+            assert!(message.contains(cause), "{shape}: {message}");
+        }
+    }
+
+    #[test]
+    fn a_partial_list_is_read_when_asked_for() {
+        assert_eq!(read(r#"{"tools":[@A],"nextCursor":"2"}"#, Partial::Accept).unwrap(), ["a"]);
+    }
+}

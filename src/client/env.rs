@@ -1,0 +1,116 @@
+//! The variables that a scenario gives the client. The process's own environment is never read here.
+
+use std::collections::BTreeMap;
+
+use crate::error::nearest;
+
+/// The variables that change the answer. Any other may hold a secret, and is neither kept nor shown.
+pub const VARIABLES: [&str; 26] = [
+    "ANTHROPIC_BASE_URL",
+    "ANTHROPIC_DEFAULT_HAIKU_MODEL",
+    "ANTHROPIC_DEFAULT_OPUS_MODEL",
+    "ANTHROPIC_DEFAULT_SONNET_MODEL",
+    "ANTHROPIC_MODEL",
+    "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE",
+    "CLAUDE_CODE_AUTO_COMPACT_WINDOW",
+    "CLAUDE_CODE_DISABLE_1M_CONTEXT",
+    "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS",
+    "CLAUDE_CODE_MAX_CONTEXT_TOKENS",
+    "CLAUDE_CODE_MAX_MCP_DESCRIPTION_LENGTH",
+    "CLAUDE_CODE_MAX_OUTPUT_TOKENS",
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_FOUNDRY",
+    "CLAUDE_CODE_USE_VERTEX",
+    "DISABLE_AUTO_COMPACT",
+    "DISABLE_COMPACT",
+    "DISABLE_PROMPT_CACHING",
+    "ENABLE_PROMPT_CACHING_1H",
+    "ENABLE_TOOL_SEARCH",
+    "FORCE_PROMPT_CACHING_5M",
+    "MAX_MCP_OUTPUT_TOKENS",
+    "MCP_CONNECTION_NONBLOCKING",
+    "MCP_CONNECT_TIMEOUT_MS",
+    "MCP_DISCOVERY_CACHE",
+    "MCP_TIMEOUT",
+];
+
+const FIRST_PARTY_HOST: &str = "api.anthropic.com";
+
+#[derive(Debug, Clone, Default)]
+pub struct Env {
+    values: BTreeMap<&'static str, String>,
+    misspelt: Vec<String>,
+}
+
+impl Env {
+    pub fn new(pairs: impl IntoIterator<Item = (String, String)>) -> Self {
+        let mut env = Self::default();
+        for (name, value) in pairs {
+            if let Some(known) = VARIABLES.iter().find(|known| **known == name) {
+                env.set(known, &value);
+            } else if let Some(meant) = nearest(&name, VARIABLES)
+                && strsim::damerau_levenshtein(&name.to_uppercase(), meant) <= 2
+            {
+                env.misspelt.push(format!("The client ignores the variable `{name}`. Did you mean `{meant}`?"));
+            }
+        }
+        env
+    }
+
+    /// An empty value unsets the variable.
+    pub fn set(&mut self, name: &'static str, value: &str) {
+        match value.trim() {
+            "" => self.values.remove(name),
+            url if name == "ANTHROPIC_BASE_URL" => self.values.insert(name, without_secrets(url)),
+            value => self.values.insert(name, value.to_owned()),
+        };
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        self.values.iter().map(|(name, value)| (*name, value.as_str()))
+    }
+
+    pub fn misspelt(&self) -> &[String] {
+        &self.misspelt
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.values.get(name).map(String::as_str)
+    }
+
+    pub fn switch(&self, name: &str) -> Option<bool> {
+        self.text(name).and_then(parse_switch)
+    }
+
+    pub fn is_on(&self, name: &str) -> bool {
+        self.switch(name) == Some(true)
+    }
+
+    /// A positive whole number. Anything else is ignored, with a line in `ignored`.
+    pub fn number(&self, name: &str, ignored: &mut Vec<String>) -> Option<u32> {
+        let number = self.text(name)?.parse::<f64>().ok().filter(|n| *n >= 1.0 && n.is_finite());
+        if number.is_none() {
+            ignored.push(format!("{name} is ignored: it is not a positive number in plain digits."));
+        }
+        number.map(|n| n.min(f64::from(crate::limits::TOKENS)) as u32)
+    }
+
+    pub fn names_a_gateway(&self) -> bool {
+        self.text("ANTHROPIC_BASE_URL").is_some_and(|url| url.strip_prefix("https://") != Some(FIRST_PARTY_HOST))
+    }
+}
+
+pub fn parse_switch(value: &str) -> Option<bool> {
+    match &*value.trim().to_lowercase() {
+        "true" | "1" | "yes" | "on" => Some(true),
+        "false" | "0" | "no" | "off" => Some(false),
+        _ => None,
+    }
+}
+
+/// Only the host matters, and the rest of a URL can hold a key.
+fn without_secrets(url: &str) -> String {
+    let url = if url.contains("://") { url.to_owned() } else { format!("https://{url}") };
+    let parsed = url::Url::parse(&url).ok();
+    format!("https://{}", parsed.as_ref().and_then(url::Url::host_str).unwrap_or("gateway.invalid"))
+}

@@ -1,0 +1,155 @@
+//! Models, with their windows, prices and speed. The data is in `models.json`.
+
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+
+use crate::tokens::Generation;
+
+pub static MODELS: LazyLock<Models> =
+    LazyLock::new(|| serde_json::from_str(include_str!("models.json")).expect("a test parses models.json"));
+
+pub const STANDARD_WINDOW: u32 = 200_000;
+pub const LONG_WINDOW: u32 = 1_000_000;
+const FAMILIES: [&str; 5] = ["opus", "sonnet", "haiku", "fable", "mythos"];
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Models {
+    pub prices_as_of: String,
+    /// The fit over all models, for those with none of their own.
+    pub latency: Latency,
+    pub models: Vec<Model>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Model {
+    pub id: String,
+    pub generation: Generation,
+    pub window: u32,
+    pub offers_1m: bool,
+    pub max_output: Option<u32>,
+    /// Where the client compacts as if the window were smaller.
+    pub compaction_window: Option<u32>,
+    /// Tokens around a request's first message.
+    pub frame: u32,
+    /// Tokens that the API adds to a request that has tools.
+    pub tool_prompt: u32,
+    pub min_cacheable: u32,
+    pub prices: ListPrices,
+    pub long_context: Option<LongContext>,
+    pub latency: Option<Latency>,
+    pub price_caveat: Option<String>,
+    /// Set for a model that is not in the table, whose figures are this other model's.
+    #[serde(skip)]
+    pub borrowed_from: Option<String>,
+}
+
+/// USD per million tokens.
+#[derive(Debug, Clone, Copy, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ListPrices {
+    pub input: f64,
+    pub output: f64,
+    pub cache_write_5m: f64,
+    pub cache_write_1h: f64,
+    pub cache_read: f64,
+}
+
+/// Prices for every token of a request whose input is above a size.
+#[derive(Debug, Clone, Deserialize)]
+pub struct LongContext {
+    pub above: u32,
+    pub prices: ListPrices,
+    /// The date on which these prices were withdrawn. They then apply only to older transcripts.
+    pub until: Option<String>,
+}
+
+/// A median fit of a request's seconds to its output, and the ratio that turns it into a mean.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Latency {
+    pub base: f64,
+    pub per_output_token: f64,
+    pub mean_over_fit: f64,
+}
+
+/// A family and its major and minor number, as in `("opus", (4, 5))`.
+type Lineage = (&'static str, (u32, u32));
+
+impl Model {
+    /// The model that an id names, whatever prefix, date or suffix a provider gives it. An unknown one
+    /// borrows from the nearest earlier model of its family, or else from `fallback`.
+    pub fn find(id: &str, fallback: &str) -> Self {
+        let known = || MODELS.models.iter().filter_map(|model| Some((lineage(&model.id)?, model)));
+        let wanted = lineage(id);
+        if let Some((_, model)) = known().find(|(lineage, _)| Some(*lineage) == wanted) {
+            return model.clone();
+        }
+        let nearest = |(family, number): Lineage| {
+            let relatives = || known().filter(|((other, _), _)| *other == family);
+            let earlier = relatives().filter(|((_, other), _)| *other < number).max_by_key(|(lineage, _)| *lineage);
+            earlier.or_else(|| relatives().min_by_key(|(lineage, _)| *lineage))
+        };
+        let lender =
+            wanted.and_then(nearest).or_else(|| lineage(fallback).and_then(|l| known().find(|(k, _)| *k == l)));
+        let (_, lender) = lender.expect("the fallback is a model of the table");
+        Self {
+            id: id.to_owned(),
+            window: STANDARD_WINDOW,
+            offers_1m: true,
+            compaction_window: None,
+            borrowed_from: Some(lender.id.clone()),
+            ..lender.clone()
+        }
+    }
+
+    /// Whether this is a Claude model from before `major.minor`.
+    pub fn predates(&self, major: u32, minor: u32) -> bool {
+        lineage(&self.id).is_some_and(|(_, number)| number < (major, minor))
+    }
+}
+
+fn lineage(id: &str) -> Option<Lineage> {
+    let id = id.to_lowercase();
+    let words: Vec<&str> = id.split(|c: char| !c.is_ascii_alphanumeric()).collect();
+    let (at, family) =
+        words.iter().enumerate().find_map(|(at, word)| Some((at, *FAMILIES.iter().find(|f| *f == word)?)))?;
+    let short_number = |word: &&str| word.parse::<u32>().ok().filter(|_| word.len() <= 2);
+    let mut number: Vec<u32> = words[at + 1..].iter().map_while(short_number).collect();
+    if number.is_empty() {
+        // Claude 3 has its number first, as in claude-3-5-haiku.
+        number = words[..at].iter().rev().map_while(short_number).collect();
+        number.reverse();
+    }
+    Some((family, (*number.first()?, number.get(1).copied().unwrap_or(0))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn provider_prefixes_and_dates_name_the_same_model() {
+        for (typed, id) in [
+            ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", "claude-sonnet-4-5"),
+            ("claude-sonnet-4@20250514", "claude-sonnet-4"),
+            ("claude-opus-4-0", "claude-opus-4"),
+            ("claude-3-5-haiku-latest", "claude-3-5-haiku"),
+            ("claude-opus-5", "claude-opus-5"),
+            ("Claude-Opus-5.5", "claude-opus-5-5"),
+        ] {
+            let model = Model::find(typed, "claude-opus-5-6");
+            assert_eq!((&*model.id, model.borrowed_from), (id, None));
+        }
+    }
+
+    #[test]
+    fn an_unknown_model_borrows_from_the_nearest_earlier_one() {
+        let lender = |id| Model::find(id, "claude-opus-5-6").borrowed_from.unwrap();
+        assert_eq!(lender("claude-haiku-5"), "claude-haiku-4-5");
+        assert_eq!(lender("claude-sonnet-6"), "claude-sonnet-5-6");
+        assert_eq!(lender("house-model"), "claude-opus-5-6");
+    }
+}

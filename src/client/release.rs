@@ -1,0 +1,152 @@
+//! What changed between releases of Claude Code. The data is in `releases.json`.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+
+use super::Provider;
+use crate::tokens::Generation;
+
+pub static RELEASES: LazyLock<Releases> =
+    LazyLock::new(|| serde_json::from_str(include_str!("releases.json")).expect("a test parses releases.json"));
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Version([u32; 3]);
+
+/// A behaviour that only some releases have.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Feature {
+    FirstSearchMissesCache,
+    OlderModelsCompactOnError,
+    DenyGlobs,
+    MaxContextVariable,
+    RootUnionFlattened,
+    VertexSearchesByDefault,
+    DiscoveryCache,
+    DiscoveryCacheByDefault,
+    Disable1mVariable,
+    ManagedOverride,
+    DroppedServerKeepsDefinitions,
+    DescriptionLengthVariable,
+    Native1mBehindGateway,
+    ToolCanOptOutOfAlwaysLoad,
+    Native1mOnCloud,
+    ServerCanOverrideToolMarks,
+    Claude4Searches,
+    GatewaySearchesByDefault,
+    GatewayFallback,
+}
+
+/// The client's own fixed costs, in tokens.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Baseline<T = u32> {
+    pub system_prompt: T,
+    pub preamble: T,
+    pub search_notice: T,
+    pub search_tool: T,
+    pub core_tools: T,
+    pub deferrable_tools: T,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct MeasuredBaseline {
+    pub measured_on: String,
+    pub tokens: Baseline,
+}
+
+#[derive(Debug, Deserialize)]
+struct Range {
+    from: Version,
+    before: Option<Version>,
+}
+
+/// Each value holds from its release until the next.
+#[derive(Debug, Deserialize)]
+pub struct History<T>(Vec<(Version, T)>);
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Releases {
+    pub oldest: Version,
+    pub newest: Version,
+    rules: HashMap<Feature, Range>,
+    pub upfront_description_limit: History<usize>,
+    pub searched_description_limit: History<usize>,
+    pub default_model: String,
+    aliases: HashMap<String, History<String>>,
+    cloud_aliases: HashMap<String, String>,
+    foundry_aliases: HashMap<String, String>,
+    pub baselines: HashMap<Generation, MeasuredBaseline>,
+    /// Each name, with the share of public sessions that loaded it.
+    pub deferrable_builtins: Vec<(String, f64)>,
+    pub core_builtins: Vec<String>,
+}
+
+impl Releases {
+    pub fn alias(&self, alias: &str, version: Version, provider: Provider) -> Option<&str> {
+        let foundry = matches!(provider, Provider::Foundry | Provider::FoundryAzure);
+        let pinned = self.foundry_aliases.get(alias).filter(|_| foundry);
+        let pinned = pinned.or(self.cloud_aliases.get(alias).filter(|_| provider != Provider::Anthropic));
+        Some(pinned.or(self.aliases.get(alias).map(|history| history.at(version)))?)
+    }
+}
+
+impl<T> History<T> {
+    pub fn at(&self, version: Version) -> &T {
+        &self.0[self.0.partition_point(|(from, _)| *from <= version) - 1].1
+    }
+}
+
+impl Feature {
+    pub fn since(self) -> Version {
+        RELEASES.rules[&self].from
+    }
+}
+
+impl Version {
+    pub fn has(self, feature: Feature) -> bool {
+        let range = &RELEASES.rules[&feature];
+        self >= range.from && range.before.is_none_or(|before| self < before)
+    }
+}
+
+impl FromStr for Version {
+    type Err = String;
+
+    /// Also takes what `claude --version` prints, such as `2.1.240 (Claude Code)`.
+    fn from_str(typed: &str) -> Result<Self, String> {
+        let number = typed.split_whitespace().next().unwrap_or_default().trim_start_matches(['v', 'V']);
+        let number = number.split(['-', '+']).next().unwrap_or_default();
+        let parts: Option<Vec<u32>> = number.split('.').map(|part| part.parse().ok()).collect();
+        let parts = parts.and_then(|parts| parts.try_into().ok());
+        parts.map(Self).ok_or_else(|| format!("`{typed}` is not a release number such as 2.1.240"))
+    }
+}
+
+impl TryFrom<String> for Version {
+    type Error = String;
+
+    fn try_from(typed: String) -> Result<Self, String> {
+        typed.parse()
+    }
+}
+
+impl From<Version> for String {
+    fn from(version: Version) -> Self {
+        version.to_string()
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [major, minor, patch] = self.0;
+        write!(f, "{major}.{minor}.{patch}")
+    }
+}

@@ -1,0 +1,115 @@
+//! What a request costs in dollars and seconds, and how long its prompt stays cached.
+
+use super::env::Env;
+use super::models::{Latency, ListPrices, MODELS, Model};
+
+/// Measured on public transcripts. Cached input adds nothing measurable.
+const SECONDS_PER_UNCACHED_TOKEN: f64 = 3.26 / 100_000.0;
+
+named_enum! {
+    #[derive(Default)]
+    pub enum CacheTtl {
+        /// Five minutes, as on API keys, usage credits and cloud providers.
+        #[default]
+        FiveMinutes = "5m",
+        /// One hour, as on a subscription within its limits.
+        OneHour = "1h",
+    }
+}
+
+/// USD per million tokens.
+#[derive(Debug, Clone, Copy, Default, PartialEq, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Prices<T = f64> {
+    pub input: T,
+    pub output: T,
+    pub cache_write: T,
+    pub cache_read: T,
+}
+
+/// One request's tokens, by how each is billed.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Usage {
+    pub uncached: u64,
+    pub cache_write: u64,
+    pub cache_read: u64,
+    pub output: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Tariff {
+    pub ttl: CacheTtl,
+    pub prices: Prices,
+    /// Above this input size, these prices apply to the whole request.
+    long_context: (u64, Prices),
+    /// A shorter prompt is not cached.
+    pub min_cacheable: u64,
+    latency: Latency,
+}
+
+impl CacheTtl {
+    pub fn seconds(self) -> f64 {
+        match self {
+            Self::FiveMinutes => 300.0,
+            Self::OneHour => 3600.0,
+        }
+    }
+
+    pub fn under(self, env: &Env) -> Self {
+        match self {
+            _ if env.is_on("FORCE_PROMPT_CACHING_5M") => Self::FiveMinutes,
+            _ if env.is_on("ENABLE_PROMPT_CACHING_1H") => Self::OneHour,
+            asked => asked,
+        }
+    }
+}
+
+impl Usage {
+    pub fn input(&self) -> u64 {
+        self.uncached + self.cache_write + self.cache_read
+    }
+}
+
+impl Tariff {
+    /// `date` is an ISO date or timestamp, for a past request. A price of the user's own replaces the
+    /// list price at every prompt size.
+    pub fn new(model: &Model, ttl: CacheTtl, own: Prices<Option<f64>>, date: Option<&str>) -> Self {
+        let resolve = |list: &ListPrices| Prices {
+            input: own.input.unwrap_or(list.input),
+            output: own.output.unwrap_or(list.output),
+            cache_write: own.cache_write.unwrap_or(if ttl == CacheTtl::OneHour {
+                list.cache_write_1h
+            } else {
+                list.cache_write_5m
+            }),
+            cache_read: own.cache_read.unwrap_or(list.cache_read),
+        };
+        let in_force = |until: &str| date.is_some_and(|date| date < until);
+        let tier = model.long_context.as_ref().filter(|tier| tier.until.as_deref().is_none_or(in_force));
+        let prices = resolve(&model.prices);
+        Self {
+            ttl,
+            prices,
+            long_context: tier.map_or((u64::MAX, prices), |tier| (tier.above.into(), resolve(&tier.prices))),
+            min_cacheable: model.min_cacheable.into(),
+            latency: model.latency.unwrap_or(MODELS.latency),
+        }
+    }
+
+    #[inline]
+    pub fn usd(&self, usage: &Usage) -> f64 {
+        let prices = if usage.input() > self.long_context.0 { &self.long_context.1 } else { &self.prices };
+        (usage.uncached as f64 * prices.input
+            + usage.cache_write as f64 * prices.cache_write
+            + usage.cache_read as f64 * prices.cache_read
+            + usage.output as f64 * prices.output)
+            * 1e-6
+    }
+
+    #[inline]
+    pub fn seconds(&self, usage: &Usage) -> f64 {
+        let Latency { base, per_output_token, mean_over_fit } = self.latency;
+        (base + per_output_token * usage.output as f64) * mean_over_fit
+            + (usage.uncached + usage.cache_write) as f64 * SECONDS_PER_UNCACHED_TOKEN
+    }
+}

@@ -1,0 +1,7 @@
+//! Reading users' files within limits, and writing results without losing anything.
+
+mod read;
+mod write;
+
+pub use read::{open, place, read_text};
+pub use write::{Existing, hold_writes, write_file, write_folder};

@@ -1,0 +1,53 @@
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use crate::error::{Error, Result};
+use crate::limits::FILE_BYTES;
+
+pub fn open(path: &Path) -> Result<File> {
+    if path.is_dir() {
+        return Err(Error::new("this is a folder").in_file(path).remedy("name a file inside it"));
+    }
+    File::open(path).map_err(|cause| unreadable(path, &cause))
+}
+
+/// A whole file as text: UTF-8, or UTF-16 with a byte-order mark.
+pub fn read_text(path: &Path) -> Result<String> {
+    let file = open(path)?;
+    let size = file.metadata().map_or(0, |about| about.len());
+    let mut bytes = Vec::new();
+    if size <= FILE_BYTES {
+        bytes.reserve(size as usize);
+        file.take(FILE_BYTES + 1).read_to_end(&mut bytes).map_err(|cause| unreadable(path, &cause))?;
+    }
+    if size.max(bytes.len() as u64) > FILE_BYTES {
+        return Err(Error::new(format!("the file is larger than the limit of {} MiB", FILE_BYTES >> 20))
+            .in_file(path)
+            .remedy("check that this is the right file, or split it"));
+    }
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if malformed {
+        let (line, column) = place(&text, text.find('\u{FFFD}').unwrap_or(0));
+        return Err(Error::new("the text is not UTF-8")
+            .in_file(path)
+            .at(line, column)
+            .remedy("save the file as UTF-8"));
+    }
+    Ok(text.into_owned())
+}
+
+/// The line and column of a byte offset, both counted from 1.
+pub fn place(text: &str, offset: usize) -> (usize, usize) {
+    let before = &text[..text.floor_char_boundary(offset)];
+    let line = before.rsplit('\n').next().unwrap_or_default();
+    (before.matches('\n').count() + 1, line.chars().count() + 1)
+}
+
+fn unreadable(path: &Path, cause: &io::Error) -> Error {
+    match cause.kind() {
+        io::ErrorKind::NotFound => Error::new("there is no such file").remedy("check the path"),
+        _ => Error::new(format!("cannot read the file: {cause}")).remedy("check its permissions"),
+    }
+    .in_file(path)
+}

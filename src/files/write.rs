@@ -1,0 +1,109 @@
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tempfile::TempPath;
+
+use crate::error::{Error, Result};
+
+/// Lists the checksum of each file written to a folder. A file that still matches is a result, which
+/// may be replaced; any other is the user's.
+const RECEIPT: &str = ".ctxbudget";
+
+static WRITING: Mutex<()> = Mutex::new(());
+
+/// What to do about a file of the user's that is in the way.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Existing {
+    Refuse,
+    Replace,
+}
+
+/// Waits for any write to finish and blocks new ones, so that a signal handler can exit cleanly.
+pub fn hold_writes() -> MutexGuard<'static, ()> {
+    WRITING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn write_file(path: &Path, bytes: &[u8], existing: Existing) -> Result<()> {
+    let _writing = hold_writes();
+    if existing == Existing::Refuse && path.exists() && !fs::read(path).is_ok_and(|old| old == bytes) {
+        return Err(in_the_way(path));
+    }
+    publish(stage(path, bytes)?, path)
+}
+
+/// Writes all the files or none. Names are relative to `folder`, with `/` between parts.
+pub fn write_folder(folder: &Path, files: &[(String, Vec<u8>)], existing: Existing) -> Result<()> {
+    let _writing = hold_writes();
+    let receipt_path = folder.join(RECEIPT);
+    let mut receipt: BTreeMap<String, u32> =
+        fs::read(&receipt_path).ok().and_then(|old| serde_json::from_slice(&old).ok()).unwrap_or_default();
+    let mut staged = Vec::new();
+    for (name, bytes) in files {
+        let path = folder.join(name);
+        let replaceable = |old: Vec<u8>| old == *bytes || receipt.get(name) == Some(&crc32fast::hash(&old));
+        if path.is_dir() || existing == Existing::Refuse && path.exists() && !fs::read(&path).is_ok_and(replaceable) {
+            return Err(in_the_way(&path));
+        }
+        receipt.insert(name.clone(), crc32fast::hash(bytes));
+        staged.push((stage(&path, bytes)?, path));
+    }
+    let receipt = format!("{:#}\n", serde_json::json!(receipt));
+    staged.push((stage(&receipt_path, receipt.as_bytes())?, receipt_path));
+    staged.into_iter().try_for_each(|(temporary, path)| publish(temporary, &path))
+}
+
+fn stage(path: &Path, bytes: &[u8]) -> Result<TempPath> {
+    let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let attempt = || {
+        fs::create_dir_all(folder)?;
+        // Opened as any new file is, since a temporary one would stay private to its owner.
+        let mut file = tempfile::Builder::new().make_in(folder, |name| fs::File::create_new(name))?;
+        file.as_file_mut().write_all(bytes)?;
+        Ok(file.into_temp_path())
+    };
+    attempt().map_err(|cause| unwritable(path, &cause))
+}
+
+fn publish(staged: TempPath, path: &Path) -> Result<()> {
+    staged.persist(path).map_err(|failure| unwritable(path, &failure.error))
+}
+
+fn in_the_way(path: &Path) -> Error {
+    Error::new("this already exists, and is not an unchanged result of an earlier run")
+        .in_file(path)
+        .remedy("choose another path, or pass --force to replace it")
+}
+
+fn unwritable(path: &Path, cause: &io::Error) -> Error {
+    Error::new(format!("cannot write the file: {cause}"))
+        .in_file(path)
+        .remedy("check the folder's permissions and free space")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn both(text: &str) -> Vec<(String, Vec<u8>)> {
+        vec![("a.csv".into(), text.into()), ("sub/b.csv".into(), text.into())]
+    }
+
+    #[test]
+    fn results_are_replaced_but_an_edited_file_stops_the_whole_write() {
+        let folder = tempfile::tempdir().unwrap();
+        let read = |name| fs::read_to_string(folder.path().join(name)).unwrap();
+        write_folder(folder.path(), &both("1"), Existing::Refuse).unwrap();
+        write_folder(folder.path(), &both("2"), Existing::Refuse).unwrap();
+        fs::write(folder.path().join("sub/b.csv"), "mine").unwrap();
+
+        assert!(write_folder(folder.path(), &both("3"), Existing::Refuse).is_err());
+        assert_eq!([read("a.csv"), read("sub/b.csv")], ["2", "mine"]);
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 3, "no temporary file is left");
+
+        write_folder(folder.path(), &both("3"), Existing::Replace).unwrap();
+        assert_eq!(read("sub/b.csv"), "3");
+    }
+}

@@ -1,0 +1,9 @@
+//! JSON as people write it, with errors that point into the file.
+
+mod relax;
+mod source;
+mod tree;
+
+pub use relax::replace_lone_surrogates;
+pub use source::{Source, syntax_error};
+pub use tree::{Layout, Tree, write_string};

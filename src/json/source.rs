@@ -1,0 +1,152 @@
+//! A JSON file that can say where each of its keys is.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use jsonc_parser::ast;
+use jsonc_parser::common::Ranged;
+use serde::Deserialize;
+
+use super::relax::to_strict;
+use crate::error::{Error, Result, suggest};
+use crate::{files, limits, units};
+
+#[derive(Debug, Clone)]
+pub struct Source {
+    path: PathBuf,
+    strict: String,
+}
+
+impl Source {
+    pub fn read(path: &Path) -> Result<Self> {
+        Ok(Self::new(path, &files::read_text(path)?))
+    }
+
+    pub fn new(path: &Path, text: &str) -> Self {
+        Self { path: path.to_owned(), strict: to_strict(text) }
+    }
+
+    /// The text as strict JSON, with every line and column where the file has it.
+    pub fn strict(&self) -> &str {
+        &self.strict
+    }
+
+    /// A type error quotes the value at fault, so parse a file that holds secrets as a plain value.
+    pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
+        let mut reader = serde_json::Deserializer::from_str(&self.strict);
+        let value = serde_path_to_error::deserialize(&mut reader).map_err(|failure| match failure.inner() {
+            cause if cause.is_data() => self.data_error(&failure.path().to_string(), cause),
+            cause => syntax_error(&self.path, &self.strict, cause),
+        })?;
+        reader.end().map_err(|cause| syntax_error(&self.path, &self.strict, &cause))?;
+        Ok(value)
+    }
+
+    /// Places `error` at the deepest of `keys` that the file has. An array index is given as digits.
+    pub fn locate(&self, error: Error, keys: &[&str]) -> Error {
+        if error.file().is_some() {
+            return error;
+        }
+        let Some(root) = self.tree() else { return error.in_file(&self.path) };
+        let (mut value, mut offset) = (&root, root.start());
+        for key in keys {
+            let child = match value {
+                ast::Value::Object(object) => object.get(key).map(|entry| (&entry.value, entry.start())),
+                ast::Value::Array(array) => {
+                    key.parse().ok().and_then(|index: usize| array.elements.get(index)).map(|item| (item, item.start()))
+                }
+                _ => None,
+            };
+            let Some(child) = child else { break };
+            (value, offset) = child;
+        }
+        self.at_offset(error, offset)
+    }
+
+    /// A map keeps the last of two equal keys, which would drop a server without a word.
+    pub fn reject_repeated_keys(&self, skipping: &str) -> Result<()> {
+        let root = self.tree();
+        let mut pending: Vec<&ast::Value> = root.iter().collect();
+        while let Some(value) = pending.pop() {
+            let Some(object) = value.as_object() else { continue };
+            let mut seen = HashSet::new();
+            for entry in &object.properties {
+                let key = entry.name.as_str();
+                if !seen.insert(key) {
+                    let error = Error::new(format!("`{key}` is given twice")).remedy("remove or rename one of them");
+                    return Err(self.at_offset(error, entry.start()));
+                }
+                if key != skipping {
+                    pending.push(&entry.value);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn tree(&self) -> Option<ast::Value<'_>> {
+        jsonc_parser::parse_to_ast(&self.strict, &Default::default(), &Default::default()).ok()?.value
+    }
+
+    fn at_offset(&self, error: Error, offset: usize) -> Error {
+        let (line, column) = files::place(&self.strict, offset);
+        error.in_file(&self.path).at(line, column)
+    }
+
+    fn data_error(&self, key_path: &str, cause: &serde_json::Error) -> Error {
+        let message = bare_message(cause);
+        let error = if let Some((typed, known)) = unknown_key(&message) {
+            Error::new(format!("unknown key `{}`", units::excerpt(typed, 80))).remedy(suggest(
+                typed,
+                known.iter().copied(),
+                &format!("the keys here are {}", known.join(", ")),
+            ))
+        } else {
+            let at = if key_path == "." { String::new() } else { format!("`{key_path}`: ") };
+            Error::new(format!("{at}{}", units::excerpt(&message, 300)))
+                .remedy("correct the value; `ctxbudget schema` describes every key")
+        };
+        placed(error, &self.path, &self.strict, cause)
+    }
+}
+
+/// The key and the alternatives in serde's "unknown field `a`, expected one of `b`, `c`".
+fn unknown_key(message: &str) -> Option<(&str, Vec<&str>)> {
+    let (typed, expected) = message.strip_prefix("unknown field `")?.rsplit_once("`, expected ")?;
+    Some((typed, expected.split('`').skip(1).step_by(2).collect()))
+}
+
+pub fn syntax_error(path: &Path, text: &str, cause: &serde_json::Error) -> Error {
+    let message = bare_message(cause);
+    let at_fault = text.split('\n').nth(cause.line().saturating_sub(1)).unwrap_or_default();
+    let at_fault = at_fault[at_fault.floor_char_boundary(cause.column().saturating_sub(1))..].chars().next();
+    let invalid = Error::new(format!("not valid JSON: {message}"));
+    let error = match at_fault {
+        _ if text.trim().is_empty() => Error::new("the file is empty").remedy("check that this is the right file"),
+        _ if message.contains("recursion limit") => {
+            Error::new(format!("the JSON is nested deeper than the limit of {} levels", limits::NESTING))
+                .remedy("flatten it; a schema can refer to its parts with $ref")
+        }
+        _ if text.contains('\0') => Error::new("the file holds NUL bytes, as UTF-16 without a byte-order mark does")
+            .remedy("save the file as UTF-8"),
+        _ if cause.is_eof() => invalid.remedy("the file ends early: close every bracket, or save it again"),
+        _ if message.contains("escape") => invalid.remedy("write a backslash as \\\\, or use / in paths"),
+        Some('“' | '”' | '‘' | '’' | '\'') => invalid.remedy("use straight double quotes (\")"),
+        Some('#') => invalid.remedy("start a comment with //"),
+        Some(c) if c.is_whitespace() && !c.is_ascii() => invalid.remedy("replace the no-break space with a plain one"),
+        _ => invalid.remedy("look for a missing comma, quote or bracket just before this place"),
+    };
+    placed(error, path, text, cause)
+}
+
+fn bare_message(cause: &serde_json::Error) -> String {
+    let message = cause.to_string();
+    message.rsplit_once(" at line ").map_or(&*message, |(bare, _)| bare).to_owned()
+}
+
+/// serde_json counts columns in bytes, and editors in characters.
+fn placed(error: Error, path: &Path, text: &str, cause: &serde_json::Error) -> Error {
+    let line = text.split('\n').nth(cause.line().saturating_sub(1)).unwrap_or_default();
+    let (_, column) = files::place(line, cause.column().saturating_sub(1));
+    error.in_file(path).at(cause.line().max(1), column)
+}

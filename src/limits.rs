@@ -1,0 +1,21 @@
+//! The largest input that is accepted. Each limit is far above real use; `docs/limits.md` lists them.
+
+/// A scenario, catalog, config or text file, a line of a transcript, and all of one server's replies.
+pub const FILE_BYTES: u64 = 128 << 20;
+/// Levels of JSON nesting, which is serde_json's own limit.
+pub const NESTING: usize = 127;
+pub const TOOLS: u32 = 100_000;
+pub const SERVERS: usize = 1_000;
+pub const AGENTS: usize = 100;
+pub const DENY_RULES: usize = 20_000;
+pub const SESSIONS: u32 = 1_000_000;
+/// Steps of one script, and requests of one generated session.
+pub const STEPS: u32 = 100_000;
+/// Mean requests per session times sessions, in one run.
+pub const REQUESTS: u64 = 1_000_000_000;
+/// Any one token figure. Sums of these stay far inside 64 bits.
+pub const TOKENS: u32 = 100_000_000;
+/// Any one duration: a year.
+pub const SECONDS: u32 = 31_536_000;
+pub const MODES: usize = 8;
+pub const SWEEP_POINTS: usize = 2_500;

@@ -1,0 +1,217 @@
+//! What a text or a tool definition costs, by Claude's counts or by tiktoken's.
+
+mod claude;
+mod tiktoken;
+
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::Schema;
+use crate::catalog::presets::Figures;
+use crate::json::write_string;
+use claude::Cuts;
+use tiktoken::Encoding;
+
+/// Claude has had two tokenizers. The newer one gives about 30% more tokens for the same text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
+pub enum Generation {
+    /// Claude 3 up to the 4.6 models.
+    #[serde(rename = "v3")]
+    V3,
+    /// Opus 4.7 and later.
+    #[serde(rename = "v4.7")]
+    V47,
+}
+
+named_enum! {
+    #[derive(Default)]
+    pub enum Tokenizer {
+        /// A reconstruction of Claude's own counts.
+        #[default]
+        Claude = "claude",
+        /// tiktoken's o200k, scaled to estimate Claude's counts.
+        O200kCalibrated = "o200k-calibrated",
+        /// tiktoken's o200k as it is, which is far below Claude's counts.
+        O200k = "o200k",
+        /// tiktoken's cl100k as it is, which is far below Claude's counts.
+        Cl100k = "cl100k",
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Counter {
+    pub tokenizer: Tokenizer,
+    pub generation: Generation,
+}
+
+/// A definition's cost by part. Each part includes its own share of the punctuation.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct ToolCost {
+    pub name: u32,
+    pub description: u32,
+    pub schema: u32,
+}
+
+impl ToolCost {
+    pub fn total(self) -> u32 {
+        self.name + self.description + self.schema
+    }
+}
+
+impl Generation {
+    /// The median in tool results of public transcripts.
+    pub fn chars_per_token(self) -> f64 {
+        match self {
+            Self::V3 => 2.93,
+            Self::V47 => 2.34,
+        }
+    }
+
+    /// How many tokens of this generation a token of `other` makes.
+    pub fn per_token_of(self, other: Self) -> f64 {
+        other.chars_per_token() / self.chars_per_token()
+    }
+}
+
+impl Counter {
+    /// The counters behind the columns of a preset's [`Figures`].
+    pub const MEASURED: [Self; 4] = [
+        Self { tokenizer: Tokenizer::Claude, generation: Generation::V3 },
+        Self { tokenizer: Tokenizer::Claude, generation: Generation::V47 },
+        Self { tokenizer: Tokenizer::O200k, generation: Generation::V47 },
+        Self { tokenizer: Tokenizer::Cl100k, generation: Generation::V47 },
+    ];
+
+    pub fn text(self, text: &str) -> u32 {
+        match self.encoding() {
+            None => claude::count(text, self.generation, Cuts::default()),
+            Some(encoding) => self.calibrated(encoding.count(text), 0),
+        }
+    }
+
+    pub fn tool(self, name: &str, description: &str, schema: &Schema) -> ToolCost {
+        let Some(encoding) = self.encoding() else { return self.claude_tool(name, description, schema) };
+        let total = self.calibrated(encoding.count(&compact_definition(name, description, schema)), 1);
+        let name = self.text(name).min(total);
+        let description = self.text(description).min(total - name);
+        ToolCost { name, description, schema: total - name - description }
+    }
+
+    /// The cost of a preset's tool, with its description cut at `length_limit`.
+    pub fn measured_tool(self, figures: &Figures, length_limit: usize) -> u32 {
+        self.calibrated(figures.cost(self.column(), length_limit), 1)
+    }
+
+    pub fn measured_text(self, figures: &Figures, length_limit: usize) -> u32 {
+        self.calibrated(figures.cost(self.column(), length_limit), 0)
+    }
+
+    /// How far a server's total may be from Claude's own count, as a share of it.
+    pub fn relative_error(self) -> f64 {
+        match (self.tokenizer, self.generation) {
+            (Tokenizer::Claude, Generation::V47) => 0.0,
+            // No answer of the API is on record for v3 tools, so their layout is assumed.
+            (Tokenizer::Claude, Generation::V3) => 0.02,
+            (Tokenizer::O200kCalibrated, _) => 0.09,
+            // Raw counts are 22% and 42% too low, so Claude's are this much higher.
+            (_, Generation::V3) => 0.28,
+            (_, Generation::V47) => 0.72,
+        }
+    }
+
+    pub fn describe(self) -> &'static str {
+        match (self.tokenizer, self.generation) {
+            (Tokenizer::Claude, Generation::V3) => "claude (v3)",
+            (Tokenizer::Claude, Generation::V47) => "claude (v4.7)",
+            (tokenizer, _) => tokenizer.name(),
+        }
+    }
+
+    /// The API shows the model `<function>{"description": …, "name": …, "parameters": …}</function>`
+    /// and charges one token more. The fields meet at seams, so their counts add up exactly.
+    fn claude_tool(self, name: &str, description: &str, schema: &Schema) -> ToolCost {
+        let field = |opening: &str, value: &str, left| {
+            let mut text = String::with_capacity(opening.len() + value.len() + 8);
+            text.push_str(opening);
+            write_string(value, &mut text);
+            text.push(',');
+            claude::count(&text, self.generation, Cuts { left, right: true })
+        };
+        let (description, name) = if description.is_empty() {
+            (0, field("<function>{\"name\": ", name, false))
+        } else {
+            (field("<function>{\"description\": ", description, false), field("\"name\": ", name, true))
+        };
+        let parameters = ["\"parameters\": ", &schema.sorted, "}</function>"].concat();
+        ToolCost {
+            name,
+            description,
+            schema: claude::count(&parameters, self.generation, Cuts { left: true, right: false }) + 1,
+        }
+    }
+
+    fn encoding(self) -> Option<Encoding> {
+        match self.tokenizer {
+            Tokenizer::Claude => None,
+            Tokenizer::O200k | Tokenizer::O200kCalibrated => Some(Encoding::O200k),
+            Tokenizer::Cl100k => Some(Encoding::Cl100k),
+        }
+    }
+
+    fn column(self) -> usize {
+        match self.encoding() {
+            None => self.generation as usize,
+            Some(Encoding::O200k) => 2,
+            Some(Encoding::Cl100k) => 3,
+        }
+    }
+
+    /// Linear fits of Claude's counts to o200k's; `docs/tokens.md` gives their error.
+    fn calibrated(self, raw: u32, tools: u32) -> u32 {
+        let (per_tool, per_token) = match (self.tokenizer, self.generation) {
+            (Tokenizer::O200kCalibrated, Generation::V3) => (7.1, 1.262),
+            (Tokenizer::O200kCalibrated, Generation::V47) => (19.4, 1.634),
+            _ => return raw,
+        };
+        (per_tool * f64::from(tools) + per_token * f64::from(raw)).round() as u32
+    }
+}
+
+/// A tool as a request body holds it, which is what tiktoken is given.
+fn compact_definition(name: &str, description: &str, schema: &Schema) -> String {
+    let mut text = String::from("{\"name\":");
+    write_string(name, &mut text);
+    text.push_str(",\"description\":");
+    write_string(description, &mut text);
+    text + ",\"input_schema\":" + &schema.compact + "}"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cost(tokenizer: Tokenizer, generation: Generation, description: &str) -> u32 {
+        let schema = Schema::new(&serde_json::from_str(r#"{"type":"object","properties":{}}"#).unwrap());
+        Counter { tokenizer, generation }.tool("mcp__time__now", description, &schema).total()
+    }
+
+    #[test]
+    fn a_known_tool_has_its_known_cost() {
+        assert_eq!([Generation::V3, Generation::V47].map(|g| cost(Tokenizer::Claude, g, "Get the time.")), [40, 51]);
+    }
+
+    #[test]
+    fn an_empty_description_is_left_out() {
+        let shown =
+            r#"<function>{"name": "mcp__time__now", "parameters": {"properties": {}, "type": "object"}}</function>"#;
+        assert_eq!(cost(Tokenizer::Claude, Generation::V47, ""), Counter::MEASURED[1].text(shown) + 1);
+    }
+
+    #[test]
+    fn calibration_scales_the_raw_count() {
+        let raw = f64::from(cost(Tokenizer::O200k, Generation::V47, "Get the time."));
+        assert_eq!(
+            cost(Tokenizer::O200kCalibrated, Generation::V47, "Get the time."),
+            (19.4 + 1.634 * raw).round() as u32
+        );
+    }
+}

@@ -1,0 +1,116 @@
+//! Figures as people read them, rounded to the precision that the model has.
+
+/// `1,234,567`.
+pub fn grouped(n: impl Into<u64>) -> String {
+    let digits = n.into().to_string();
+    let mut text = String::new();
+    for (i, digit) in digits.chars().enumerate() {
+        if i > 0 && (digits.len() - i).is_multiple_of(3) {
+            text.push(',');
+        }
+        text.push(digit);
+    }
+    text
+}
+
+/// `950`, `20.7K`, `167K`, `4.21M`.
+pub fn tokens(n: f64) -> String {
+    let (scaled, unit) = match n.abs() {
+        size if size >= 999.5e6 => (n / 1e9, "B"),
+        size if size >= 999.5e3 => (n / 1e6, "M"),
+        size if size >= 999.5 => (n / 1e3, "K"),
+        _ => return format!("{}", n.round() + 0.0),
+    };
+    format!("{}{unit}", number(scaled))
+}
+
+/// Three significant digits, two decimals at most, and no trailing zeros.
+pub fn number(n: f64) -> String {
+    let decimals = match n.abs() {
+        size if size >= 99.95 => return format!("{}{}", minus(n), grouped(n.abs().round() as u64)),
+        size if size >= 9.995 => 1,
+        _ => 2,
+    };
+    format!("{}", format!("{n:.decimals$}").parse::<f64>().unwrap_or(n) + 0.0)
+}
+
+/// `$0.004`, `$5.30`, `$1,240`.
+pub fn usd(n: f64) -> String {
+    let digits = match n.abs() {
+        size if size >= 99.995 => grouped(size.round() as u64),
+        size if size >= 0.0995 || size == 0.0 => format!("{size:.2}"),
+        size if size >= 0.00095 => format!("{size:.3}"),
+        size => format!("{size:.4}"),
+    };
+    format!("{}${digits}", minus(n))
+}
+
+pub fn seconds(n: f64) -> String {
+    format!("{} s", number(n))
+}
+
+/// A share from 0 to 1 as `0.4%` or `24%`.
+pub fn percent(share: f64) -> String {
+    let decimals = usize::from(share.abs() < 0.0995 && share != 0.0);
+    format!("{:.decimals$}%", share * 100.0 + 0.0)
+}
+
+/// A difference, which shows its sign either way.
+pub fn signed(n: f64, format: impl Fn(f64) -> String) -> String {
+    let size = format(n.abs());
+    match n {
+        _ if size == format(0.0) => size,
+        n if n > 0.0 => format!("+{size}"),
+        _ => format!("-{size}"),
+    }
+}
+
+/// `1 tool`, `1,200 tools`.
+pub fn counted(n: usize, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(n as u64), if n == 1 { "" } else { "s" })
+}
+
+/// `a, b and c`, cut to `most` names.
+pub fn listed<S: AsRef<str>>(names: &[S], most: usize) -> String {
+    let mut parts: Vec<String> = names.iter().take(most).map(|name| name.as_ref().to_owned()).collect();
+    if names.len() > most {
+        parts.push(format!("{} more", grouped((names.len() - most) as u64)));
+    }
+    match parts.pop() {
+        Some(last) if !parts.is_empty() => format!("{} and {last}", parts.join(", ")),
+        last => last.unwrap_or_default(),
+    }
+}
+
+/// The start of `text`, with an ellipsis if it has more than `most` characters.
+pub fn excerpt(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+fn minus(n: f64) -> &'static str {
+    if n < 0.0 { "-" } else { "" }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_round_across_unit_boundaries() {
+        assert_eq!(
+            [950.0, 999.6, 20_740.0, 167_000.0, 999_600.0, -1500.0].map(tokens),
+            ["950", "1K", "20.7K", "167K", "1M", "-1.5K"]
+        );
+        assert_eq!([0.0, 0.0042, 5.3, 99.999, -1240.0].map(usd), ["$0.00", "$0.004", "$5.30", "$100", "-$1,240"]);
+        assert_eq!([-0.001, 2.5, -2.5].map(|n| signed(n, number)), ["0", "+2.5", "-2.5"]);
+    }
+
+    #[test]
+    fn long_lists_are_cut() {
+        assert_eq!(listed(&["a"], 2), "a");
+        assert_eq!(listed(&["a", "b", "c", "d"], 2), "a, b and 2 more");
+    }
+}
