@@ -3,14 +3,20 @@
 #[macro_use]
 mod named_enum;
 
+pub mod analysis;
+pub mod budget;
 pub mod catalog;
 pub mod client;
 pub mod error;
 pub mod files;
 pub mod json;
 pub mod limits;
+pub mod scenario;
+pub mod sim;
 pub mod tokens;
+pub mod transcript;
 pub mod units;
+pub mod workload;
 
 /// The same property cases on every run, so that CI never fails by chance.
 #[cfg(test)]

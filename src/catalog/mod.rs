@@ -84,7 +84,7 @@ pub struct Marks {
 }
 
 /// Whether a list that ends with a cursor, and so lacks pages, may be used.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Partial {
     #[default]
     Refuse,

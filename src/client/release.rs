@@ -21,6 +21,7 @@ pub struct Version([u32; 3]);
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Feature {
+    BuiltinsDeferred,
     FirstSearchMissesCache,
     OlderModelsCompactOnError,
     DenyGlobs,

@@ -17,7 +17,7 @@ named_enum! {
     }
 }
 
-/// USD per million tokens.
+/// A figure for each kind of token: a price in USD per million, or the dollars spent.
 #[derive(Debug, Clone, Copy, Default, PartialEq, serde::Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Prices<T = f64> {
@@ -64,6 +64,19 @@ impl CacheTtl {
     }
 }
 
+impl Prices {
+    pub fn sum(&self) -> f64 {
+        self.input + self.output + self.cache_write + self.cache_read
+    }
+
+    pub fn add(&mut self, other: &Self, times: f64) {
+        self.input += other.input * times;
+        self.output += other.output * times;
+        self.cache_write += other.cache_write * times;
+        self.cache_read += other.cache_read * times;
+    }
+}
+
 impl Usage {
     pub fn input(&self) -> u64 {
         self.uncached + self.cache_write + self.cache_read
@@ -96,14 +109,21 @@ impl Tariff {
         }
     }
 
+    /// The dollars that each kind of token costs.
     #[inline]
-    pub fn usd(&self, usage: &Usage) -> f64 {
+    pub fn bill(&self, usage: &Usage) -> Prices {
         let prices = if usage.input() > self.long_context.0 { &self.long_context.1 } else { &self.prices };
-        (usage.uncached as f64 * prices.input
-            + usage.cache_write as f64 * prices.cache_write
-            + usage.cache_read as f64 * prices.cache_read
-            + usage.output as f64 * prices.output)
-            * 1e-6
+        let usd = |tokens: u64, per_million: f64| tokens as f64 * per_million * 1e-6;
+        Prices {
+            input: usd(usage.uncached, prices.input),
+            output: usd(usage.output, prices.output),
+            cache_write: usd(usage.cache_write, prices.cache_write),
+            cache_read: usd(usage.cache_read, prices.cache_read),
+        }
+    }
+
+    pub fn usd(&self, usage: &Usage) -> f64 {
+        self.bill(usage).sum()
     }
 
     #[inline]

@@ -115,7 +115,7 @@ fn write_number(value: f64, out: &mut String) {
     };
 }
 
-impl<'de> Deserialize<'de> for Tree<'de> {
+impl<'de: 'a, 'a> Deserialize<'de> for Tree<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(TreeVisitor)
     }

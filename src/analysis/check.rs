@@ -1,0 +1,352 @@
+//! Does it fit, does search turn on, and why?
+
+use serde::Serialize;
+
+use super::diff::Diff;
+use super::gate::{self, Status};
+use super::inputs::{self, Inputs};
+use crate::budget::{Budget, Layout, Part};
+use crate::client::decision::Rule;
+use crate::client::deny::ToolRules;
+use crate::client::{Decision, Mode, Provider, definitions};
+use crate::scenario::Scenario;
+use crate::sim::TOOL_MARKS;
+use crate::units::{counted, grouped, listed, seconds};
+
+/// The built-in tools vary by model and account. Their size is assumed to be within this share.
+const BUILTIN_SIZE_ERROR: f64 = 0.1;
+/// Anthropic's guidance is that loading fewer tools than this up front is usually faster.
+const FEW_TOOLS: u64 = 10;
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Check {
+    pub schema_version: u32,
+    pub status: Status,
+    pub mode: Mode,
+    pub decision: Decision,
+    pub rule: Rule,
+    /// The deciding rule, then any setting that was ignored.
+    pub reasons: Vec<String>,
+    pub changes_to_defer: Vec<String>,
+    pub window: u64,
+    pub threshold_tokens: Option<u64>,
+    pub counted_tokens: Option<u64>,
+    pub startup_tokens: u64,
+    pub startup_wait_seconds: f64,
+    pub fits: bool,
+    pub auto: AutoThreshold,
+    pub modes: Vec<ModeDecision>,
+    pub parts: Vec<Part>,
+    pub servers: Vec<ServerLoad>,
+    pub tools: Vec<ToolLoad>,
+    pub dropped_tools: Vec<DroppedTool>,
+    pub agents: Vec<AgentLoad>,
+    pub problems: Vec<String>,
+    pub unmeasured: Vec<String>,
+    pub warnings: Vec<String>,
+    pub inputs: Inputs,
+    /// Before and after `--add` and `--remove`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change: Option<Diff>,
+}
+
+/// The distance to the threshold of the scenario's `auto:N`, or else of `auto`.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AutoThreshold {
+    pub mode: Mode,
+    pub counted_tokens: u64,
+    pub threshold_tokens: u64,
+    /// The lowest N at which `auto:N` loads up front.
+    pub flip_percent: Option<u8>,
+    pub error_tokens: u64,
+    pub too_close_to_call: bool,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ModeDecision {
+    pub mode: Mode,
+    pub decision: Decision,
+    pub startup_tokens: u64,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ServerLoad {
+    pub name: String,
+    pub state: ServerState,
+    pub always_load: bool,
+    pub tools: u64,
+    pub startup_tokens: u64,
+    /// Its share of the startup context with every tool loaded, and with search on.
+    pub upfront_tokens: u64,
+    pub deferred_tokens: u64,
+    pub ready_seconds: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ServerState {
+    Connected,
+    Failed,
+    Unmeasured,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct ToolLoad {
+    pub name: String,
+    pub tokens: u32,
+    pub placement: Placement,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Placement {
+    Upfront,
+    Deferred,
+    Denied,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct DroppedTool {
+    pub name: String,
+    pub reason: &'static str,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AgentLoad {
+    pub name: String,
+    pub model: String,
+    pub window: u64,
+    pub decision: Decision,
+    pub startup_tokens: u64,
+    pub fits: bool,
+}
+
+pub fn check(scenario: &Scenario) -> Check {
+    of_budget(scenario, &Budget::new(scenario))
+}
+
+pub fn of_budget(scenario: &Scenario, budget: &Budget) -> Check {
+    let (mode, gate) = (budget.client.mode, budget.client.gate);
+    let layout = budget.layout(mode);
+    let (decision, counted) = (layout.decision(), layout.counted());
+    let auto = auto_threshold(&layout);
+    let (problems, unmeasured) = (gate::problems(&layout, &scenario.limits), gate::unmeasured(budget));
+    let own_or_highest_n = match mode {
+        Mode::AutoAt(percent) => percent,
+        _ => auto.flip_percent.map_or(100, |percent| percent - 1),
+    };
+    let modes = [Mode::Unset, Mode::True, Mode::False, Mode::Auto, Mode::AutoAt(own_or_highest_n)].map(|mode| {
+        let layout = budget.layout(mode);
+        ModeDecision {
+            mode,
+            decision: layout.decision(),
+            startup_tokens: layout.startup(),
+            reason: gate.reason(mode, counted),
+        }
+    });
+    let mut parts = budget.own_parts(decision).to_vec();
+    parts.push(Part { name: "MCP servers", tokens: layout.sums.at_startup(decision) });
+    let advice = [startup_warnings(&layout), size_warnings(&layout, &auto), idle_deny_rules(scenario, budget)].concat();
+    Check {
+        schema_version: super::SCHEMA_VERSION,
+        status: Status::of(&problems, &unmeasured),
+        mode,
+        decision,
+        rule: layout.rule(),
+        reasons: [vec![gate.reason(mode, counted)], gate.ignored(mode, counted)].concat(),
+        changes_to_defer: gate.changes_to_defer(mode, counted),
+        window: budget.client.window(),
+        threshold_tokens: gate.threshold(mode),
+        counted_tokens: mode.percent().map(|_| counted),
+        startup_tokens: layout.startup(),
+        startup_wait_seconds: layout.wait_seconds,
+        fits: layout.fits(),
+        auto,
+        modes: modes.into(),
+        parts,
+        servers: servers(&layout),
+        tools: tools(&layout),
+        dropped_tools: budget
+            .dropped
+            .iter()
+            .map(|(name, reason)| DroppedTool { name: name.clone(), reason: reason.describe() })
+            .collect(),
+        agents: agents(&layout),
+        problems,
+        unmeasured,
+        warnings: [inputs::warnings(budget, None), advice].concat(),
+        inputs: Inputs::new(scenario, budget, None),
+        change: None,
+    }
+}
+
+fn auto_threshold(layout: &Layout) -> AutoThreshold {
+    let client = &layout.budget.client;
+    let mode = if layout.mode.percent().is_some() { layout.mode } else { Mode::Auto };
+    let (counted_tokens, threshold_tokens) = (layout.counted(), client.gate.threshold(mode).unwrap_or(0));
+    let builtins =
+        if client.own_builtin_size { 0.0 } else { f64::from(client.baseline.deferrable_tools) * BUILTIN_SIZE_ERROR };
+    let error_tokens =
+        (builtins + layout.sums.deferrable as f64 * layout.budget.counter.relative_error()).round() as u64;
+    let rule_at = |counted| client.gate.rule(mode, counted);
+    AutoThreshold {
+        mode,
+        counted_tokens,
+        threshold_tokens,
+        flip_percent: client.gate.flip_percent(counted_tokens),
+        error_tokens,
+        too_close_to_call: rule_at(counted_tokens.saturating_sub(error_tokens))
+            != rule_at(counted_tokens + error_tokens),
+    }
+}
+
+fn servers(layout: &Layout) -> Vec<ServerLoad> {
+    let load = |(i, server): (usize, &crate::budget::Server)| {
+        let sums = layout.server_sums(i);
+        ServerLoad {
+            name: server.name.clone(),
+            state: match server.unmeasured {
+                Some(_) => ServerState::Unmeasured,
+                None if server.arrival.connected => ServerState::Connected,
+                None => ServerState::Failed,
+            },
+            always_load: server.always_load,
+            tools: sums.tools(),
+            startup_tokens: sums.at_startup(layout.decision()),
+            upfront_tokens: sums.at_startup(Decision::Upfront),
+            deferred_tokens: sums.at_startup(Decision::Deferred),
+            ready_seconds: server.arrival.at_seconds,
+        }
+    };
+    layout.budget.servers.iter().enumerate().map(load).collect()
+}
+
+pub fn tools(layout: &Layout) -> Vec<ToolLoad> {
+    let decision = layout.decision();
+    let load = |tool: &crate::budget::Tool| ToolLoad {
+        name: tool.name.clone(),
+        tokens: layout.loaded_cost(tool, decision),
+        placement: match decision {
+            _ if tool.denied => Placement::Denied,
+            Decision::Deferred | Decision::Fails if !layout.is_pinned(tool) => Placement::Deferred,
+            _ => Placement::Upfront,
+        },
+    };
+    layout.budget.mcp_tools().iter().map(load).collect()
+}
+
+fn agents(layout: &Layout) -> Vec<AgentLoad> {
+    let load = |(agent, own): (&crate::budget::Agent, &Option<Layout>)| {
+        let own = own.as_ref().unwrap_or(layout);
+        let client = &own.budget.client;
+        AgentLoad {
+            name: agent.name.clone(),
+            model: client.model.id.clone(),
+            window: client.window(),
+            decision: own.decision(),
+            startup_tokens: own.startup(),
+            fits: own.fits(),
+        }
+    };
+    layout.budget.agents.iter().zip(&layout.agents).map(load).collect()
+}
+
+fn startup_warnings(layout: &Layout) -> Vec<String> {
+    let (budget, searches) = (layout.budget, layout.decision() == Decision::Deferred);
+    let mut warnings = Vec::new();
+    let failed: Vec<&str> =
+        budget.servers.iter().filter(|server| !server.arrival.connected).map(|server| &*server.name).collect();
+    if !failed.is_empty() {
+        let told = if searches && budget.client.gate.provider == Provider::Anthropic { "is" } else { "is not" };
+        warnings.push(format!(
+            "No tools come from {}, which cannot connect. The model {told} told of this.",
+            listed(&failed, 5)
+        ));
+    }
+    if let Some(&last) = layout.late.first() {
+        let names: Vec<&str> = layout.late.iter().map(|&server| &*budget.servers[server].name).collect();
+        let cost = if searches {
+            "waits inside ToolSearch"
+        } else {
+            "costs a WaitForMcpServers round trip, and each arrival empties the cache"
+        };
+        let ready = seconds(budget.servers[last].arrival.at_seconds);
+        warnings.push(format!(
+            "Still connecting after startup, for up to {ready} from launch: {}. A call before then {cost}.",
+            listed(&names, 5)
+        ));
+    }
+    warnings
+}
+
+fn size_warnings(layout: &Layout, auto: &AutoThreshold) -> Vec<String> {
+    let mut warnings = Vec::new();
+    let agents = layout
+        .budget
+        .agents
+        .iter()
+        .zip(&layout.agents)
+        .filter_map(|(agent, own)| Some((format!("Agent {}", agent.name), own.as_ref()?)));
+    for (who, own) in std::iter::once(("The session".to_owned(), layout)).chain(agents) {
+        if let Some(trigger) =
+            own.budget.client.compaction_trigger.filter(|trigger| own.fits() && own.startup() >= (*trigger).into())
+        {
+            warnings.push(format!(
+                "{who} starts past its compaction trigger of {}, so it will thrash at once.",
+                grouped(trigger)
+            ));
+        }
+    }
+    if auto.too_close_to_call && layout.mode == auto.mode {
+        let margin = grouped(auto.counted_tokens.abs_diff(auto.threshold_tokens));
+        warnings.push(format!(
+            "The decision is too close to call: the margin is {margin} tokens, and the count may be off by {}.",
+            grouped(auto.error_tokens)
+        ));
+    }
+    let (decision, all) = (layout.decision(), layout.sums.tools());
+    let loaded = layout.sums.tools_at_startup(decision);
+    if let Some(mark) = TOOL_MARKS.into_iter().rfind(|mark| loaded > *mark) {
+        warnings.push(format!(
+            "{} MCP tools are loaded at once, more than {mark}. Anthropic's guidance, which gives no method, is that tool selection gets worse above 30 to 50.",
+            grouped(loaded)
+        ));
+    }
+    if decision == Decision::Deferred && layout.sums.deferrable_tools > 0 && all < FEW_TOOLS {
+        warnings.push(format!(
+            "With only {}, loading up front is likely faster, by Anthropic's guidance. `ctxbudget compare` shows what it costs.",
+            counted(all as usize, "MCP tool")
+        ));
+    }
+    warnings
+}
+
+/// A rule for an MCP tool that removes nothing is usually a slip.
+fn idle_deny_rules(scenario: &Scenario, budget: &Budget) -> Vec<String> {
+    let prefixes: foldhash::HashSet<String> =
+        budget.servers.iter().map(|server| definitions::server_prefix(&server.name)).collect();
+    let denied: Vec<&str> = budget.mcp_tools().iter().filter(|tool| tool.denied).map(|tool| &*tool.name).collect();
+    let is_idle = |rule: &&String| {
+        let rules = ToolRules::new([*rule], budget.client.gate.version);
+        let matches_by_glob = || rule.contains('*') && denied.iter().any(|name| rules.matches("", name));
+        !prefixes.contains(rule.trim().trim_end_matches("__*"))
+            && budget.find(rule.trim()).is_none()
+            && !matches_by_glob()
+    };
+    let for_mcp = scenario
+        .settings
+        .deny
+        .iter()
+        .filter(|rule| rule.trim().to_lowercase().starts_with("mcp__") && !rule.contains('('));
+    let idle: Vec<&String> = for_mcp.filter(is_idle).collect();
+    (!idle.is_empty())
+        .then(|| format!("These deny rules match no tool here: {}.", listed(&idle, 5)))
+        .into_iter()
+        .collect()
+}

@@ -1,0 +1,150 @@
+//! What do these definitions cost, as written?
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::budget::in_parallel;
+use crate::catalog::{self, Catalog, Instructions, Partial};
+use crate::client::definitions::{self, Dropped};
+use crate::client::{Client, Settings};
+use crate::error::Result;
+use crate::scenario::stem;
+use crate::tokens::{Counter, Tokenizer};
+use crate::units::grouped;
+
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    pub model: Option<String>,
+    pub tokenizer: Tokenizer,
+    pub naming: Naming,
+    pub partial: Partial,
+    /// The files are plain text, not catalogs.
+    pub text: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub enum Naming {
+    /// The server that the file names, or else the file's stem.
+    #[default]
+    FromFile,
+    Server(String),
+    Bare,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Counts {
+    pub schema_version: u32,
+    pub model: String,
+    pub tokenizer: &'static str,
+    pub tokens: u64,
+    pub files: Vec<FileCount>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FileCount {
+    pub path: String,
+    /// Of the tools, or of the text.
+    pub tokens: u64,
+    pub instruction_tokens: u64,
+    /// Heaviest first.
+    pub tools: Vec<ToolCount>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ToolCount {
+    pub name: String,
+    pub tokens: u32,
+    pub name_tokens: u32,
+    pub description_tokens: u32,
+    pub schema_tokens: u32,
+    /// What the client would do to it, and what might make a client reject it.
+    pub flags: Vec<String>,
+}
+
+pub fn count(paths: &[PathBuf], options: &Options) -> Result<Counts> {
+    let client = Client::new(&Settings { model: options.model.clone(), ..Settings::default() });
+    let counter = Counter { tokenizer: options.tokenizer, generation: client.model.generation };
+    let mut warnings = client.warnings.clone();
+    let mut files = Vec::new();
+    for path in paths {
+        let mut file = FileCount { path: path.display().to_string(), ..FileCount::default() };
+        if options.text {
+            file.tokens = counter.text(&crate::files::read_text(path)?).into();
+        } else {
+            for catalog in catalog::load(path, options.partial)? {
+                warnings.extend(catalog.notes.iter().map(|note| format!("{}: {note}.", file.path)));
+                file.add(path, &catalog, &options.naming, &client, counter);
+            }
+            file.finish();
+        }
+        files.push(file);
+    }
+    let tokens = files.iter().map(|file| file.tokens).sum();
+    Ok(Counts {
+        schema_version: super::SCHEMA_VERSION,
+        model: client.model.id,
+        tokenizer: counter.describe(),
+        tokens,
+        files,
+        warnings,
+    })
+}
+
+impl FileCount {
+    fn add(&mut self, path: &Path, catalog: &Catalog, naming: &Naming, client: &Client, counter: Counter) {
+        let server = match naming {
+            Naming::FromFile => Some(catalog.server.clone().unwrap_or_else(|| stem(path))),
+            Naming::Server(server) => Some(server.clone()),
+            Naming::Bare => None,
+        };
+        let counted = in_parallel(&catalog.tools, |tool| tool_count(tool, server.as_deref(), client, counter));
+        self.tools.extend(counted.into_iter().flatten());
+        if let Some(Instructions::Text(text)) = &catalog.instructions {
+            self.instruction_tokens += u64::from(counter.text(text));
+        }
+    }
+
+    fn finish(&mut self) {
+        let mut seen = foldhash::HashSet::default();
+        let repeated: Vec<usize> = (0..self.tools.len()).filter(|&i| !seen.insert(&self.tools[i].name)).collect();
+        for i in repeated {
+            self.tools[i].flags.push(dropped(Dropped::RepeatedName));
+        }
+        self.tools.sort_by_key(|tool| Reverse(tool.tokens));
+        self.tokens = self.tools.iter().map(|tool| u64::from(tool.tokens)).sum();
+    }
+}
+
+fn tool_count(tool: &catalog::Tool, server: Option<&str>, client: &Client, counter: Counter) -> Option<ToolCount> {
+    let definition = tool.definition()?;
+    let name = server.map_or_else(|| tool.name.clone(), |server| definitions::full_name(server, &tool.name));
+    let cost = counter.tool(&name, &definition.description, &definition.schema);
+    let limit = client.description_limits.upfront;
+    let mut flags: Vec<String> =
+        Dropped::reason(&name, &tool.marks, client.gate.version).map(dropped).into_iter().collect();
+    if !definitions::cut(&definition.description, limit).1.is_empty() {
+        flags.push(format!("the client cuts the description at {} characters up front", grouped(limit as u64)));
+    }
+    if tool.marks.root_union {
+        flags.push("the client flattens the union at the schema's root".into());
+    }
+    flags.extend(definition.quirks.iter().map(|quirk| quirk.describe().to_owned()));
+    Some(ToolCount {
+        name,
+        tokens: cost.total(),
+        name_tokens: cost.name,
+        description_tokens: cost.description,
+        schema_tokens: cost.schema,
+        flags,
+    })
+}
+
+fn dropped(reason: Dropped) -> String {
+    format!("the client drops it: {}", reason.describe())
+}

@@ -1,0 +1,113 @@
+//! What makes a setup fail a gate: not fitting, failing, or passing the scenario's `budget`.
+
+use crate::budget::{Budget, Layout};
+use crate::client::Decision;
+use crate::client::search::MAX_DEFERRED_TOOLS;
+use crate::scenario::format::BudgetSection;
+use crate::units::{counted, grouped, listed, number, percent};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Passes,
+    Fails,
+    /// A server is not measured.
+    Unknown,
+}
+
+impl Status {
+    pub fn of(problems: &[String], unmeasured: &[String]) -> Self {
+        match (problems, unmeasured) {
+            ([], []) => Self::Passes,
+            (_, []) => Self::Fails,
+            _ => Self::Unknown,
+        }
+    }
+}
+
+pub fn unmeasured(budget: &Budget) -> Vec<String> {
+    let budgets = std::iter::once(budget).chain(budget.agents.iter().filter_map(|agent| agent.budget.as_ref()));
+    let servers = budgets.flat_map(|budget| &budget.servers).filter(|server| server.unmeasured.is_some());
+    let names: indexmap::IndexSet<String> = servers.map(|server| server.name.clone()).collect();
+    names.into_iter().collect()
+}
+
+pub fn problems(layout: &Layout, limits: &BudgetSection) -> Vec<String> {
+    let mut problems = startup_problems(layout, limits);
+    problems.extend(heavy_tools(layout, limits));
+    problems
+}
+
+/// Those that the mode and `alwaysLoad` can change, for the session and then for each agent.
+pub fn startup_problems(layout: &Layout, limits: &BudgetSection) -> Vec<String> {
+    let mut problems = of_one("The session", layout, limits);
+    for (agent, own) in layout.budget.agents.iter().zip(&layout.agents) {
+        problems.extend(own.iter().flat_map(|own| of_one(&format!("Agent {}", agent.name), own, limits)));
+    }
+    problems
+}
+
+fn of_one(who: &str, layout: &Layout, limits: &BudgetSection) -> Vec<String> {
+    let (startup, window) = (layout.startup(), layout.budget.client.window());
+    let starts =
+        |past: String| format!("{who} starts at {} tokens, {past}.{}", grouped(startup), heaviest_server(layout));
+    let mut problems = Vec::new();
+    if layout.decision() == Decision::Fails {
+        problems.push(format!("{who} fails at its first request: the gateway rejects tool references."));
+    }
+    if layout.defers_too_many() {
+        let (tools, most) = (grouped(layout.sums.deferrable_tools), grouped(MAX_DEFERRED_TOOLS as u64));
+        problems.push(format!("{who} defers {tools} tools, and search holds at most {most}."));
+    }
+    if !layout.fits() {
+        problems.push(starts(format!("which does not fit its window of {}", grouped(window))));
+    }
+    if let Some(limit) = limits.startup_tokens.filter(|limit| startup > limit.0.into()) {
+        problems.push(starts(format!("over budget.startupTokens of {}", grouped(limit.0))));
+    }
+    if let Some(limit) = limits.startup_percent.filter(|limit| startup as f64 * 100.0 > limit.0 * window as f64) {
+        problems.push(starts(format!(
+            "{} of its window and over budget.startupPercent of {}",
+            percent(startup as f64 / window as f64),
+            number(limit.0)
+        )));
+    }
+    problems
+}
+
+fn heaviest_server(layout: &Layout) -> String {
+    let decision = layout.decision();
+    let sizes = layout
+        .budget
+        .servers
+        .iter()
+        .enumerate()
+        .map(|(i, server)| (layout.server_sums(i).at_startup(decision), &server.name));
+    let heaviest = sizes.max().filter(|(tokens, _)| *tokens > 0);
+    heaviest
+        .map_or_else(String::new, |(tokens, name)| format!(" The heaviest server is {name}, at {}.", grouped(tokens)))
+}
+
+fn heavy_tools(layout: &Layout, limits: &BudgetSection) -> Option<String> {
+    let limit = limits.tool_tokens?.0;
+    let mut heavy = std::collections::BTreeMap::new();
+    for layout in std::iter::once(layout).chain(layout.agents.iter().flatten()) {
+        let decision = layout.decision();
+        for tool in
+            layout.budget.mcp_tools().iter().filter(|tool| !tool.denied && layout.loaded_cost(tool, decision) > limit)
+        {
+            heavy.entry(&tool.name).or_insert(layout.loaded_cost(tool, decision));
+        }
+    }
+    let mut heavy: Vec<_> = heavy.into_iter().collect();
+    heavy.sort_by_key(|(_, tokens)| std::cmp::Reverse(*tokens));
+    let names: Vec<String> = heavy.iter().map(|(name, tokens)| format!("{name} ({})", grouped(*tokens))).collect();
+    (!names.is_empty()).then(|| {
+        format!(
+            "Over budget.toolTokens of {}: {}, {}.",
+            grouped(limit),
+            counted(names.len(), "tool"),
+            listed(&names, 5)
+        )
+    })
+}

@@ -1,0 +1,101 @@
+//! What a result was computed from, so that it can be reproduced and judged.
+
+use serde::Serialize;
+
+use crate::budget::Budget;
+use crate::client::Provider;
+use crate::client::models::MODELS;
+use crate::client::release::Version;
+use crate::client::tariff::{CacheTtl, Prices};
+use crate::scenario::Scenario;
+use crate::tokens::Tokenizer;
+use crate::workload::{Kind, Workload};
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Inputs {
+    pub scenario: String,
+    pub model: String,
+    pub window: u64,
+    pub compaction_trigger: Option<u32>,
+    pub tokenizer: &'static str,
+    pub client_version: Version,
+    pub provider: Provider,
+    pub cache_ttl: CacheTtl,
+    pub prices: Prices,
+    /// None if the scenario gives all four.
+    pub prices_as_of: Option<String>,
+    pub workload: Option<WorkloadInputs>,
+    pub ctxbudget_version: &'static str,
+    pub assumptions: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkloadInputs {
+    pub kind: Kind,
+    pub name: String,
+    pub sessions: usize,
+    pub seed: Option<u64>,
+    pub warm_start: bool,
+}
+
+impl Inputs {
+    pub fn new(scenario: &Scenario, budget: &Budget, workload: Option<&Workload>) -> Self {
+        let client = &budget.client;
+        let own = scenario.settings.prices;
+        let mut assumptions = client.assumptions.clone();
+        if budget.tools[budget.builtins.clone()].iter().any(|tool| tool.denied) {
+            assumptions.push("Denied built-in tools still count in full, as only their total size is measured.".into());
+        }
+        if workload.is_some_and(|workload| workload.kind == Kind::Generated) {
+            assumptions.push(
+                "Sessions are drawn from public transcripts' statistics; workload.transcripts takes your own.".into(),
+            );
+            if budget.has_tools_without_text() {
+                assumptions.push("Keyword search over preset and synthetic tools ranks names only.".into());
+            }
+        }
+        if workload.is_some() {
+            assumptions.push("The model is assumed to do the same work in every mode, and to search whenever it needs a deferred tool.".into());
+        }
+        Self {
+            scenario: scenario.name.clone(),
+            model: client.model.id.clone(),
+            window: client.window(),
+            compaction_trigger: client.compaction_trigger,
+            tokenizer: budget.counter.describe(),
+            client_version: client.gate.version,
+            provider: client.gate.provider,
+            cache_ttl: client.tariff.ttl,
+            prices: client.tariff.prices,
+            prices_as_of: [own.input, own.output, own.cache_write, own.cache_read]
+                .contains(&None)
+                .then(|| MODELS.prices_as_of.clone()),
+            workload: workload.map(|workload| WorkloadInputs {
+                kind: workload.kind,
+                name: workload.name.clone(),
+                sessions: workload.sessions,
+                seed: workload.seed,
+                warm_start: scenario.workload.warm_start == Some(true),
+            }),
+            ctxbudget_version: env!("CARGO_PKG_VERSION"),
+            assumptions,
+        }
+    }
+}
+
+/// The warnings of the session, of its agents and of its workload, each once.
+pub fn warnings(budget: &Budget, workload: Option<&Workload>) -> Vec<String> {
+    let mut all = budget.warnings.clone();
+    if matches!(budget.counter.tokenizer, Tokenizer::O200k | Tokenizer::Cl100k) {
+        all.push("Raw tiktoken counts are 22% to 42% below Claude's, which can flip an auto decision.".into());
+    }
+    for agent in &budget.agents {
+        let own =
+            agent.budget.iter().flat_map(|own| &own.warnings).filter(|warning| !budget.warnings.contains(warning));
+        all.extend(own.map(|warning| format!("Agent {}: {warning}", agent.name)));
+    }
+    all.extend(workload.iter().flat_map(|workload| workload.warnings.clone()));
+    all
+}

@@ -1,0 +1,53 @@
+//! Reduces a catalog to the figures of a preset.
+
+use std::path::Path;
+
+use crate::budget::{definition_cost, in_parallel};
+use crate::catalog::presets::{Figures, Preset, PresetTool};
+use crate::catalog::{self, Instructions, Partial};
+use crate::client::definitions::{cut, flattened, full_name};
+use crate::error::Result;
+use crate::json::Source;
+use crate::scenario::stem;
+use crate::tokens::Counter;
+
+/// The lengths at which some release cuts a description.
+const LIMITS: [usize; 3] = [2048, 4096, 16_384];
+
+/// The package and version come from the file's `source`, or else from its `serverInfo`.
+pub fn measure(path: &Path) -> Result<Preset> {
+    let name = stem(path).to_lowercase();
+    let about: serde_json::Value = Source::read(path)?.parse()?;
+    let text = |pointers: [&str; 2]| {
+        pointers.iter().find_map(|at| about.pointer(at)?.as_str()).unwrap_or("unknown").to_owned()
+    };
+    let catalog = catalog::load(path, Partial::Refuse)?.swap_remove(0);
+    let tools = in_parallel(&catalog.tools, |tool| {
+        let definition = flattened(tool.definition()?, &tool.marks);
+        let full_name = full_name(&name, &tool.name);
+        let figures =
+            figures(&definition.description, |counter, limit| definition_cost(&full_name, &definition, counter, limit));
+        Some(PresetTool { name: tool.name.clone(), figures, marks: tool.marks.clone() })
+    });
+    let instructions = match &catalog.instructions {
+        Some(Instructions::Text(text)) => Some(figures(text, |counter, limit| counter.text(cut(text, limit).0))),
+        _ => None,
+    };
+    Ok(Preset {
+        package: text(["/source/package", "/serverInfo/name"]),
+        version: text(["/source/version", "/serverInfo/version"]),
+        instructions,
+        tools: tools.into_iter().flatten().collect(),
+        name,
+    })
+}
+
+fn figures(text: &str, cost: impl Fn(Counter, usize) -> u32) -> Figures {
+    let length = text.encode_utf16().count();
+    let limits = std::iter::once(0).chain(LIMITS).filter(|limit| *limit < length).chain([length]);
+    let row = |limit| {
+        let [v3, v47, o200k, cl100k] = Counter::MEASURED.map(|counter| cost(counter, limit));
+        [limit as u32, v3, v47, o200k, cl100k]
+    };
+    Figures(limits.map(row).collect())
+}

@@ -1,0 +1,28 @@
+//! Answers, as plain data. Each result type is also the JSON document of its command.
+
+pub mod advice;
+pub mod check;
+pub mod compare;
+pub mod count;
+pub mod diff;
+pub mod gate;
+pub mod inputs;
+pub mod measure;
+pub mod plan;
+pub mod replay;
+pub mod runs;
+pub mod search;
+pub mod stats;
+pub mod sweep;
+mod verdict;
+
+/// Raised only if a JSON field is removed or changes its meaning.
+pub const SCHEMA_VERSION: u32 = 1;
+
+/// Told how far a long analysis has come.
+pub trait Progress: Sync {
+    fn expect(&self, _more_steps: u64) {}
+    fn advance(&self, _steps: u64) {}
+}
+
+impl Progress for () {}

@@ -1,0 +1,264 @@
+//! What would my own sessions have cost in another mode?
+
+mod setup;
+mod unused;
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+pub use unused::ServerUse;
+
+use super::Progress;
+use super::compare::{self, Ranking, Setup};
+use super::runs::Runs;
+use super::stats::percentile;
+use super::verdict::Basis;
+use crate::client::release::Feature;
+use crate::client::tariff::{CacheTtl, Tariff, Usage};
+use crate::client::{Decision, Mode};
+use crate::error::Result;
+use crate::scenario::Scenario;
+use crate::sim::{self, Kind, Summary};
+use crate::transcript::{Recording, Recordings, Turn};
+use crate::units::{counted, listed};
+use crate::workload::session::{Session, Start};
+use crate::workload::{Profile, recorded};
+use setup::{Rebuilt, Sizes};
+use unused::Inventory;
+
+/// Medians of public transcripts: what a first request reads from the cache, and what stayed cached
+/// after the first search in the releases where that broke it.
+const WARM_START_TOKENS: u32 = 13_000;
+const CACHED_AFTER_FIRST_SEARCH: u32 = 17_000;
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Replay {
+    pub schema_version: u32,
+    pub sessions: Vec<ReplayedSession>,
+    /// Of simulated against recorded cost, as shares of it.
+    pub median_cost_error: f64,
+    pub worst_cost_error: f64,
+    #[serde(flatten)]
+    pub ranking: Ranking,
+    pub servers: Vec<ServerUse>,
+    /// Recorded only. These are in no other figure.
+    pub subagent_requests: usize,
+    pub subagent_cost_usd: f64,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ReplayedSession {
+    pub path: String,
+    pub model: String,
+    pub recorded_mode: Mode,
+    pub recorded: Totals,
+    pub simulated: Totals,
+}
+
+/// Without the requests that summarise, which a transcript does not record.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Totals {
+    pub requests: usize,
+    pub searches: usize,
+    pub mcp_calls: usize,
+    pub compactions: usize,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub peak_context_tokens: u64,
+    pub cost_usd: f64,
+}
+
+struct Replayed {
+    session: ReplayedSession,
+    by_mode: Vec<(Setup, Summary)>,
+}
+
+impl ReplayedSession {
+    pub fn cost_error(&self) -> f64 {
+        if self.recorded.cost_usd > 0.0 { self.simulated.cost_usd / self.recorded.cost_usd - 1.0 } else { 0.0 }
+    }
+}
+
+pub fn replay(
+    recordings: &Recordings,
+    scenario: Option<&Scenario>,
+    modes: &[Mode],
+    progress: &dyn Progress,
+) -> Result<Replay> {
+    let modes = compare::distinct(modes)?;
+    let sizes = Sizes::new(scenario);
+    let inventory = Mutex::new(Inventory::default());
+    progress.expect(recordings.sessions.len() as u64);
+    let one = |recording: &Recording| {
+        let rebuilt = sizes.rebuild(recording);
+        inventory.lock().unwrap_or_else(PoisonError::into_inner).add(&rebuilt);
+        progress.advance(1);
+        replay_one(recording, &rebuilt, &sizes, &modes)
+    };
+    let replayed: Vec<Replayed> = recordings.sessions.par_iter().map(one).collect();
+
+    let runs =
+        Runs::of_rows(modes.len(), replayed.iter().flat_map(|one| &one.by_mode).map(|(_, summary)| *summary).collect());
+    let setups: Vec<Setup> =
+        (0..modes.len()).map(|i| usual_setup(replayed.iter().map(|one| one.by_mode[i].0))).collect();
+    let mut ranking = Ranking::new(&setups, &runs, Basis::default());
+    let typical = &recordings.sessions[runs.typical()];
+    let rebuilt = sizes.rebuild(typical);
+    let session = session(typical, &rebuilt, &sizes);
+    ranking.modes.iter_mut().for_each(|result| result.trace(&rebuilt.budget.layout(result.mode), &session));
+
+    let sessions: Vec<ReplayedSession> = replayed.into_iter().map(|one| one.session).collect();
+    let mut errors: Vec<f64> = sessions.iter().map(|session| session.cost_error().abs()).collect();
+    let servers = inventory.into_inner().unwrap_or_else(PoisonError::into_inner).against_calls(recordings);
+    Ok(Replay {
+        schema_version: super::SCHEMA_VERSION,
+        sessions,
+        median_cost_error: percentile(&mut errors, 50),
+        worst_cost_error: percentile(&mut errors, 100),
+        ranking,
+        subagent_requests: recordings.side_turns.len(),
+        subagent_cost_usd: recorded_cost(&recordings.side_turns, &sizes),
+        warnings: warnings(recordings, &sizes, &servers, scenario.is_some()),
+        servers,
+    })
+}
+
+fn replay_one(recording: &Recording, rebuilt: &Rebuilt, sizes: &Sizes, modes: &[Mode]) -> Replayed {
+    let (budget, turns) = (&rebuilt.budget, &recording.turns);
+    let session = session(recording, rebuilt, sizes);
+    let recorded = Totals {
+        requests: turns.len(),
+        searches: recording.calls().filter(|call| call.is_search()).count(),
+        mcp_calls: recording.calls().filter(|call| call.is_mcp()).count(),
+        compactions: recording.compactions as usize,
+        input_tokens: turns.iter().map(|turn| turn.usage.input()).sum(),
+        output_tokens: turns.iter().map(|turn| turn.usage.output).sum(),
+        peak_context_tokens: setup::peak(recording),
+        cost_usd: recorded_cost(turns, sizes),
+    };
+    let mcp_calls = session.needs.iter().filter(|need| budget.tool(need.tool).server.is_some()).count();
+    let mut simulated = Totals { mcp_calls, ..Totals::default() };
+    sim::trace(&budget.layout(recorded_mode(recording)), &session, &mut |sent| {
+        if sent.kind == Kind::Compaction {
+            simulated.compactions += 1;
+            return;
+        }
+        simulated.requests += usize::from(!sent.continuation);
+        simulated.searches += usize::from(sent.kind == Kind::Search);
+        simulated.input_tokens += sent.usage.input();
+        simulated.output_tokens += sent.usage.output;
+        simulated.peak_context_tokens = simulated.peak_context_tokens.max(sent.usage.input());
+        simulated.cost_usd += sent.usd;
+    });
+    let path = recording.path.display().to_string();
+    Replayed {
+        by_mode: modes
+            .iter()
+            .map(|&mode| budget.layout(mode))
+            .map(|layout| (Setup::of(&layout), sim::run(&layout, &session)))
+            .collect(),
+        session: ReplayedSession {
+            path,
+            model: budget.client.model.id.clone(),
+            recorded_mode: recorded_mode(recording),
+            recorded,
+            simulated,
+        },
+    }
+}
+
+fn recorded_mode(recording: &Recording) -> Mode {
+    if recording.had_search_on() { Mode::True } else { Mode::False }
+}
+
+fn session(recording: &Recording, rebuilt: &Rebuilt, sizes: &Sizes) -> Session {
+    let (budget, ttl) = (&rebuilt.budget, recording.cache_ttl());
+    let generation = budget.counter.generation;
+    let mut profile = Profile::new(&rebuilt.scenario.workload, generation);
+    let is_fresh = |parent: &&Turn| {
+        parent.started.zip(recording.turns[0].started).is_some_and(|(then, now)| now - then <= ttl.seconds())
+    };
+    profile.rules.start = Start::Cached(
+        recording.inherited.as_ref().filter(is_fresh).map_or(WARM_START_TOKENS, |parent| parent.last_context() as u32),
+    );
+    profile.rules.cached_after_first_search =
+        budget.client.has(Feature::FirstSearchMissesCache).then_some(CACHED_AFTER_FIRST_SEARCH);
+    let recorded_startup = Some(budget.layout(recorded_mode(recording)).startup());
+    let tariff = |turn: &Turn| tariff(turn, ttl, sizes);
+    recorded::session(
+        recording,
+        &recorded::Mapping { budget, profile: &profile, generation, recorded_startup, tariff: Some(&tariff) },
+    )
+}
+
+/// The prices of the request's own model, on its own day.
+fn tariff(turn: &Turn, ttl: CacheTtl, sizes: &Sizes) -> Tariff {
+    let date =
+        turn.started.and_then(|seconds| jiff::Timestamp::from_second(seconds as i64).ok()).map(|time| time.to_string());
+    Tariff::new(&sizes.model(turn), ttl, sizes.own_settings().prices, date.as_deref())
+}
+
+fn recorded_cost(turns: &[Turn], sizes: &Sizes) -> f64 {
+    let of_model = |turns: &[Turn]| {
+        let [short, long] = [CacheTtl::FiveMinutes, CacheTtl::OneHour].map(|ttl| tariff(&turns[0], ttl, sizes));
+        let cost = |turn: &Turn| {
+            let Usage { cache_write, .. } = turn.usage;
+            let long_share = turn.cache_write_1h as f64 / cache_write.max(1) as f64;
+            long.usd(&turn.usage) * long_share + short.usd(&turn.usage) * (1.0 - long_share)
+        };
+        turns.iter().map(cost).sum::<f64>()
+    };
+    turns.chunk_by(|a, b| a.model == b.model).map(of_model).sum::<f64>() + 0.0
+}
+
+/// The commonest decision, and the mean startup context.
+fn usual_setup(setups: impl ExactSizeIterator<Item = Setup> + Clone) -> Setup {
+    let deferring = setups.clone().filter(|setup| setup.decision == Decision::Deferred).count();
+    Setup {
+        mode: setups.clone().next().map_or(Mode::Unset, |setup| setup.mode),
+        decision: if deferring * 2 >= setups.len() { Decision::Deferred } else { Decision::Upfront },
+        startup_tokens: setups.clone().map(|setup| setup.startup_tokens).sum::<u64>() / setups.len() as u64,
+    }
+}
+
+fn warnings(recordings: &Recordings, sizes: &Sizes, servers: &[ServerUse], has_scenario: bool) -> Vec<String> {
+    let turns = || recordings.sessions.iter().flat_map(|session| &session.turns);
+    let mut warnings = Vec::new();
+    if recordings.skipped_lines > 0 {
+        warnings.push(format!("Skipped {} that could not be parsed.", counted(recordings.skipped_lines, "line")));
+    }
+    let placeholders = turns().filter(|turn| !turn.output_is_final).count();
+    if placeholders > 0 {
+        warnings.push(format!(
+            "Old clients left {} without a final output count, so output cost is too low on both sides.",
+            counted(placeholders, "request")
+        ));
+    }
+    let one_per_model: std::collections::BTreeMap<&str, &Turn> = turns().map(|turn| (&*turn.model, turn)).collect();
+    let borrowed = one_per_model
+        .values()
+        .map(|turn| sizes.model(turn))
+        .filter_map(|model| Some(format!("`{}` as {}", model.id, model.borrowed_from?)));
+    let borrowed = Vec::from_iter(borrowed.collect::<BTreeSet<_>>());
+    if !borrowed.is_empty() {
+        warnings.push(format!("Unknown models are assumed to be priced as known ones: {}.", listed(&borrowed, 5)));
+    }
+    if servers.iter().any(|server| server.estimated) || !has_scenario && !servers.is_empty() {
+        warnings.push("A transcript holds no definitions, so tool sizes are estimated. --scenario takes them from your captured servers.".into());
+    }
+    let unlisted = recordings.sessions.iter().filter(|session| session.deferred.is_empty()).count();
+    if unlisted > 0 && !has_scenario {
+        warnings.push(format!(
+            "In {}, only the tools that were used are known, so the difference between modes is too small.",
+            counted(unlisted, "session")
+        ));
+    }
+    warnings
+}

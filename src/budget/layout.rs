@@ -1,0 +1,237 @@
+//! A budget under one mode and one choice of `alwaysLoad` servers: the decision and the startup context.
+
+use std::ops::{Add, Sub};
+
+use super::{Budget, Tool};
+use crate::client::decision::{COUNT_ALLOWANCE, Rule};
+use crate::client::search::MAX_DEFERRED_TOOLS;
+use crate::client::{Decision, Mode};
+
+/// What a set of servers adds to the context, in tokens and in tools.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Sums {
+    pub instructions: u64,
+    /// Definitions that are loaded in every mode.
+    pub pinned: u64,
+    pub deferrable: u64,
+    pub names: u64,
+    pub failure_notices: u64,
+    pub pinned_tools: u64,
+    pub deferrable_tools: u64,
+}
+
+#[derive(Debug, Clone, Copy, serde::Serialize)]
+pub struct Part {
+    pub name: &'static str,
+    pub tokens: u64,
+}
+
+#[derive(Clone)]
+pub struct Layout<'b> {
+    pub budget: &'b Budget,
+    pub mode: Mode,
+    /// By server.
+    pub pinned: Vec<bool>,
+    /// Of all servers, once they have connected.
+    pub sums: Sums,
+    pub wait_seconds: f64,
+    /// The servers that are still connecting after that wait, the first to arrive last.
+    pub late: Vec<usize>,
+    /// By agent. None for a fork.
+    pub agents: Vec<Option<Layout<'b>>>,
+}
+
+impl Sums {
+    pub(super) fn of(tools: &[Tool], server_pinned: bool) -> Self {
+        let mut sums = Self::default();
+        for tool in tools.iter().filter(|tool| !tool.denied) {
+            if tool.own_pin.unwrap_or(server_pinned) {
+                sums.pinned += u64::from(tool.upfront);
+                sums.pinned_tools += 1;
+            } else {
+                sums.deferrable += u64::from(tool.upfront);
+                sums.names += u64::from(tool.name_line);
+                sums.deferrable_tools += 1;
+            }
+        }
+        sums
+    }
+
+    pub fn tools(&self) -> u64 {
+        self.pinned_tools + self.deferrable_tools
+    }
+
+    pub fn definitions(&self) -> u64 {
+        self.pinned + self.deferrable
+    }
+
+    /// These servers' share of the startup context.
+    pub fn at_startup(&self, decision: Decision) -> u64 {
+        self.instructions
+            + self.pinned
+            + if decision == Decision::Upfront { self.deferrable } else { self.names + self.failure_notices }
+    }
+
+    pub fn tools_at_startup(&self, decision: Decision) -> u64 {
+        if decision == Decision::Upfront { self.tools() } else { self.pinned_tools }
+    }
+
+    fn zip(self, other: Self, combine: fn(u64, u64) -> u64) -> Self {
+        Self {
+            instructions: combine(self.instructions, other.instructions),
+            pinned: combine(self.pinned, other.pinned),
+            deferrable: combine(self.deferrable, other.deferrable),
+            names: combine(self.names, other.names),
+            failure_notices: combine(self.failure_notices, other.failure_notices),
+            pinned_tools: combine(self.pinned_tools, other.pinned_tools),
+            deferrable_tools: combine(self.deferrable_tools, other.deferrable_tools),
+        }
+    }
+}
+
+impl Add for Sums {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        self.zip(other, u64::add)
+    }
+}
+
+impl Sub for Sums {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        self.zip(other, u64::sub)
+    }
+}
+
+impl Budget {
+    pub fn pins(&self) -> Vec<bool> {
+        self.servers.iter().map(|server| server.always_load).collect()
+    }
+
+    pub fn layout(&self, mode: Mode) -> Layout<'_> {
+        self.layout_with(mode, &self.pins())
+    }
+
+    /// `pins` covers the session's servers. An agent's own servers keep their settings.
+    pub fn layout_with(&self, mode: Mode, pins: &[bool]) -> Layout<'_> {
+        let mut pinned = self.pins();
+        pinned[..pins.len()].copy_from_slice(pins);
+        let connect = &self.client.connect;
+        let at = |server: usize| self.servers[server].arrival.at_seconds;
+        let awaited = (0..pinned.len()).filter(|&server| pinned[server] || connect.waits_for_all);
+        let wait_seconds = awaited.map(at).fold(0.0, f64::max).min(connect.longest_wait_seconds);
+        let mut late: Vec<usize> = (0..pinned.len())
+            .filter(|&server| self.servers[server].arrival.connected && at(server) > wait_seconds)
+            .collect();
+        late.sort_by(|&a, &b| at(b).total_cmp(&at(a)));
+        Layout {
+            budget: self,
+            mode,
+            sums: self
+                .servers
+                .iter()
+                .zip(&pinned)
+                .fold(Sums::default(), |all, (server, &pin)| all + server.sums[usize::from(pin)]),
+            pinned,
+            wait_seconds,
+            late,
+            agents: self
+                .agents
+                .iter()
+                .map(|agent| agent.budget.as_ref().map(|budget| budget.layout_with(mode, pins)))
+                .collect(),
+        }
+    }
+
+    /// The figure that `auto` compares with its threshold.
+    pub fn counted(&self, sums: &Sums) -> u64 {
+        (self.framing() + u64::from(self.client.baseline.deferrable_tools) + sums.deferrable)
+            .saturating_sub(COUNT_ALLOWANCE)
+    }
+
+    /// The startup context that is not the servers'.
+    pub fn own_parts(&self, decision: Decision) -> [Part; 5] {
+        let baseline = &self.client.baseline;
+        let by_mode = match decision {
+            Decision::Upfront => ("deferrable built-in tools", baseline.deferrable_tools),
+            _ => ("ToolSearch and its notice", baseline.search_tool + baseline.search_notice),
+        };
+        [
+            ("system prompt", self.framing() as u32 + baseline.system_prompt),
+            ("preamble", baseline.preamble),
+            ("core tools", baseline.core_tools),
+            by_mode,
+            ("memory and skills", self.memory_tokens),
+        ]
+        .map(|(name, tokens)| Part { name, tokens: tokens.into() })
+    }
+
+    pub fn startup(&self, decision: Decision, sums: &Sums) -> u64 {
+        self.own_parts(decision).iter().map(|part| part.tokens).sum::<u64>() + sums.at_startup(decision)
+    }
+
+    /// The front of the startup context that stays cached across a compaction. The rest of it is sent
+    /// as the first message, which a compaction replaces.
+    pub fn stable_prefix(&self, decision: Decision, sums: &Sums) -> u64 {
+        let baseline = &self.client.baseline;
+        let deferred_list = if decision == Decision::Upfront {
+            0
+        } else {
+            u64::from(baseline.search_notice) + sums.names + sums.failure_notices
+        };
+        self.startup(decision, sums) - u64::from(baseline.preamble) - deferred_list
+    }
+
+    fn framing(&self) -> u64 {
+        (self.client.model.frame + self.client.model.tool_prompt).into()
+    }
+}
+
+impl Layout<'_> {
+    pub fn server_sums(&self, server: usize) -> Sums {
+        self.budget.servers[server].sums[usize::from(self.pinned[server])]
+    }
+
+    /// This layout with more tools that no session calls, for the session and for its agents.
+    pub fn with_more(&self, more: Sums) -> Self {
+        let agents = self.agents.iter().map(|agent| agent.as_ref().map(|agent| agent.with_more(more))).collect();
+        Self { sums: self.sums + more, agents, ..self.clone() }
+    }
+
+    /// What a tool costs once it is loaded.
+    pub fn loaded_cost(&self, tool: &Tool, decision: Decision) -> u32 {
+        if decision == Decision::Upfront || self.is_pinned(tool) { tool.upfront } else { tool.searched }
+    }
+
+    pub fn counted(&self) -> u64 {
+        self.budget.counted(&self.sums)
+    }
+
+    pub fn rule(&self) -> Rule {
+        self.budget.client.gate.rule(self.mode, self.counted())
+    }
+
+    pub fn decision(&self) -> Decision {
+        self.rule().decision()
+    }
+
+    /// For a failing setup, the size of the request that is rejected.
+    pub fn startup(&self) -> u64 {
+        self.budget.startup(self.decision(), &self.sums)
+    }
+
+    pub fn fits(&self) -> bool {
+        self.startup() <= self.budget.client.window()
+    }
+
+    pub fn defers_too_many(&self) -> bool {
+        self.decision() == Decision::Deferred && self.sums.deferrable_tools > MAX_DEFERRED_TOOLS as u64
+    }
+
+    #[inline]
+    pub fn is_pinned(&self, tool: &Tool) -> bool {
+        tool.own_pin.unwrap_or_else(|| tool.server.is_some_and(|server| self.pinned[server]))
+    }
+}

@@ -1,0 +1,113 @@
+//! What a server's author or user should know about its tools, with like findings on one line.
+
+use std::collections::BTreeMap;
+
+use crate::catalog::{self, Body, Instructions, Quirk};
+use crate::client::Client;
+use crate::client::connect::Arrival;
+use crate::client::definitions::{self, DescriptionLimits, Dropped};
+use crate::scenario::Server;
+use crate::units::{counted, excerpt, grouped, listed, seconds};
+
+const NAMES_SHOWN: usize = 3;
+const CUTS_SHOWN: usize = 5;
+
+#[derive(Default)]
+pub struct Findings {
+    servers: Vec<String>,
+    dropped: BTreeMap<Dropped, Vec<String>>,
+    quirks: BTreeMap<Quirk, Vec<String>>,
+    renamed: Vec<String>,
+    cuts: Vec<String>,
+}
+
+impl Findings {
+    pub fn dropped(&mut self, full_name: &str, reason: Dropped) {
+        self.dropped.entry(reason).or_default().push(excerpt(full_name, 140));
+    }
+
+    pub fn tool(&mut self, full_name: &str, tool: &catalog::Tool, limits: DescriptionLimits) {
+        let unseen = match &tool.body {
+            Body::Defined(definition) => {
+                for quirk in &definition.quirks {
+                    self.quirks.entry(*quirk).or_default().push(full_name.to_owned());
+                }
+                lost_text(&definition.description, limits.upfront)
+            }
+            Body::Measured { figures, .. } => lost_length(figures.text_length(), limits.upfront),
+            Body::Fixed(_) => None,
+        };
+        if let Some(unseen) = unseen {
+            let when = if limits.searched > limits.upfront {
+                format!(" up front ({} by search)", grouped(limits.searched as u64))
+            } else {
+                String::new()
+            };
+            self.cuts.push(format!(
+                "The description of {full_name} is cut at {} characters{when}. {unseen}",
+                grouped(limits.upfront as u64)
+            ));
+        }
+        if !full_name.ends_with(&tool.name) {
+            self.renamed.push(excerpt(&tool.name, 80));
+        }
+    }
+
+    pub(super) fn server(&mut self, server: &Server, arrival: Arrival, client: &Client) {
+        let (name, limit) = (&server.name, client.description_limits.upfront);
+        self.servers.extend(server.catalog.notes.iter().map(|note| format!("Server {name}: {note}.")));
+        if let Some(cause) = &server.unmeasured {
+            self.servers.push(format!(
+                "Server {name} is not measured ({cause}), so every total is too low. Give it a preset, a catalog or a synthetic size."
+            ));
+        } else if !arrival.connected && !server.connection.fails {
+            let timeout = seconds(client.connect.timeout_seconds);
+            self.servers
+                .push(format!("Server {name} takes longer to connect than MCP_TIMEOUT ({timeout}), so it fails."));
+        }
+        let unseen = match &server.catalog.instructions {
+            Some(Instructions::Text(text)) => lost_text(text, limit),
+            Some(Instructions::Measured(figures)) => lost_length(figures.text_length(), limit),
+            None => None,
+        };
+        if let Some(unseen) = unseen {
+            self.servers.push(format!(
+                "The instructions of {name} are cut at {} characters, so put key details first. {unseen}",
+                grouped(limit as u64)
+            ));
+        }
+    }
+
+    pub fn into_warnings(mut self) -> Vec<String> {
+        let some = |names: &[String]| format!("{} ({})", counted(names.len(), "tool"), listed(names, NAMES_SHOWN));
+        let mut warnings = self.servers;
+        warnings.extend(
+            self.dropped
+                .iter()
+                .map(|(reason, names)| format!("The client drops {}: {}.", some(names), reason.describe())),
+        );
+        if self.cuts.len() > CUTS_SHOWN {
+            let more = self.cuts.split_off(CUTS_SHOWN).len();
+            self.cuts.push(format!("Also cut: {}.", counted(more, "more description")));
+        }
+        warnings.append(&mut self.cuts);
+        warnings.extend(self.quirks.iter().map(|(quirk, names)| format!("In {}: {}.", some(names), quirk.describe())));
+        if !self.renamed.is_empty() {
+            warnings.push(format!(
+                "The client renames {}: characters outside A-Z, a-z, 0-9, _ and - become _.",
+                some(&self.renamed)
+            ));
+        }
+        warnings
+    }
+}
+
+fn lost_text(text: &str, limit: usize) -> Option<String> {
+    let (_, rest) = definitions::cut(text, limit);
+    let length = grouped(rest.encode_utf16().count() as u64);
+    (!rest.is_empty()).then(|| format!("The model never sees the last {length}: \"{}\"", excerpt(rest, 80)))
+}
+
+fn lost_length(length: usize, limit: usize) -> Option<String> {
+    (length > limit).then(|| format!("The model never sees the last {}.", grouped((length - limit) as u64)))
+}

@@ -1,0 +1,378 @@
+//! The scenario file as it is written. The doc comments here become the JSON Schema's descriptions.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::values::{EnvValue, Names, Paths, Real, Seconds, Share, Table, Tokens, Weight, Whole};
+use crate::client::Provider;
+use crate::client::release::Version;
+use crate::client::tariff::CacheTtl;
+use crate::limits;
+use crate::tokens::{Generation, Tokenizer};
+
+pub const FORMAT_VERSION: u32 = 1;
+
+type TokenTable = Table<{ limits::TOKENS }>;
+type CountTable = Table<{ limits::STEPS }>;
+type Price = Real<1_000_000>;
+
+/// Declares an object of the file: every key is optional, and an unknown one is an error.
+macro_rules! section {
+    ($(#[$meta:meta])* $name:ident { $($(#[$about:meta])* $key:ident: $type:ty,)+ }) => {
+        $(#[$meta])*
+        #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+        #[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "an object")]
+        pub struct $name {
+            $($(#[$about])* #[serde(skip_serializing_if = "Option::is_none")] pub $key: Option<$type>,)+
+        }
+    };
+}
+
+section! {
+    /// MCP servers, the client that loads them and the work that is done with them.
+    ScenarioFile {
+        /// Where an editor finds this schema.
+        #[serde(rename = "$schema")]
+        schema: String,
+        /// The version of this file's format. The default is 1.
+        schema_version: Whole<1, FORMAT_VERSION>,
+        /// A title for reports. The default is the file's name.
+        name: String,
+        /// A model id, a dated or provider id, or an alias such as opus. Add [1m] for the long window.
+        model: String,
+        /// What counts the tokens.
+        tokenizer: Tokenizer,
+        /// The release of Claude Code, and how it reaches the model.
+        client: ClientSection,
+        /// Environment variables, as in settings.json. Those that do not affect the context are ignored.
+        env: IndexMap<String, EnvValue>,
+        /// Permission rules, as in settings.json.
+        permissions: PermissionsSection,
+        /// Tokens of CLAUDE.md, skill descriptions and the like.
+        memory_tokens: Tokens,
+        /// MCP servers by name. This is the only key that is required.
+        servers: IndexMap<String, ServerSection>,
+        /// Subagents by name.
+        agents: IndexMap<String, AgentSection>,
+        /// The sessions to simulate.
+        workload: WorkloadSection,
+        /// USD per million tokens, in place of the model's list prices.
+        prices: PricesSection,
+        /// Limits that make check, plan and diff exit with 1.
+        budget: BudgetSection,
+    }
+}
+
+section! {
+    ClientSection {
+        /// The release whose rules apply, such as 2.1.240. The default is the newest known.
+        #[schemars(with = "Option<String>")]
+        version: Version,
+        /// Who serves the model. The default is anthropic, or the one that env selects.
+        provider: Provider,
+        /// Whether a third-party ANTHROPIC_BASE_URL forwards tool_reference blocks. Assumed true.
+        gateway_forwards_references: bool,
+        /// Whether managed settings keep search on despite CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS.
+        managed_tool_search: bool,
+        /// How long the prompt cache lasts. The default is 5m.
+        cache_ttl: CacheTtl,
+        /// The autoCompactWindow setting, in tokens.
+        auto_compact_window: Whole<1, { limits::TOKENS }>,
+        /// The client's fixed costs, in place of the built-in measurements.
+        baseline: BaselineSection,
+    }
+}
+
+section! {
+    BaselineSection {
+        /// Tokens of the system prompt.
+        system_prompt: Tokens,
+        /// Tokens that the client puts before the first prompt.
+        preamble: Tokens,
+        /// Extra text with search on, which includes the deferred built-in tools' names.
+        search_notice: Tokens,
+        /// The definition of ToolSearch.
+        search_tool: Tokens,
+        /// Built-in tools that are always loaded.
+        core_tools: Tokens,
+        /// Built-in tools that search defers.
+        deferrable_tools: Tokens,
+    }
+}
+
+section! {
+    PermissionsSection {
+        /// Rules that remove tools: mcp__SERVER, mcp__SERVER__TOOL, or a glob with *.
+        deny: Vec<String>,
+        /// Accepted so that settings can be pasted. It removes nothing.
+        allow: Value,
+        /// Accepted so that settings can be pasted. It removes nothing.
+        ask: Value,
+        /// Accepted so that settings can be pasted.
+        default_mode: Value,
+        /// Accepted so that settings can be pasted.
+        additional_directories: Value,
+    }
+}
+
+section! {
+    /// One server. It takes its tools from exactly one of preset, catalog, synthetic and tools.
+    ServerSection {
+        /// A built-in server, as `ctxbudget presets` lists them.
+        preset: String,
+        /// A saved tools/list reply, relative to this file.
+        catalog: String,
+        /// Accept a catalog that ends with a cursor, and so lacks pages.
+        partial: bool,
+        /// A rough size, for a server that does not exist yet.
+        synthetic: Synthetic,
+        /// Tool definitions, as tools/list gives them.
+        tools: Vec<Value>,
+        /// Why the tools are unknown. Gates exit with 2 until the server is given some.
+        unmeasured: String,
+        /// The server's instructions, in place of any in its catalog.
+        instructions: String,
+        /// True loads all its tools up front in every mode. False overrides the tools' own marks.
+        always_load: bool,
+        /// Its relative share of MCP calls in generated sessions. The default is 1, and 0 means unused.
+        usage: Weight,
+        /// How long it takes to connect. The default is 0.
+        connect_seconds: Seconds,
+        /// Whether it is reached over the network, not started as a program.
+        remote: bool,
+        /// Whether a remote server has a valid entry in the discovery cache.
+        discovery_cached: bool,
+        /// Whether it fails to connect.
+        fails: bool,
+        /// Where it is configured. The default is plugin for a name that starts with plugin_, else settings.
+        origin: Origin,
+    }
+}
+
+named_enum! {
+    pub enum Origin {
+        /// .mcp.json, ~/.claude.json or a managed file.
+        Settings = "settings",
+        /// A plugin.
+        Plugin = "plugin",
+        /// The --mcp-config flag.
+        McpConfig = "mcp-config",
+        /// The Agent SDK.
+        Sdk = "sdk",
+    }
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "an object with tools and tokensPerTool")]
+pub struct Synthetic {
+    /// How many tools, named tool_1 and up.
+    pub tools: Whole<0, { limits::TOOLS }>,
+    /// What each costs.
+    pub tokens_per_tool: Tokens,
+}
+
+section! {
+    AgentSection {
+        /// Its model. The default, inherit, is the session's.
+        model: String,
+        /// The only tools that it may use, in the spelling of deny rules.
+        tools: Names,
+        /// Tools that it may not use, in the spelling of deny rules.
+        disallowed_tools: Names,
+        /// Servers of its own, which cost the parent nothing.
+        mcp_servers: IndexMap<String, ServerSection>,
+        /// Whether it inherits the parent's context and cache.
+        fork: bool,
+        /// Its relative share of delegations in generated sessions. The default is 1.
+        usage: Weight,
+    }
+}
+
+named_enum! {
+    #[derive(Default)]
+    pub enum WorkloadPreset {
+        /// Under 2% of calls go to MCP.
+        Coding = "coding",
+        /// About 7% of calls go to MCP.
+        #[default]
+        Mixed = "mixed",
+        /// About a third of calls go to MCP.
+        McpHeavy = "mcp-heavy",
+        /// Sessions of 150 requests or more.
+        Long = "long",
+    }
+}
+
+section! {
+    /// Generated sessions, a script or transcripts. A table is one number, or a list of equally likely ones.
+    WorkloadSection {
+        /// The measured class of sessions to start from. The default is mixed.
+        preset: WorkloadPreset,
+        /// A scenario whose workload to start from, such as `replay --fit` writes.
+        from: String,
+        /// One exact session, in place of generated ones.
+        script: Vec<StepSection>,
+        /// Claude Code transcripts or folders of them, in place of generated sessions.
+        transcripts: Paths,
+        /// How many sessions to generate. The default is 1000.
+        sessions: Whole<1, { limits::SESSIONS }>,
+        /// The seed of the generator. The default is 1.
+        seed: u64,
+        /// Whether a session starts with its tools and system prompt already cached.
+        warm_start: bool,
+        /// Table of prompts per session.
+        #[serde(alias = "promptsPerSession")]
+        prompts: CountTable,
+        /// Table of requests per prompt.
+        requests_per_prompt: CountTable,
+        /// Table of session lengths that the draws of prompts and requests are steered towards.
+        requests_per_session: CountTable,
+        /// Table of tool calls in a request that has any.
+        calls_per_request: Table<100>,
+        /// The tokenizer generation of the sizes given here. The default is the model's own.
+        token_generation: Generation,
+        /// Table of prompt sizes.
+        prompt_tokens: TokenTable,
+        /// Table of output tokens per request.
+        output_tokens: TokenTable,
+        /// Table of built-in tools' result sizes.
+        builtin_result_tokens: TokenTable,
+        /// Table of MCP tools' result sizes.
+        mcp_result_tokens: TokenTable,
+        /// Table of pauses before a prompt.
+        pause_seconds: Table<{ limits::SECONDS }>,
+        /// The share of calls that go to MCP. It replaces mcpAfterBuiltin.
+        mcp_share: Share,
+        /// The chance that an MCP call follows a built-in one.
+        mcp_after_builtin: Share,
+        /// The chance that an MCP call follows an MCP call.
+        mcp_after_mcp: Share,
+        /// The chance that the next MCP call is of the same tool.
+        same_tool: Share,
+        /// The chance that the next MCP call is of the same server, the same tool included.
+        same_server: Share,
+        /// The chance that the next MCP call is of a tool used before, the same tool included.
+        tool_used_before: Share,
+        /// The share of searches for MCP tools that use select:, not keywords.
+        select_share: Share,
+        /// Table of MCP tools that one select: loads.
+        tools_per_select: Table<100>,
+        /// Table of built-in tools that one select: loads.
+        builtins_per_select: Table<100>,
+        /// How often a session first needs a deferrable built-in tool.
+        builtin_searches_per_100_requests: Real<100>,
+        /// The share of built-in calls that go to a deferrable tool the session has used.
+        deferred_builtin_call_share: Share,
+        /// The share of built-in calls that start one of the scenario's agents.
+        subagent_share: Share,
+        /// Framing and reminders per generated request.
+        overhead_tokens: Tokens,
+        /// The size of a compaction's summary.
+        summary_tokens: Tokens,
+        /// Files and skills that are attached again after a compaction.
+        restored_tokens: Tokens,
+        /// The output of a request that only searches.
+        search_output_tokens: Tokens,
+        /// How long a built-in tool runs.
+        builtin_tool_seconds: Seconds,
+        /// How long an MCP tool runs.
+        mcp_tool_seconds: Seconds,
+    }
+}
+
+section! {
+    /// One step: exactly one of prompt, call, search, reply, compact, connect, disconnect, disable and agent.
+    StepSection {
+        /// The user types this many tokens.
+        prompt: Tokens,
+        /// With prompt: the time since the last reply.
+        pause_seconds: Seconds,
+        /// The model calls this tool, by its full name.
+        call: String,
+        /// With call or agent: the request's output tokens.
+        output: Tokens,
+        /// With call or agent: the result's tokens.
+        result: Tokens,
+        /// The model sends this ToolSearch query, if search is on.
+        search: String,
+        /// The model answers with this many tokens.
+        reply: Tokens,
+        /// The user runs /compact.
+        compact: bool,
+        /// This server connects. If that is its first event, it starts disconnected.
+        connect: String,
+        /// This server drops out by itself.
+        disconnect: String,
+        /// The user turns this server off.
+        disable: String,
+        /// The model starts this subagent.
+        agent: String,
+        /// With agent: the subagent's own steps.
+        script: Vec<StepSection>,
+    }
+}
+
+section! {
+    PricesSection {
+        /// Uncached input.
+        input: Price,
+        /// Output.
+        output: Price,
+        /// Input that is written to the cache.
+        cache_write: Price,
+        /// Input that is read from the cache.
+        cache_read: Price,
+    }
+}
+
+section! {
+    BudgetSection {
+        /// The largest context at startup.
+        startup_tokens: Tokens,
+        /// The largest share of the window at startup, for the session and each agent.
+        startup_percent: Real<100>,
+        /// The largest cost of any one tool.
+        tool_tokens: Tokens,
+        /// For diff: the most tokens by which the definitions or the startup context may grow.
+        growth_tokens: Tokens,
+        /// For diff: the most percent by which the definitions or the startup context may grow.
+        growth_percent: Real<1_000_000>,
+    }
+}
+
+impl ScenarioFile {
+    pub fn json_schema() -> Value {
+        let mut schema = schemars::schema_for!(Self).to_value();
+        schema["title"] = "ctxbudget scenario".into();
+        schema["required"] = serde_json::json!(["servers"]);
+        schema
+    }
+
+    pub fn to_text(&self) -> String {
+        serde_json::to_string_pretty(self).expect("every key is a string") + "\n"
+    }
+
+    /// Every path that the file holds.
+    pub fn paths(&mut self) -> impl Iterator<Item = &mut String> {
+        let agents = self.agents.iter_mut().flatten().filter_map(|(_, agent)| agent.mcp_servers.as_mut());
+        let servers = self.servers.iter_mut().chain(agents).flat_map(IndexMap::values_mut);
+        let workload = self.workload.iter_mut().flat_map(|workload| {
+            workload.from.iter_mut().chain(workload.transcripts.iter_mut().flat_map(|paths| &mut paths.0))
+        });
+        servers.filter_map(|server| server.catalog.as_mut()).chain(workload)
+    }
+}
+
+impl WorkloadSection {
+    /// These settings, with `base` filling in whatever they leave out.
+    pub fn over(&self, base: &Self) -> Self {
+        let keys = |section| {
+            if let Ok(Value::Object(keys)) = serde_json::to_value(section) { keys } else { Default::default() }
+        };
+        let mut merged = keys(base);
+        merged.extend(keys(self));
+        serde_json::from_value(merged.into()).expect("each value was valid on its own")
+    }
+}

@@ -1,0 +1,204 @@
+//! A scenario file and command-line overrides, as one validated value.
+
+mod draft;
+pub mod format;
+mod servers;
+pub mod values;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+pub use draft::{Draft, Overrides, is_scenario, stem};
+pub use servers::Server;
+
+use crate::client::Settings;
+use crate::client::release::{Baseline, RELEASES};
+use crate::client::tariff::Prices;
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::tokens::Tokenizer;
+use crate::transcript::{self, Recordings};
+use format::{AgentSection, BudgetSection, WorkloadSection};
+use servers::Loader;
+
+/// MCP servers, the client that loads them and the work that is done with them.
+///
+/// The file format is described in `docs/scenarios.md`, and by `ctxbudget schema`.
+#[derive(Debug, Clone)]
+pub struct Scenario {
+    pub(crate) name: String,
+    pub(crate) settings: Settings,
+    pub(crate) tokenizer: Tokenizer,
+    pub(crate) memory_tokens: u32,
+    pub(crate) servers: Vec<Server>,
+    /// The built-in tools that search defers, each with its relative chance of being needed.
+    pub(crate) builtins: Vec<(String, f64)>,
+    pub(crate) agents: Vec<Agent>,
+    pub(crate) workload: WorkloadSection,
+    pub(crate) limits: BudgetSection,
+    /// Set once servers were taken out on purpose, so that a script's calls to them are no mistake.
+    pub(crate) servers_removed: bool,
+    pub(crate) draft: Draft,
+    /// Read on first use and shared between copies, since a sweep makes many.
+    recordings: Arc<OnceLock<Result<Recordings>>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Agent {
+    pub name: String,
+    /// None to inherit the session's.
+    pub model: Option<String>,
+    pub only_tools: Option<Vec<String>>,
+    pub disallowed_tools: Vec<String>,
+    pub own_servers: Vec<Server>,
+    pub fork: bool,
+    pub usage: f64,
+}
+
+impl Scenario {
+    /// Reads a scenario file, and the catalogs that it names.
+    ///
+    /// # Errors
+    ///
+    /// If a file cannot be read, or holds an unknown key or a value out of range.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::resolve(Draft::read(path.as_ref(), None)?)
+    }
+
+    /// Reads a scenario from its text. Its paths are relative to the working directory.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Scenario::load`].
+    pub fn from_json(text: &str) -> Result<Self> {
+        Self::resolve(Draft::parse(Path::new("scenario"), text.trim_start_matches('\u{FEFF}'), None)?)
+    }
+
+    pub(crate) fn resolve(draft: Draft) -> Result<Self> {
+        let file = &draft.file;
+        let mut loader = Loader::default();
+        let servers = loader.load(file.servers.as_ref(), &draft, &["servers"])?;
+        let settings = settings(&draft);
+        let too_many = |what, limit: usize, keys| {
+            draft.locate(
+                Error::new(format!("there are more {what} than the limit of {limit}")).remedy("remove some"),
+                keys,
+            )
+        };
+        if file.agents.as_ref().is_some_and(|agents| agents.len() > limits::AGENTS) {
+            return Err(too_many("agents", limits::AGENTS, &["agents"]));
+        } else if settings.deny.len() > limits::DENY_RULES {
+            return Err(too_many("deny rules", limits::DENY_RULES, &["permissions", "deny"]));
+        }
+        let agents = file.agents.iter().flatten().map(|(name, section)| agent(name, section, &draft, &mut loader));
+        let names: Vec<&str> = servers.iter().map(|server| &*server.name).collect();
+        let name = file
+            .name
+            .clone()
+            .unwrap_or_else(|| if names.is_empty() { "no servers".into() } else { crate::units::listed(&names, 4) });
+        Ok(Self {
+            tokenizer: file.tokenizer.unwrap_or_default(),
+            memory_tokens: file.memory_tokens.map_or(0, |tokens| tokens.0),
+            agents: agents.collect::<Result<_>>()?,
+            workload: workload(&draft)?,
+            limits: file.budget.clone().unwrap_or_default(),
+            draft,
+            ..Self::of_servers(&name, settings, servers)
+        })
+    }
+
+    /// A scenario that is not read from a file.
+    pub(crate) fn of_servers(name: &str, settings: Settings, servers: Vec<Server>) -> Self {
+        Self {
+            name: name.to_owned(),
+            settings,
+            tokenizer: Tokenizer::default(),
+            memory_tokens: 0,
+            servers,
+            builtins: RELEASES.deferrable_builtins.clone(),
+            agents: Vec::new(),
+            workload: WorkloadSection::default(),
+            limits: BudgetSection::default(),
+            servers_removed: false,
+            draft: Draft::default(),
+            recordings: Arc::default(),
+        }
+    }
+
+    /// The sessions of `workload.transcripts`, if it is set.
+    pub(crate) fn recordings(&self) -> Option<Result<&Recordings>> {
+        let paths =
+            || self.workload.transcripts.iter().flat_map(|paths| &paths.0).map(PathBuf::from).collect::<Vec<_>>();
+        self.workload.transcripts.as_ref()?;
+        Some(self.recordings.get_or_init(|| transcript::read_all(&paths())).as_ref().map_err(Error::clone))
+    }
+}
+
+fn settings(draft: &Draft) -> Settings {
+    let file = &draft.file;
+    let client = file.client.clone().unwrap_or_default();
+    let tokens = |tokens: Option<values::Tokens>| tokens.map(|tokens| tokens.0);
+    let prices = file.prices.clone().unwrap_or_default();
+    let [input, output, cache_write, cache_read] =
+        [prices.input, prices.output, prices.cache_write, prices.cache_read].map(|price| price.map(|price| price.0));
+    Settings {
+        model: file.model.clone(),
+        version: client.version,
+        provider: client.provider,
+        gateway_forwards_references: client.gateway_forwards_references,
+        managed_tool_search: client.managed_tool_search.unwrap_or(false),
+        cache_ttl: client.cache_ttl.unwrap_or_default(),
+        auto_compact_window: client.auto_compact_window.map(|window| window.0),
+        baseline: client.baseline.map(|own| Baseline {
+            system_prompt: tokens(own.system_prompt),
+            preamble: tokens(own.preamble),
+            search_notice: tokens(own.search_notice),
+            search_tool: tokens(own.search_tool),
+            core_tools: tokens(own.core_tools),
+            deferrable_tools: tokens(own.deferrable_tools),
+        }),
+        prices: Prices { input, output, cache_write, cache_read },
+        env: draft.env(),
+        deny: file.permissions.as_ref().and_then(|permissions| permissions.deny.clone()).unwrap_or_default(),
+    }
+}
+
+fn agent(name: &str, section: &AgentSection, draft: &Draft, loader: &mut Loader) -> Result<Agent> {
+    let agent = Agent {
+        name: name.to_owned(),
+        model: section.model.clone().filter(|model| !model.trim().eq_ignore_ascii_case("inherit")),
+        only_tools: section.tools.clone().map(|names| names.0),
+        disallowed_tools: section.disallowed_tools.clone().unwrap_or_default().0,
+        own_servers: loader.load(section.mcp_servers.as_ref(), draft, &["agents", name, "mcpServers"])?,
+        fork: section.fork.unwrap_or(false),
+        usage: section.usage.map_or(1.0, |usage| usage.0),
+    };
+    let own_setup = agent.model.is_some()
+        || agent.only_tools.is_some()
+        || !agent.disallowed_tools.is_empty()
+        || !agent.own_servers.is_empty();
+    if agent.fork && own_setup {
+        let error = Error::new(format!("agent `{name}` is a fork, which has its parent's model and tools"))
+            .remedy("remove `fork`, or the rest");
+        return Err(draft.locate(error, &["agents", name, "fork"]));
+    }
+    Ok(agent)
+}
+
+fn workload(draft: &Draft) -> Result<WorkloadSection> {
+    let mut workload = draft.file.workload.clone().unwrap_or_default();
+    if let Some(path) = workload.from.take() {
+        let base =
+            Draft::read(Path::new(&path), None)?.file.workload.filter(|base| base.from.is_none()).ok_or_else(|| {
+                let error = Error::new(format!("{path} has no workload of its own"))
+                    .remedy("name a file that `ctxbudget replay --fit` wrote");
+                draft.locate(error, &["workload", "from"])
+            })?;
+        workload = workload.over(&base);
+    }
+    if workload.script.is_some() && workload.transcripts.is_some() {
+        let error = Error::new("the workload has both a script and transcripts").remedy("keep one of them");
+        return Err(draft.locate(error, &["workload", "transcripts"]));
+    }
+    Ok(workload)
+}

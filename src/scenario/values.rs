@@ -1,0 +1,157 @@
+//! Values in a scenario file that check their own range, so that the error has their line.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::{Error, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+
+use crate::limits;
+use crate::units::grouped;
+
+pub type Tokens = Whole<0, { limits::TOKENS }>;
+pub type Seconds = Real<{ limits::SECONDS }>;
+pub type Share = Real<1>;
+pub type Weight = Real<1_000_000>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct Whole<const MIN: u32, const MAX: u32>(pub u32);
+
+/// A number from 0 to `MAX`.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Real<const MAX: u32>(pub f64);
+
+/// A fixed number, or a list of equally likely ones.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Table<const MAX: u32>(pub Vec<Real<MAX>>);
+
+/// A list of names, which may be written as one string with commas, as in an agent's front matter.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Names(pub Vec<String>);
+
+/// One path or a list of them.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Paths(pub Vec<String>);
+
+/// A variable's value. Claude Code's settings take `true` and `5` as well as strings.
+#[derive(Debug, Clone, Serialize)]
+pub struct EnvValue(pub String);
+
+fn in_range<E: Error>(value: &Value, min: u32, max: u32, whole: bool) -> Result<f64, E> {
+    let fits = |n: &f64| (f64::from(min)..=f64::from(max)).contains(n) && (!whole || n.fract() == 0.0);
+    value.as_f64().filter(fits).map(|n| n + 0.0).ok_or_else(|| {
+        let kind = if whole { "a whole number" } else { "a number" };
+        let form = if value.is_string() { ", without quotes or a unit" } else { "" };
+        E::custom(format!("expected {kind} from {min} to {}{form}", grouped(max)))
+    })
+}
+
+impl<'de, const MIN: u32, const MAX: u32> Deserialize<'de> for Whole<MIN, MAX> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        in_range(&Value::deserialize(deserializer)?, MIN, MAX, true).map(|n| Self(n as u32))
+    }
+}
+
+impl<'de, const MAX: u32> Deserialize<'de> for Real<MAX> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        in_range(&Value::deserialize(deserializer)?, 0, MAX, false).map(Self)
+    }
+}
+
+impl<const MAX: u32> Serialize for Real<MAX> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if self.0.fract() == 0.0 { serializer.serialize_u32(self.0 as u32) } else { serializer.serialize_f64(self.0) }
+    }
+}
+
+impl<'de, const MAX: u32> Deserialize<'de> for Table<MAX> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let values = match Value::deserialize(deserializer)? {
+            Value::Array(values) if values.is_empty() => {
+                return Err(Error::custom("the list needs at least one value"));
+            }
+            Value::Array(values) => values,
+            value => vec![value],
+        };
+        values.iter().map(|value| in_range(value, 0, MAX, false).map(Real)).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+impl<const MAX: u32> Table<MAX> {
+    pub fn of(values: impl IntoIterator<Item = f64>) -> Self {
+        Self(values.into_iter().map(|value| Real(value.clamp(0.0, MAX.into()))).collect())
+    }
+}
+
+struct OneOrMany(fn(&str) -> Vec<String>);
+
+impl<'de> Visitor<'de> for OneOrMany {
+    type Value = Vec<String>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a string or a list of strings")
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
+        Ok(self.0(text))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, seq: A) -> Result<Self::Value, A::Error> {
+        Vec::deserialize(serde::de::value::SeqAccessDeserializer::new(seq))
+    }
+}
+
+impl<'de> Deserialize<'de> for Names {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer
+            .deserialize_any(OneOrMany(|text| text.split(',').map(|name| name.trim().to_owned()).collect()))
+            .map(Self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Paths {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(OneOrMany(|path| vec![path.to_owned()])).map(Self)
+    }
+}
+
+impl<'de> Deserialize<'de> for EnvValue {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Value::deserialize(deserializer)? {
+            Value::String(text) => Ok(Self(text)),
+            Value::Null => Ok(Self(String::new())),
+            Value::Array(_) | Value::Object(_) => Err(Error::custom("expected a string")),
+            scalar => Ok(Self(scalar.to_string())),
+        }
+    }
+}
+
+macro_rules! inline_schema {
+    ([$($generics:tt)*] $type:ty, $schema:tt) => {
+        impl<$($generics)*> JsonSchema for $type {
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn schema_name() -> Cow<'static, str> {
+                std::any::type_name::<Self>().into()
+            }
+
+            fn json_schema(_: &mut SchemaGenerator) -> Schema {
+                json_schema!($schema)
+            }
+        }
+    };
+}
+
+inline_schema!([const MIN: u32, const MAX: u32] Whole<MIN, MAX>, { "type": "integer", "minimum": MIN, "maximum": MAX });
+inline_schema!([const MAX: u32] Real<MAX>, { "type": "number", "minimum": 0, "maximum": MAX });
+inline_schema!([const MAX: u32] Table<MAX>, {
+    "type": ["number", "array"], "minimum": 0, "maximum": MAX,
+    "minItems": 1, "items": { "type": "number", "minimum": 0, "maximum": MAX }
+});
+inline_schema!([] Names, { "type": ["string", "array"], "items": { "type": "string" } });
+inline_schema!([] Paths, { "type": ["string", "array"], "items": { "type": "string" } });
+inline_schema!([] EnvValue, { "type": ["string", "number", "boolean", "null"] });

@@ -1,0 +1,135 @@
+//! Which servers a session has at the moment, and the decision that follows from them.
+
+use crate::budget::{Layout, Sums};
+use crate::client::Decision;
+use crate::client::release::Feature;
+use crate::client::search::MAX_DEFERRED_TOOLS;
+use crate::workload::session::ServerEvent;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Presence {
+    Connected,
+    Connecting,
+    /// Dropped out, with its definitions and names still in place.
+    Lingering,
+    Gone,
+}
+
+/// What a server's coming or going does to the context.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Change {
+    None,
+    /// This many tokens join the messages, and the cache holds.
+    Appended(u64),
+    /// The tools at the front of the prompt are different, so nothing cached is of use.
+    ToolList,
+}
+
+#[derive(Clone)]
+pub struct Servers<'a> {
+    layout: &'a Layout<'a>,
+    pub sums: Sums,
+    pub decision: Decision,
+    /// By server. Empty while all are connected, as in most sessions.
+    presence: Vec<Presence>,
+    /// The first to arrive is last.
+    arriving: &'a [usize],
+}
+
+impl<'a> Servers<'a> {
+    pub fn all_connected(layout: &'a Layout<'a>) -> Self {
+        Self { layout, sums: layout.sums, decision: Decision::Upfront, presence: Vec::new(), arriving: &[] }.decided()
+    }
+
+    pub fn at_launch(layout: &'a Layout<'a>, absent: &[usize]) -> Self {
+        let mut servers = Self { arriving: &layout.late, decision: Decision::Upfront, ..Self::all_connected(layout) };
+        let connecting = layout.late.iter().map(|&server| (server, Presence::Connecting));
+        for (server, presence) in connecting.chain(absent.iter().map(|&server| (server, Presence::Gone))) {
+            if servers.set(server, presence) == Presence::Connected {
+                servers.sums = servers.sums - layout.server_sums(server);
+            }
+        }
+        servers.decided()
+    }
+
+    #[inline]
+    pub fn is_connected(&self, server: Option<usize>) -> bool {
+        self.presence(server) == Presence::Connected
+    }
+
+    /// When a server that is still connecting will be ready.
+    #[inline]
+    pub fn ready_at(&self, server: Option<usize>) -> Option<f64> {
+        let server = server.filter(|_| self.presence(server) == Presence::Connecting)?;
+        Some(self.layout.budget.servers[server].arrival.at_seconds)
+    }
+
+    /// Connects the next server that is ready by `now`, if any is.
+    #[inline]
+    pub fn next_arrival(&mut self, now: f64) -> Option<Change> {
+        let (&server, later) = self.arriving.split_last()?;
+        let ready_at = self.ready_at(Some(server));
+        if ready_at.is_some_and(|at| at > now) {
+            return None;
+        }
+        self.arriving = later;
+        Some(ready_at.map_or(Change::None, |_| self.apply(server, ServerEvent::Connects)))
+    }
+
+    pub fn apply(&mut self, server: usize, event: ServerEvent) -> Change {
+        let was = self.presence(Some(server));
+        let is_listed = matches!(was, Presence::Connected | Presence::Lingering);
+        let lingers = is_listed && self.layout.budget.client.has(Feature::DroppedServerKeepsDefinitions);
+        let now = match event {
+            ServerEvent::Connects => Presence::Connected,
+            ServerEvent::DropsOut if lingers => Presence::Lingering,
+            _ => Presence::Gone,
+        };
+        self.set(server, now);
+        if is_listed == (now != Presence::Gone) {
+            return Change::None;
+        }
+        let (own, before) = (self.layout.server_sums(server), self.decision);
+        self.sums = if is_listed { self.sums - own } else { self.sums + own };
+        self.decide();
+        match self.decision {
+            decision if decision != before || own.tools_at_startup(decision) > 0 => Change::ToolList,
+            _ if is_listed => Change::None,
+            decision => Change::Appended(own.at_startup(decision)),
+        }
+    }
+
+    pub fn startup(&self) -> u64 {
+        self.layout.budget.startup(self.decision, &self.sums)
+    }
+
+    pub fn stable_prefix(&self) -> u64 {
+        self.layout.budget.stable_prefix(self.decision, &self.sums)
+    }
+
+    fn decided(mut self) -> Self {
+        self.decide();
+        self
+    }
+
+    /// `auto` turns search on when the tools grow past its threshold, and leaves it on when they shrink.
+    fn decide(&mut self) {
+        let budget = self.layout.budget;
+        if self.decision == Decision::Upfront {
+            self.decision = budget.client.gate.rule(self.layout.mode, budget.counted(&self.sums)).decision();
+        }
+        if self.decision == Decision::Deferred && self.sums.deferrable_tools > MAX_DEFERRED_TOOLS as u64 {
+            self.decision = Decision::Fails;
+        }
+    }
+
+    #[inline]
+    fn presence(&self, server: Option<usize>) -> Presence {
+        server.and_then(|server| self.presence.get(server)).copied().unwrap_or(Presence::Connected)
+    }
+
+    fn set(&mut self, server: usize, presence: Presence) -> Presence {
+        self.presence.resize(self.layout.pinned.len(), Presence::Connected);
+        std::mem::replace(&mut self.presence[server], presence)
+    }
+}

@@ -1,0 +1,165 @@
+//! Measures transcripts into the generator's parameters: figures only, with no name or text.
+
+use foldhash::HashSet;
+
+use crate::client::definitions::split_name;
+use crate::scenario::format::WorkloadSection;
+use crate::scenario::values::{Real, Table};
+use crate::tokens::Generation;
+use crate::transcript::{Call, Recording, Recordings};
+
+/// Values in a fitted table. Each is the mean of an equal slice, which keeps the overall mean.
+const BINS: usize = 100;
+/// A rate from fewer cases than this is left to the preset.
+const FEWEST_CASES: u32 = 10;
+
+#[derive(Default)]
+struct Rate {
+    hits: u32,
+    cases: u32,
+}
+
+#[derive(Default)]
+struct Samples {
+    prompts: Vec<f64>,
+    requests_per_prompt: Vec<f64>,
+    calls_per_request: Vec<f64>,
+    prompt_tokens: Vec<f64>,
+    output_tokens: Vec<f64>,
+    /// Built-in, then MCP.
+    result_tokens: [Vec<f64>; 2],
+    pause_seconds: Vec<f64>,
+    /// After a built-in call, then after an MCP call.
+    mcp_next: [Rate; 2],
+    same_tool: Rate,
+    same_server: Rate,
+    used_before: Rate,
+    select: Rate,
+    builtin_search: Rate,
+}
+
+pub fn fit(recordings: &Recordings) -> WorkloadSection {
+    let mut samples = Samples::default();
+    for recording in &recordings.sessions {
+        samples.add_turns(recording);
+        samples.add_calls(recording);
+    }
+    let [builtin_results, mcp_results] = samples.result_tokens;
+    WorkloadSection {
+        token_generation: Some(Generation::V3),
+        prompts: table(samples.prompts),
+        requests_per_prompt: table(samples.requests_per_prompt),
+        calls_per_request: table(samples.calls_per_request),
+        prompt_tokens: table(samples.prompt_tokens),
+        output_tokens: table(samples.output_tokens),
+        builtin_result_tokens: table(builtin_results),
+        mcp_result_tokens: table(mcp_results),
+        pause_seconds: table(samples.pause_seconds),
+        mcp_after_builtin: samples.mcp_next[0].out_of(),
+        mcp_after_mcp: samples.mcp_next[1].out_of(),
+        same_tool: samples.same_tool.out_of(),
+        same_server: samples.same_server.out_of(),
+        tool_used_before: samples.used_before.out_of(),
+        select_share: samples.select.out_of(),
+        builtin_searches_per_100_requests: samples.builtin_search.out_of(),
+        ..WorkloadSection::default()
+    }
+}
+
+impl Samples {
+    fn add_turns(&mut self, recording: &Recording) {
+        let had_search = recording.had_search_on();
+        let mut lengths: Vec<f64> = Vec::new();
+        let mut last_reply = None;
+        for turn in &recording.turns {
+            if turn.before.prompt_chars.is_some() || lengths.is_empty() {
+                lengths.push(0.0);
+                self.prompt_tokens.extend(turn.before.prompt_chars.map(tokens));
+                self.pause_seconds.extend(turn.started.zip(last_reply).map(|(start, end): (f64, f64)| start - end));
+            }
+            last_reply = turn.ended;
+            if had_search {
+                self.builtin_search.count(turn.loaded().any(|tool| split_name(tool).is_none()));
+            }
+            if let (false, Some(length)) = (turn.only_searches(), lengths.last_mut()) {
+                *length += 1.0;
+                self.output_tokens.extend(turn.output_is_final.then_some(turn.usage.output as f64));
+                self.calls_per_request.extend(
+                    Some(turn.calls.iter().filter(|call| !call.is_search()).count() as f64)
+                        .filter(|calls| *calls > 0.0),
+                );
+            }
+        }
+        self.prompts.push(lengths.len() as f64);
+        self.requests_per_prompt.append(&mut lengths);
+    }
+
+    fn add_calls(&mut self, recording: &Recording) {
+        let server = |call: &'_ Call| split_name(&call.tool).map(|(server, _)| server.to_owned());
+        let (mut last, mut last_mcp): (Option<&Call>, Option<&Call>) = (None, None);
+        let mut used = HashSet::default();
+        for call in recording.calls() {
+            if call.is_search() {
+                if call.loaded.iter().any(|tool| split_name(tool).is_some()) {
+                    self.select.count(call.is_select);
+                }
+                continue;
+            }
+            self.result_tokens[usize::from(call.is_mcp())].extend(call.result_chars.map(tokens));
+            if let Some(last) = last.replace(call) {
+                self.mcp_next[usize::from(last.is_mcp())].count(call.is_mcp());
+            }
+            if call.is_mcp() {
+                let used_before = !used.insert(&call.tool);
+                if let Some(last) = last_mcp.replace(call) {
+                    self.same_tool.count(last.tool == call.tool);
+                    self.same_server.count(server(last) == server(call));
+                    self.used_before.count(used_before);
+                }
+            }
+        }
+    }
+}
+
+impl Rate {
+    fn count(&mut self, hit: bool) {
+        self.hits += u32::from(hit);
+        self.cases += 1;
+    }
+
+    /// The hits in `WHOLE` cases.
+    fn out_of<const WHOLE: u32>(&self) -> Option<Real<WHOLE>> {
+        let rate = f64::from(WHOLE) * f64::from(self.hits) / f64::from(self.cases);
+        (self.cases >= FEWEST_CASES).then(|| Real((rate * 1e4).round() / 1e4))
+    }
+}
+
+fn tokens(chars: u32) -> f64 {
+    f64::from(chars) / Generation::V3.chars_per_token()
+}
+
+fn table<const MAX: u32>(mut values: Vec<f64>) -> Option<Table<MAX>> {
+    values.sort_by(f64::total_cmp);
+    let bins = BINS.min(values.len());
+    let mean = |bin: usize| {
+        // Slices are measured in `bins`ths of a value, so that each weighs exactly the same.
+        let (start, end) = (bin * values.len(), (bin + 1) * values.len());
+        let share = |i: usize| (end.min((i + 1) * bins) - start.max(i * bins)) as f64 / values.len() as f64;
+        let mean: f64 = (start / bins..end.div_ceil(bins)).map(|i| values[i] * share(i)).sum();
+        (mean * 100.0).round() / 100.0
+    };
+    (bins > 0).then(|| Table::of((0..bins).map(mean)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_keeps_the_mean_of_a_long_tail() {
+        let mut values = vec![1.0; 149];
+        values.push(1501.0);
+        let table = table::<10_000>(values).unwrap();
+        assert_eq!(table.0.iter().map(|value| value.0).sum::<f64>() / 100.0, 11.0);
+    }
+}

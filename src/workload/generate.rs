@@ -1,0 +1,177 @@
+//! Sessions drawn from measured tables. Each is a function of the seed and its own number alone.
+
+use rand::distr::weighted::WeightedIndex;
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+
+use super::profile::Profile;
+use super::session::{Purpose, Session, Start, Step};
+use super::tools::Menu;
+use crate::budget::Budget;
+use crate::client::FILE_REFERENCE_TOKENS;
+use crate::limits;
+use crate::scenario::Scenario;
+
+/// A session is steered to within this share of its drawn length, or as near as this many tries get.
+const LENGTH_TOLERANCE: f64 = 0.1;
+const LENGTH_TRIES: usize = 40;
+
+/// Each kind of choice has its own stream, so that adding a server changes which tools are called and
+/// nothing else about a session.
+#[derive(Clone, Copy)]
+enum Stream {
+    Shape,
+    Tools,
+    Agents,
+}
+
+pub struct Generator<'b> {
+    budget: &'b Budget,
+    pub profile: Profile,
+    menu: Menu<'b>,
+    agents: Vec<Generator<'b>>,
+    agent_weights: Option<WeightedIndex<f64>>,
+    seed: u64,
+}
+
+impl<'b> Generator<'b> {
+    pub fn new(scenario: &Scenario, budget: &'b Budget, seed: u64) -> Self {
+        let agents =
+            budget.agents.iter().map(|agent| Self::alone(scenario, agent.budget.as_ref().unwrap_or(budget), seed));
+        Self {
+            agents: agents.collect(),
+            agent_weights: WeightedIndex::new(budget.agents.iter().map(|agent| agent.usage)).ok(),
+            ..Self::alone(scenario, budget, seed)
+        }
+    }
+
+    fn alone(scenario: &Scenario, budget: &'b Budget, seed: u64) -> Self {
+        let profile = Profile::new(&scenario.workload, budget.counter.generation);
+        Self {
+            budget,
+            profile,
+            menu: Menu::new(budget, &scenario.builtins),
+            agents: Vec::new(),
+            agent_weights: None,
+            seed,
+        }
+    }
+
+    /// The mean number of requests in a session, its subagents' included.
+    pub fn mean_requests(&self) -> f64 {
+        let profile = &self.profile;
+        let delegated = profile.calls_per_request.mean() * profile.subagent_share * profile.requests_per_prompt.mean();
+        profile.mean_requests() * (1.0 + if self.agent_weights.is_some() { delegated } else { 0.0 })
+    }
+
+    pub fn session(&self, number: u64) -> Session {
+        let mut rng = self.rng(Stream::Shape, number, 0);
+        let lengths = self.lengths(&mut rng);
+        self.fill(&lengths, rng, number, 0)
+    }
+
+    /// A subagent does one prompt's worth of work. `part` tells it from its parent, which is 0.
+    fn delegation(&self, number: u64, part: u64) -> Session {
+        let mut rng = self.rng(Stream::Shape, number, part);
+        let length = self.profile.requests_per_prompt.draw(&mut rng).max(1);
+        let mut session = self.fill(&[length], rng, number, part);
+        session.rules.start = Start::Cold;
+        session
+    }
+
+    fn rng(&self, stream: Stream, number: u64, part: u64) -> ChaCha8Rng {
+        let mut key = [0; 32];
+        for (bytes, word) in key.chunks_exact_mut(8).zip([self.seed, number, part, stream as u64]) {
+            bytes.copy_from_slice(&word.to_le_bytes());
+        }
+        ChaCha8Rng::from_seed(key)
+    }
+
+    /// The number of requests for each prompt.
+    fn lengths(&self, rng: &mut ChaCha8Rng) -> Vec<u32> {
+        let profile = &self.profile;
+        let target = profile.requests_per_session.as_ref().map(|table| table.draw(rng));
+        let mut draw = || {
+            let prompts = 0..profile.prompts.draw(rng).max(1);
+            let mut room = limits::STEPS;
+            let take = |_| {
+                let length = profile.requests_per_prompt.draw(rng).max(1).min(room);
+                room -= length;
+                (length > 0).then_some(length)
+            };
+            prompts.map_while(take).collect::<Vec<u32>>()
+        };
+        let Some(target) = target else { return draw() };
+        let miss = |lengths: &[u32]| f64::from(lengths.iter().sum::<u32>().abs_diff(target));
+        let mut best = draw();
+        for _ in 1..LENGTH_TRIES {
+            if miss(&best) <= LENGTH_TOLERANCE * f64::from(target) {
+                break;
+            }
+            best = std::cmp::min_by(best, draw(), |a, b| miss(a).total_cmp(&miss(b)));
+        }
+        best
+    }
+
+    fn fill(&self, lengths: &[u32], mut rng: ChaCha8Rng, number: u64, part: u64) -> Session {
+        let profile = &self.profile;
+        let chance = |rng: &mut ChaCha8Rng| f64::from(rng.random::<u32>()) / (f64::from(u32::MAX) + 1.0);
+        let mut picker = self.menu.picker(profile, self.rng(Stream::Tools, number, part));
+        let mut session = Session::new(profile.rules);
+        session.steps.reserve(lengths.len() + lengths.iter().sum::<u32>() as usize);
+        let mut after_mcp = false;
+        for &requests in lengths {
+            let (tokens, pause) = (profile.prompt_tokens.draw(&mut rng), profile.pause_seconds.draw(&mut rng));
+            session.steps.push(Step::Prompt { tokens, pause_seconds: if part == 0 { pause as f32 } else { 0.0 } });
+            for remaining in (0..requests).rev() {
+                let (first_need, first_delegation) = (session.needs.len(), session.delegations.len());
+                let output = profile.output_tokens.draw(&mut rng);
+                let (mut growth, mut seconds) = (output + profile.overhead_tokens, 0.0);
+                let calls = if remaining == 0 { 0 } else { profile.calls_per_request.draw(&mut rng).max(1) };
+                if calls > 0 && chance(&mut rng) < profile.new_builtin_per_request {
+                    let need = picker.new_builtin(&mut session);
+                    session.needs.extend(need);
+                }
+                for _ in 0..calls {
+                    after_mcp =
+                        chance(&mut rng) < if after_mcp { profile.mcp_after_mcp } else { profile.mcp_after_builtin };
+                    let kind = chance(&mut rng);
+                    let result = if after_mcp && let Some(need) = picker.mcp(&mut session) {
+                        session.needs.push(need);
+                        seconds += profile.mcp_tool_seconds;
+                        let cap = self.budget.client.result_cap(self.budget.tool(need.tool).max_result_chars, true);
+                        Some(profile.mcp_result_tokens.draw(&mut rng))
+                            .filter(|size| *size <= cap)
+                            .unwrap_or(FILE_REFERENCE_TOKENS)
+                    } else {
+                        if kind < profile.deferred_builtin_call_share {
+                            session.needs.extend(picker.used_builtin());
+                        } else if 1.0 - kind <= profile.subagent_share {
+                            self.delegate(&mut session, number);
+                        }
+                        seconds += profile.builtin_tool_seconds;
+                        profile.builtin_result_tokens.draw(&mut rng)
+                    };
+                    growth = growth.saturating_add(result);
+                }
+                session.add_request(
+                    if calls == 0 { Purpose::Reply } else { Purpose::Call },
+                    output,
+                    growth,
+                    seconds,
+                    first_need,
+                );
+                session.steps.extend((first_delegation..session.delegations.len()).map(Step::Delegate));
+            }
+        }
+        picker.finish(&mut session);
+        session
+    }
+
+    fn delegate(&self, session: &mut Session, number: u64) {
+        let Some(weights) = &self.agent_weights else { return };
+        let part = session.delegations.len() as u64 + 1;
+        let agent = self.rng(Stream::Agents, number, part).sample(weights);
+        session.delegations.push((agent, self.agents[agent].delegation(number, part)));
+    }
+}

@@ -1,0 +1,150 @@
+//! Sessions, from a generator, a script or transcripts. They know nothing of modes.
+
+mod fit;
+mod generate;
+mod profile;
+pub mod recorded;
+mod script;
+pub mod session;
+#[cfg(test)]
+mod tests;
+mod tools;
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+pub use fit::fit;
+pub use profile::Profile;
+
+use crate::budget::Budget;
+use crate::client::models::Model;
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::scenario::Scenario;
+use crate::transcript::Recordings;
+use crate::units::{counted, grouped, listed};
+use generate::Generator;
+use session::Session;
+
+const DEFAULT_SESSIONS: u32 = 1000;
+const DEFAULT_SEED: u64 = 1;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Generated,
+    Script,
+    Transcripts,
+}
+
+pub struct Workload<'b> {
+    source: Source<'b>,
+    pub kind: Kind,
+    /// The preset's name, or the kind's.
+    pub name: String,
+    pub sessions: usize,
+    pub seed: Option<u64>,
+    pub warnings: Vec<String>,
+}
+
+enum Source<'b> {
+    Generator(Box<Generator<'b>>),
+    Fixed(Vec<Session>),
+}
+
+impl<'b> Workload<'b> {
+    pub fn new(scenario: &Scenario, budget: &'b Budget) -> Result<Self> {
+        let spec = &scenario.workload;
+        let mut warnings = BTreeSet::new();
+        let (kind, name, sessions) = if let Some(steps) = &spec.script {
+            (Kind::Script, "script", vec![script::compile(scenario, budget, steps, &mut warnings)?])
+        } else if let Some(recordings) = scenario.recordings() {
+            (Kind::Transcripts, "transcripts", from_transcripts(scenario, budget, recordings?, &mut warnings))
+        } else {
+            return Self::generated(scenario, budget);
+        };
+        let (name, warnings) = (name.to_owned(), warnings.into_iter().collect());
+        Ok(Self { kind, name, sessions: sessions.len(), seed: None, warnings, source: Source::Fixed(sessions) })
+    }
+
+    /// A generator takes any number, so those from [`Self::sessions`] up are fresh sessions.
+    pub fn session(&self, number: usize) -> Cow<'_, Session> {
+        match &self.source {
+            Source::Generator(generator) => Cow::Owned(generator.session(number as u64)),
+            Source::Fixed(sessions) => Cow::Borrowed(&sessions[number]),
+        }
+    }
+
+    pub fn mean_requests(&self) -> f64 {
+        match &self.source {
+            Source::Generator(generator) => generator.mean_requests(),
+            Source::Fixed(sessions) => {
+                sessions.iter().map(|session| session.steps.len() as f64).sum::<f64>() / sessions.len() as f64
+            }
+        }
+    }
+
+    fn generated(scenario: &Scenario, budget: &'b Budget) -> Result<Self> {
+        let spec = &scenario.workload;
+        let (sessions, seed) =
+            (spec.sessions.map_or(DEFAULT_SESSIONS, |sessions| sessions.0), spec.seed.unwrap_or(DEFAULT_SEED));
+        let generator = Generator::new(scenario, budget, seed);
+        let each = generator.mean_requests();
+        let calls = generator.profile.calls_per_request.mean().max(1.0);
+        if each > limits::STEPS.into() || each * calls * f64::from(sessions) > limits::REQUESTS as f64 {
+            let limit =
+                format!("{} requests a session or {} calls in all", grouped(limits::STEPS), grouped(limits::REQUESTS));
+            let error = Error::new(format!("the workload passes the limit of {limit}"))
+                .remedy("ask for fewer or shorter sessions");
+            return Err(scenario.draft.locate(error, &["workload"]));
+        }
+        let figures = crate::scenario::format::WorkloadSection {
+            preset: None,
+            sessions: None,
+            seed: None,
+            warm_start: None,
+            ..spec.clone()
+        };
+        let adjusted = serde_json::to_string(&figures).is_ok_and(|figures| figures != "{}");
+        let name = format!("{}{}", if adjusted { "adjusted " } else { "" }, spec.preset.unwrap_or_default().name());
+        let source = Source::Generator(Box::new(generator));
+        Ok(Self {
+            source,
+            kind: Kind::Generated,
+            name,
+            sessions: sessions as usize,
+            seed: Some(seed),
+            warnings: Vec::new(),
+        })
+    }
+}
+
+fn from_transcripts(
+    scenario: &Scenario,
+    budget: &Budget,
+    recordings: &Recordings,
+    warnings: &mut BTreeSet<String>,
+) -> Vec<Session> {
+    let calls = recordings.sessions.iter().flat_map(|recording| recording.calls());
+    let unknown: BTreeSet<&str> =
+        calls.filter(|call| call.is_mcp() && budget.find(&call.tool).is_none()).map(|call| &*call.tool).collect();
+    if !unknown.is_empty() {
+        let names: Vec<&str> = unknown.into_iter().collect();
+        warnings.insert(format!(
+            "The transcripts call {} that the scenario lacks ({}). Those calls are replayed with no definition and no search.",
+            counted(names.len(), "MCP tool"),
+            listed(&names, 3)
+        ));
+    }
+    let profile = Profile::new(&scenario.workload, budget.counter.generation);
+    let fallback = &budget.client.model;
+    let session = |recording: &crate::transcript::Recording| {
+        let generation =
+            Model::find(&recording.turns[0].model, fallback.borrowed_from.as_ref().unwrap_or(&fallback.id)).generation;
+        recorded::session(
+            recording,
+            &recorded::Mapping { budget, profile: &profile, generation, recorded_startup: None, tariff: None },
+        )
+    };
+    recordings.sessions.iter().map(session).collect()
+}

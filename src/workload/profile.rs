@@ -1,0 +1,140 @@
+//! The parameters of generated sessions: a measured preset, and the scenario's changes to it.
+
+use rand::{Rng, RngExt};
+
+use super::session::{Compacted, Rules, Start};
+use crate::scenario::format::{WorkloadPreset, WorkloadSection};
+use crate::scenario::values::{Real, Table, Tokens};
+use crate::tokens::Generation;
+
+/// Equally likely values.
+#[derive(Debug, Clone, Default)]
+pub struct Sizes(Vec<f32>);
+
+#[derive(Debug, Clone)]
+pub struct Profile {
+    pub prompts: Sizes,
+    pub requests_per_prompt: Sizes,
+    pub requests_per_session: Option<Sizes>,
+    pub calls_per_request: Sizes,
+    pub prompt_tokens: Sizes,
+    pub output_tokens: Sizes,
+    pub builtin_result_tokens: Sizes,
+    pub mcp_result_tokens: Sizes,
+    pub pause_seconds: Sizes,
+    pub mcp_after_builtin: f64,
+    pub mcp_after_mcp: f64,
+    pub same_tool: f64,
+    pub same_server: f64,
+    pub tool_used_before: f64,
+    pub select_share: f64,
+    pub tools_per_select: Sizes,
+    pub builtins_per_select: Sizes,
+    pub new_builtin_per_request: f64,
+    pub deferred_builtin_call_share: f64,
+    pub subagent_share: f64,
+    pub overhead_tokens: u32,
+    pub builtin_tool_seconds: f64,
+    pub mcp_tool_seconds: f64,
+    pub rules: Rules,
+}
+
+impl Sizes {
+    /// One 32-bit draw picks the value, and its spare bits round it at random, which keeps the mean.
+    #[inline]
+    pub fn draw(&self, rng: &mut impl Rng) -> u32 {
+        let spread = u64::from(rng.random::<u32>()) * self.0.len() as u64;
+        let fraction = f64::from(spread as u32) / (f64::from(u32::MAX) + 1.0);
+        (f64::from(self.0[(spread >> 32) as usize]) + fraction) as u32
+    }
+
+    pub fn mean(&self) -> f64 {
+        self.0.iter().copied().map(f64::from).sum::<f64>() / self.0.len() as f64
+    }
+}
+
+/// The measured figures of a preset. Sizes that were measured in characters are in v3 tokens.
+pub fn measured(preset: WorkloadPreset) -> WorkloadSection {
+    let parse = |text| serde_json::from_str::<WorkloadSection>(text).expect("a test parses every workload preset");
+    parse(match preset {
+        WorkloadPreset::Coding => include_str!("presets/coding.json"),
+        WorkloadPreset::Mixed => include_str!("presets/mixed.json"),
+        WorkloadPreset::McpHeavy => include_str!("presets/mcp-heavy.json"),
+        WorkloadPreset::Long => include_str!("presets/long.json"),
+    })
+    .over(&parse(include_str!("presets/common.json")))
+}
+
+impl Profile {
+    pub fn new(own: &WorkloadSection, generation: Generation) -> Self {
+        let figures = WorkloadSection { script: None, ..own.clone() };
+        let all = figures.over(&measured(own.preset.unwrap_or_default()));
+        // The factor that turns a size into this model's tokens depends on who gave it.
+        let scale = |is_own: bool| {
+            generation.per_token_of(if is_own { own.token_generation.unwrap_or(generation) } else { Generation::V3 })
+        };
+        let text_tokens = |own: Option<Tokens>, all| (f64::from(tokens(all)) * scale(own.is_some())).round() as u32;
+        let own_length = own.prompts.is_some() || own.requests_per_prompt.is_some();
+        let steered = if own_length { &own.requests_per_session } else { &all.requests_per_session };
+        let (mcp_after_builtin, mcp_after_mcp) = match own.mcp_share {
+            Some(share) => chain_for_share(share.0, real(all.mcp_after_mcp)),
+            None => (real(all.mcp_after_builtin), real(all.mcp_after_mcp)),
+        };
+        Self {
+            prompts: sizes(&all.prompts, 1.0),
+            requests_per_prompt: sizes(&all.requests_per_prompt, 1.0),
+            requests_per_session: steered.is_some().then(|| sizes(steered, 1.0)),
+            calls_per_request: sizes(&all.calls_per_request, 1.0),
+            prompt_tokens: sizes(&all.prompt_tokens, scale(own.prompt_tokens.is_some())),
+            output_tokens: sizes(&all.output_tokens, 1.0),
+            builtin_result_tokens: sizes(&all.builtin_result_tokens, scale(own.builtin_result_tokens.is_some())),
+            mcp_result_tokens: sizes(&all.mcp_result_tokens, scale(own.mcp_result_tokens.is_some())),
+            pause_seconds: sizes(&all.pause_seconds, 1.0),
+            mcp_after_builtin,
+            mcp_after_mcp,
+            same_tool: real(all.same_tool),
+            same_server: real(all.same_server),
+            tool_used_before: real(all.tool_used_before),
+            select_share: real(all.select_share),
+            tools_per_select: sizes(&all.tools_per_select, 1.0),
+            builtins_per_select: sizes(&all.builtins_per_select, 1.0),
+            new_builtin_per_request: real(all.builtin_searches_per_100_requests) / 100.0,
+            deferred_builtin_call_share: real(all.deferred_builtin_call_share),
+            subagent_share: real(all.subagent_share),
+            overhead_tokens: tokens(all.overhead_tokens),
+            builtin_tool_seconds: real(all.builtin_tool_seconds),
+            mcp_tool_seconds: real(all.mcp_tool_seconds),
+            rules: Rules {
+                compaction: Compacted {
+                    summary: text_tokens(own.summary_tokens, all.summary_tokens),
+                    restored: text_tokens(own.restored_tokens, all.restored_tokens) as i32,
+                },
+                search_output: tokens(all.search_output_tokens),
+                start: if own.warm_start == Some(true) { Start::Warm } else { Start::Cold },
+                cached_after_first_search: None,
+            },
+        }
+    }
+
+    pub fn mean_requests(&self) -> f64 {
+        self.prompts.mean().max(1.0) * self.requests_per_prompt.mean().max(1.0)
+    }
+}
+
+/// The two rates of a chain that spends `share` of its calls on MCP, as bursty as that allows.
+fn chain_for_share(share: f64, after_mcp: f64) -> (f64, f64) {
+    let after_mcp = after_mcp.max(share);
+    (if share < 1.0 { share * (1.0 - after_mcp) / (1.0 - share) } else { 1.0 }, after_mcp)
+}
+
+fn sizes<const MAX: u32>(table: &Option<Table<MAX>>, scale: f64) -> Sizes {
+    Sizes(table.iter().flat_map(|table| &table.0).map(|value| (value.0 * scale) as f32).collect())
+}
+
+fn real<const MAX: u32>(value: Option<Real<MAX>>) -> f64 {
+    value.map_or(0.0, |value| value.0)
+}
+
+fn tokens(value: Option<Tokens>) -> u32 {
+    value.map_or(0, |value| value.0)
+}

@@ -1,0 +1,192 @@
+//! Turns a transcript into a session that holds in any mode.
+//!
+//! Searches, the definitions that they loaded and automatic compactions are taken out, for the engine
+//! to put back where a mode needs them. What stays is the work: outputs, growth, timing and calls.
+
+use foldhash::HashMap;
+
+use super::profile::Profile;
+use super::session::{Compacted, EditedFrom, Need, Purpose, Query, Recorded, Session, Step};
+use crate::budget::{Budget, ToolId};
+use crate::client::tariff::Tariff;
+use crate::tokens::Generation;
+use crate::transcript::{Compaction, Recording, Turn};
+
+/// What a `tool_reference` block adds to the definition that it loads.
+pub const REFERENCE_TOKENS: u32 = 10;
+
+/// How a transcript's figures map onto a budget.
+pub struct Mapping<'a> {
+    pub budget: &'a Budget,
+    pub profile: &'a Profile,
+    /// The generation that the transcript was counted in.
+    pub generation: Generation,
+    /// The modelled startup context of the recorded mode, if the session is to start at its recorded
+    /// size. Otherwise it starts at the budget's own.
+    pub recorded_startup: Option<u64>,
+    /// The prices of a request, if they are not the budget's throughout.
+    pub tariff: Option<&'a dyn Fn(&Turn) -> Tariff>,
+}
+
+struct Builder<'a> {
+    mapping: &'a Mapping<'a>,
+    session: Session,
+    /// By tool: the latest recorded search that loaded it.
+    query_of: HashMap<ToolId, u32>,
+    /// The output and growth of searches that were taken out, beyond those of a bare search. That is
+    /// thinking or text, which the model would have written in any mode.
+    carried: (u64, u64),
+    /// The growth of the last request that was added.
+    last_step: u64,
+}
+
+pub fn session(recording: &Recording, mapping: &Mapping) -> Session {
+    let mut builder = Builder {
+        mapping,
+        session: Session::new(mapping.profile.rules),
+        query_of: HashMap::default(),
+        carried: (0, 0),
+        last_step: 0,
+    };
+    let turns = &recording.turns;
+    let origin = turns.iter().find_map(|turn| turn.started).unwrap_or(0.0);
+    for (i, turn) in turns.iter().enumerate() {
+        if let Some(started) = turn.started {
+            builder.push(Recorded::At { seconds: started - origin });
+        }
+        match i.checked_sub(1) {
+            Some(previous) => builder.between(&turns[previous], turn),
+            None => builder.begin(turn),
+        }
+        builder.request(turn, turns.get(i + 1));
+    }
+    builder.session
+}
+
+impl Builder<'_> {
+    fn begin(&mut self, first: &Turn) {
+        self.switch(first);
+        let Some(startup) = self.mapping.recorded_startup else {
+            return self.prompt(self.text_tokens(first.before.prompt_chars.unwrap_or(0)));
+        };
+        let removed = self.scaled(startup.saturating_sub(first.first_context()));
+        self.push(Recorded::Edited { removed, from: EditedFrom::LastPrompt });
+        self.prompt(first.first_context().saturating_sub(startup));
+    }
+
+    fn between(&mut self, previous: &Turn, turn: &Turn) {
+        if turn.model != previous.model || turn.version != previous.version {
+            self.switch(turn);
+        }
+        let before = &turn.before;
+        if let Some(compaction) = before.compaction {
+            return self.compaction(compaction, turn);
+        }
+        let removed = previous.last_context().saturating_sub(turn.first_context());
+        if before.old_results_cleared || removed > 0 {
+            // A new user turn drops the thinking of the one before. Any other shrinking rewrote old messages.
+            let from = if before.new_user_turn && !before.old_results_cleared {
+                EditedFrom::LastPrompt
+            } else {
+                EditedFrom::FirstMessage
+            };
+            self.push(Recorded::Edited { removed: self.scaled(removed), from });
+        }
+        if before.new_user_turn {
+            self.prompt(0);
+        }
+    }
+
+    fn compaction(&mut self, compaction: Compaction, after: &Turn) {
+        let mut sizes = self.mapping.profile.rules.compaction;
+        if compaction.summary_chars > 0 {
+            sizes.summary = self.scaled(self.text_tokens(compaction.summary_chars));
+        }
+        if let Some(startup) = self.mapping.recorded_startup {
+            let modelled = startup + u64::from(sizes.summary) + self.last_step;
+            sizes = Compacted { restored: (after.first_context() as i64 - modelled as i64) as i32, ..sizes };
+        }
+        self.push(Recorded::Compacts(sizes));
+        if compaction.manual {
+            self.session.steps.push(Step::Compact);
+        }
+    }
+
+    fn request(&mut self, turn: &Turn, next: Option<&Turn>) {
+        let (budget, profile) = (self.mapping.budget, self.mapping.profile);
+        let usable = |name: &str| budget.find(name).filter(|&id| !budget.tool(id).denied);
+        let loaded: Vec<ToolId> = turn.loaded().filter_map(|name| usable(name)).collect();
+        let definitions: u64 = loaded.iter().map(|&id| u64::from(budget.tool(id).searched + REFERENCE_TOKENS)).sum();
+        if !loaded.is_empty() {
+            let query = self.session.add_query(Query::Select(loaded.clone()));
+            self.query_of.extend(loaded.into_iter().map(|tool| (tool, query)));
+        }
+        let bare_search =
+            if turn.calls.iter().any(|call| call.is_search()) { u64::from(profile.rules.search_output) } else { 0 };
+        let growth =
+            u64::from(self.scaled(self.growth(turn, next))).saturating_sub(definitions + bare_search) + self.carried.1;
+        let output = turn.usage.output.saturating_sub(bare_search) + self.carried.0;
+        let keeps_its_place = next.is_none_or(|next| next.before.compaction.is_some() || next.before.new_user_turn);
+        if turn.only_searches() && !keeps_its_place {
+            self.carried = (output, growth);
+            return;
+        }
+        self.carried = (0, 0);
+        self.last_step = growth;
+
+        let first_need = self.session.needs.len();
+        let mut seconds = 0.0;
+        for call in turn.calls.iter().filter(|call| !call.is_search()) {
+            seconds += if call.is_mcp() { profile.mcp_tool_seconds } else { profile.builtin_tool_seconds };
+            self.session
+                .needs
+                .extend(usable(&call.tool).map(|tool| Need { tool, query: self.query_of.get(&tool).copied() }));
+        }
+        let mut purpose = if turn.calls.is_empty() { Purpose::Reply } else { Purpose::Call };
+        for pair in turn.passes.windows(2) {
+            let growth = self.scaled(pair[1].0.saturating_sub(pair[0].0).into());
+            self.session.add_request(purpose, 0, growth, 0.0, self.session.needs.len());
+            purpose = Purpose::Continuation;
+        }
+        self.session.add_request(purpose, clamped(output), clamped(growth), seconds, first_need);
+    }
+
+    /// What joined the context after a request. Across a compaction, it may have to come from characters.
+    fn growth(&self, turn: &Turn, next: Option<&Turn>) -> u64 {
+        let next_context = next.and_then(|next| match next.before.compaction {
+            Some(compaction) => compaction.context_before.map(u64::from),
+            None => Some(next.first_context()),
+        });
+        let results =
+            || turn.calls.iter().filter_map(|call| call.result_chars).map(|chars| self.text_tokens(chars)).sum::<u64>();
+        next_context.map_or_else(|| turn.usage.output + results(), |next| next.saturating_sub(turn.last_context()))
+    }
+
+    fn switch(&mut self, turn: &Turn) {
+        if let Some(tariff) = self.mapping.tariff {
+            self.push(Recorded::Switched { tariff: self.session.tariffs.len() });
+            self.session.tariffs.push(tariff(turn));
+        }
+    }
+
+    fn prompt(&mut self, tokens: u64) {
+        self.session.steps.push(Step::Prompt { tokens: self.scaled(tokens), pause_seconds: 0.0 });
+    }
+
+    fn push(&mut self, event: Recorded) {
+        self.session.steps.push(Step::Recorded(event));
+    }
+
+    fn text_tokens(&self, chars: u32) -> u64 {
+        (f64::from(chars) / self.mapping.generation.chars_per_token()) as u64
+    }
+
+    /// From the transcript's tokens to the budget's.
+    fn scaled(&self, tokens: u64) -> u32 {
+        (tokens as f64 * self.mapping.budget.counter.generation.per_token_of(self.mapping.generation)).round() as u32
+    }
+}
+
+fn clamped(tokens: u64) -> u32 {
+    tokens.try_into().unwrap_or(u32::MAX)
+}

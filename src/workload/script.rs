@@ -1,0 +1,242 @@
+//! One exact session, from `workload.script`.
+
+use std::collections::BTreeSet;
+
+use super::profile::Profile;
+use super::session::{Need, Purpose, Query, ServerEvent, Session, Start, Step};
+use super::tools::ranked;
+use crate::budget::{Budget, LazyIndex, ToolId};
+use crate::client::FILE_REFERENCE_TOKENS;
+use crate::client::definitions::{sanitise, server_prefix, split_name};
+use crate::client::release::RELEASES;
+use crate::client::search::selected_names;
+use crate::error::{Error, Result, suggest};
+use crate::limits;
+use crate::scenario::Scenario;
+use crate::scenario::format::StepSection;
+use crate::scenario::values::Tokens;
+use crate::units::{grouped, listed};
+
+const KINDS: &str = "prompt, call, search, reply, compact, connect, disconnect, disable and agent";
+
+struct Compiler<'a> {
+    scenario: &'a Scenario,
+    budget: &'a Budget,
+    profile: Profile,
+    index: LazyIndex,
+    session: Session,
+    /// By server: whether it is connected at this step, and whether it has had an event.
+    presence: Vec<(bool, bool)>,
+    is_subagent: bool,
+    warnings: &'a mut BTreeSet<String>,
+}
+
+pub fn compile(
+    scenario: &Scenario,
+    budget: &Budget,
+    steps: &[StepSection],
+    warnings: &mut BTreeSet<String>,
+) -> Result<Session> {
+    let count = |step: &StepSection| 1 + step.script.as_ref().map_or(0, Vec::len);
+    let keys = ["workload", "script"];
+    if steps.iter().map(count).sum::<usize>() > limits::STEPS as usize {
+        let error = Error::new(format!("the script has more than the limit of {} steps", grouped(limits::STEPS)))
+            .remedy("shorten it");
+        return Err(scenario.draft.locate(error, &keys));
+    } else if !steps.iter().any(|step| step.call.is_some() || step.reply.is_some() || step.agent.is_some()) {
+        return Err(scenario
+            .draft
+            .locate(Error::new("the script sends no request").remedy("add a call or a reply"), &keys));
+    }
+    Compiler::new(scenario, budget, false, warnings).run(steps, &keys)
+}
+
+impl<'a> Compiler<'a> {
+    fn new(scenario: &'a Scenario, budget: &'a Budget, is_subagent: bool, warnings: &'a mut BTreeSet<String>) -> Self {
+        let profile = Profile::new(&scenario.workload, budget.counter.generation);
+        let mut session = Session::new(profile.rules);
+        if is_subagent {
+            session.rules.start = Start::Cold;
+        }
+        let presence = vec![(true, false); budget.servers.len()];
+        Self { scenario, budget, profile, index: LazyIndex::default(), session, presence, is_subagent, warnings }
+    }
+
+    fn run(mut self, steps: &[StepSection], keys: &[&str]) -> Result<Session> {
+        for step in steps {
+            let name = step.connect.as_ref().or(step.disconnect.as_ref()).or(step.disable.as_ref());
+            if let Some(server) = name.and_then(|name| self.server(name))
+                && !std::mem::replace(&mut self.presence[server].1, true)
+                && step.connect.is_some()
+            {
+                self.presence[server].0 = false;
+                self.session.absent.push(server);
+            }
+        }
+        for (number, step) in steps.iter().enumerate() {
+            let number = number.to_string();
+            let keys = [keys, &[&number]].concat();
+            self.step(step, &keys).map_err(|error| self.scenario.draft.locate(error, &keys))?;
+        }
+        Ok(self.session)
+    }
+
+    fn step(&mut self, step: &StepSection, keys: &[&str]) -> Result<()> {
+        check_keys(step)?;
+        let size = |tokens: Option<Tokens>| tokens.map_or(0, |tokens| tokens.0);
+        let (output, result) = (size(step.output), size(step.result));
+        let events = [
+            (&step.connect, ServerEvent::Connects),
+            (&step.disconnect, ServerEvent::DropsOut),
+            (&step.disable, ServerEvent::Disabled),
+        ];
+        if let Some(tokens) = step.prompt {
+            let pause_seconds = step.pause_seconds.map_or(0.0, |seconds| seconds.0 as f32);
+            self.session.steps.push(Step::Prompt { tokens: tokens.0, pause_seconds });
+        } else if let Some(name) = &step.call {
+            self.call(name, output, result)?;
+        } else if let Some(tokens) = step.reply {
+            self.session.add_request(Purpose::Reply, tokens.0, tokens.0, 0.0, self.session.needs.len());
+        } else if let Some(query) = &step.search {
+            let query = match selected_names(query) {
+                Some(names) => Query::Select(names.iter().filter_map(|name| self.usable(name)).collect()),
+                None => Query::Keywords(ranked(self.budget, &self.index, query)),
+            };
+            let query = self.session.add_query(query);
+            self.session.steps.push(Step::Search(query));
+        } else if let Some(name) = &step.agent {
+            self.session.add_request(Purpose::Call, output, output + result, 0.0, self.session.needs.len());
+            self.delegate(name, step.script.as_deref().unwrap_or_default(), &[keys, &["script"]].concat())?;
+        } else if step.compact == Some(true) {
+            self.session.steps.push(Step::Compact);
+        } else if let Some((name, event)) = events.into_iter().find_map(|(name, event)| Some((name.as_ref()?, event))) {
+            self.server_event(name, event)?;
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, name: &str, output: u32, mut result: u32) -> Result<()> {
+        let first_need = self.session.needs.len();
+        let mut seconds = self.profile.builtin_tool_seconds;
+        if let Some(id) = self.usable(name) {
+            self.session.needs.push(Need { tool: id, query: None });
+            let tool = self.budget.tool(id);
+            if let Some(server) = tool.server {
+                if !self.presence[server].0 {
+                    return Err(Error::new(format!("`{name}` is called while its server is disconnected"))
+                        .remedy("add a connect step before it"));
+                }
+                seconds = self.profile.mcp_tool_seconds;
+                let cap = self.budget.client.result_cap(tool.max_result_chars, false);
+                if result > cap {
+                    self.warnings.insert(format!(
+                        "A result of {name} is over the cap of {} tokens, so a short file reference replaces it.",
+                        grouped(cap)
+                    ));
+                    result = FILE_REFERENCE_TOKENS;
+                }
+            }
+        } else if !RELEASES.core_builtins.iter().any(|core| core == name) {
+            self.unavailable(name)?;
+        }
+        self.session.add_request(Purpose::Call, output, output + result, seconds, first_need);
+        Ok(())
+    }
+
+    /// A tool that the scenario knowingly lacks is a warning, and any other a mistake.
+    fn unavailable(&mut self, name: &str) -> Result<()> {
+        let (budget, full_name) = (self.budget, sanitise(name));
+        let has_no_tools = |server: &crate::budget::Server| {
+            server.tools.is_empty() && full_name.starts_with(&(server_prefix(&server.name) + "__"))
+        };
+        let known =
+            budget.find(&full_name).is_some() || budget.dropped.iter().any(|(dropped, _)| *dropped == full_name);
+        if known
+            || budget.servers.iter().any(has_no_tools)
+            || self.scenario.servers_removed && split_name(name).is_some()
+        {
+            self.warnings.insert(format!(
+                "The script calls {name}, which is not available; a built-in tool is assumed to do its work."
+            ));
+            return Ok(());
+        }
+        let names =
+            budget.tools.iter().map(|tool| &*tool.name).chain(RELEASES.core_builtins.iter().map(String::as_str));
+        Err(Error::new(format!("there is no tool `{name}`")).remedy(suggest(
+            name,
+            names,
+            "name it as mcp__SERVER__TOOL",
+        )))
+    }
+
+    fn delegate(&mut self, name: &str, steps: &[StepSection], keys: &[&str]) -> Result<()> {
+        let agents = &self.budget.agents;
+        if self.is_subagent {
+            return Err(Error::new("a subagent cannot start another").remedy("move this step to the session's script"));
+        }
+        let agent = agents.iter().position(|agent| agent.name == name).ok_or_else(|| {
+            Error::new(format!("there is no agent `{name}`")).remedy(suggest(
+                name,
+                agents.iter().map(|agent| &*agent.name),
+                "add it to `agents`",
+            ))
+        })?;
+        let budget = agents[agent].budget.as_ref().unwrap_or(self.budget);
+        let work = Compiler::new(self.scenario, budget, true, self.warnings).run(steps, keys)?;
+        self.session.steps.push(Step::Delegate(self.session.delegations.len()));
+        self.session.delegations.push((agent, work));
+        Ok(())
+    }
+
+    fn server_event(&mut self, name: &str, event: ServerEvent) -> Result<()> {
+        match self.server(name) {
+            _ if self.is_subagent => {
+                return Err(
+                    Error::new("a subagent cannot change servers").remedy("move this step to the session's script")
+                );
+            }
+            Some(server) => {
+                self.presence[server].0 = event == ServerEvent::Connects;
+                self.session.steps.push(Step::Server(server, event));
+            }
+            None if self.scenario.servers_removed => {}
+            None => {
+                let remedy =
+                    suggest(name, self.budget.servers.iter().map(|server| &*server.name), "add it to `servers`");
+                return Err(Error::new(format!("there is no server `{name}`")).remedy(remedy));
+            }
+        }
+        Ok(())
+    }
+
+    fn server(&self, name: &str) -> Option<usize> {
+        self.budget.servers.iter().position(|server| server.name == name)
+    }
+
+    fn usable(&self, name: &str) -> Option<ToolId> {
+        self.budget.find(&sanitise(name)).filter(|&id| !self.budget.tool(id).denied)
+    }
+}
+
+fn check_keys(step: &StepSection) -> Result<()> {
+    let keys = serde_json::to_value(StepSection { script: step.script.as_ref().map(|_| Vec::new()), ..step.clone() })
+        .unwrap_or_default();
+    let keys: Vec<&str> = keys.as_object().into_iter().flatten().map(|(key, _)| &**key).collect();
+    let (details, kinds): (Vec<&str>, Vec<&str>) =
+        keys.iter().partition(|key| matches!(**key, "pauseSeconds" | "output" | "result" | "script"));
+    let allowed: &[&str] = match kinds[..] {
+        ["prompt"] => &["pauseSeconds"],
+        ["call"] => &["output", "result"],
+        ["agent"] => &["output", "result", "script"],
+        [_] => &[],
+        [] => return Err(Error::new("this step does nothing").remedy(format!("give it one of {KINDS}"))),
+        _ => {
+            return Err(Error::new(format!("this step has {}", listed(&kinds, 9))).remedy("make each a step of its own"));
+        }
+    };
+    match details.iter().find(|detail| !allowed.contains(detail)) {
+        Some(detail) => Err(Error::new(format!("`{detail}` does not belong with `{}`", kinds[0]))
+            .remedy("a prompt takes pauseSeconds, a call takes output and result, and an agent those and script")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,176 @@
+//! Which tools a generated session calls, and how it searches for them.
+
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
+use rand::RngExt;
+use rand::distr::weighted::WeightedIndex;
+use rand::rngs::ChaCha8Rng;
+use rand::seq::IndexedRandom;
+
+use super::profile::Profile;
+use super::session::{Need, Query, Session};
+use crate::budget::{Budget, LazyIndex, ToolId};
+use crate::client::search::{MAX_DEFERRED_TOOLS, RESULTS_PER_SEARCH, name_words};
+
+/// Draws before a search for an unused tool settles for a used one.
+const TRIES: usize = 8;
+
+/// The tools on offer, and how likely each is to be picked.
+pub struct Menu<'b> {
+    budget: &'b Budget,
+    /// By server.
+    tools: Vec<Vec<ToolId>>,
+    servers: Option<WeightedIndex<f64>>,
+    builtins: Option<WeightedIndex<f64>>,
+    index: LazyIndex,
+    /// By tool: what its own name's words find.
+    rankings: Vec<OnceLock<Arc<[ToolId]>>>,
+}
+
+/// One session's choices so far.
+pub struct Picker<'a> {
+    menu: &'a Menu<'a>,
+    profile: &'a Profile,
+    rng: ChaCha8Rng,
+    last_mcp: Option<ToolId>,
+    /// In order of first use.
+    used_mcp: Vec<ToolId>,
+    used_builtins: Vec<ToolId>,
+    /// By tool: its query, whose place is reserved at first use and filled in at the end.
+    query_of: HashMap<ToolId, u32>,
+}
+
+/// A keyword query's matches, cut to those that could be among the first five in any mode. Servers
+/// are pinned or disconnected whole, so five from each is enough.
+pub fn ranked(budget: &Budget, index: &LazyIndex, query: &str) -> Arc<[ToolId]> {
+    let mut kept = vec![[0; 2]; budget.servers.len()];
+    let among_best = |id: &ToolId| {
+        let tool = budget.tool(*id);
+        let count = &mut kept[tool.server.unwrap_or(0)][usize::from(tool.own_pin.is_some())];
+        *count += 1;
+        *count <= RESULTS_PER_SEARCH
+    };
+    index.of(budget).rank(query).iter().map(|hit| hit.id).filter(among_best).collect()
+}
+
+impl<'b> Menu<'b> {
+    pub fn new(budget: &'b Budget, builtins: &[(String, f64)]) -> Self {
+        let tools: Vec<Vec<ToolId>> =
+            budget.servers.iter().map(|server| budget.usable(server.tools.clone()).collect()).collect();
+        let usage =
+            budget.servers.iter().zip(&tools).map(|(server, tools)| if tools.is_empty() { 0.0 } else { server.usage });
+        let chances =
+            builtins.iter().zip(&budget.tools).map(|((_, chance), tool)| if tool.denied { 0.0 } else { *chance });
+        Self {
+            budget,
+            servers: WeightedIndex::new(usage).ok(),
+            builtins: WeightedIndex::new(chances).ok(),
+            tools,
+            index: LazyIndex::default(),
+            rankings: vec![OnceLock::new(); budget.tools.len()],
+        }
+    }
+
+    pub fn picker<'a>(&'a self, profile: &'a Profile, rng: ChaCha8Rng) -> Picker<'a> {
+        Picker {
+            menu: self,
+            profile,
+            rng,
+            last_mcp: None,
+            used_mcp: Vec::new(),
+            used_builtins: Vec::new(),
+            query_of: HashMap::default(),
+        }
+    }
+
+    fn server_of(&self, tool: ToolId) -> usize {
+        self.budget.tool(tool).server.unwrap_or(0)
+    }
+
+    fn own_words(&self, tool: ToolId) -> Arc<[ToolId]> {
+        self.rankings[tool as usize]
+            .get_or_init(|| ranked(self.budget, &self.index, &name_words(&self.budget.tool(tool).name)))
+            .clone()
+    }
+}
+
+impl Picker<'_> {
+    /// The next MCP call, or None if there is no tool to call. How many tools a session uses follows
+    /// from the measured rates alone, and so does not grow with the catalog.
+    pub fn mcp(&mut self, session: &mut Session) -> Option<Need> {
+        let (menu, profile) = (self.menu, self.profile);
+        let any_server = self.rng.sample(menu.servers.as_ref()?);
+        let tool = match self.last_mcp {
+            None => self.unused_tool(any_server),
+            Some(last) => {
+                let (reuse, stay) = (self.rng.random::<f64>(), self.rng.random::<f64>());
+                let stays = profile.same_tool + stay * (1.0 - profile.same_tool) < profile.same_server;
+                let server = if stays { menu.server_of(last) } else { any_server };
+                match reuse {
+                    reuse if reuse < profile.same_tool => last,
+                    reuse if reuse < profile.tool_used_before => self.used_tool(server, last),
+                    _ => self.unused_tool(server),
+                }
+            }
+        };
+        self.last_mcp = Some(tool);
+        let query = *self.query_of.entry(tool).or_insert_with(|| {
+            self.used_mcp.push(tool);
+            session.add_query(Query::Select(Vec::new()))
+        });
+        Some(Need { tool, query: Some(query) })
+    }
+
+    /// A deferrable built-in that the session has not used, with those that are selected along with it.
+    pub fn new_builtin(&mut self, session: &mut Session) -> Option<Need> {
+        let weights = self.menu.builtins.as_ref()?;
+        let mut group = Vec::new();
+        for _ in 0..self.profile.builtins_per_select.draw(&mut self.rng).max(1) {
+            let mut draws = (0..TRIES).map(|_| self.rng.sample(weights) as ToolId);
+            let unused = draws.find(|tool| !self.used_builtins.contains(tool));
+            group.extend(unused);
+            self.used_builtins.extend(unused);
+        }
+        let tool = *group.first()?;
+        let query = session.add_query(Query::Select(group.clone()));
+        self.query_of.extend(group.into_iter().map(|tool| (tool, query)));
+        Some(Need { tool, query: Some(query) })
+    }
+
+    pub fn used_builtin(&mut self) -> Option<Need> {
+        let tool = *self.used_builtins.choose(&mut self.rng)?;
+        Some(Need { tool, query: self.query_of.get(&tool).copied() })
+    }
+
+    /// Writes each MCP tool's query. A `select:` also names the tools that the session turns to next,
+    /// and where there are none, neighbours that it never calls.
+    pub fn finish(mut self, session: &mut Session) {
+        // Past this the client refuses to search, and ranking would cost more than the simulation.
+        let can_rank = self.menu.budget.mcp_tools().len() <= 2 * MAX_DEFERRED_TOOLS;
+        for place in 0..self.used_mcp.len() {
+            let tool = self.used_mcp[place];
+            let wanted = self.profile.tools_per_select.draw(&mut self.rng).max(1) as usize;
+            let query = if self.rng.random::<f64>() >= self.profile.select_share && can_rank {
+                Query::Keywords(self.menu.own_words(tool))
+            } else {
+                let mut names: Vec<ToolId> = self.used_mcp[place..].iter().copied().take(wanted).collect();
+                names.extend((names.len()..wanted).map(|_| self.unused_tool(self.menu.server_of(tool))));
+                Query::Select(names)
+            };
+            session.queries[self.query_of[&tool] as usize] = query;
+        }
+    }
+
+    fn unused_tool(&mut self, server: usize) -> ToolId {
+        let tools = &self.menu.tools[server];
+        let mut draw = || tools[self.rng.random_range(0..tools.len() as u32) as usize];
+        (0..TRIES).map(|_| draw()).find(|tool| !self.query_of.contains_key(tool)).unwrap_or_else(draw)
+    }
+
+    fn used_tool(&mut self, server: usize, last: ToolId) -> ToolId {
+        let mut draws =
+            (0..TRIES).map(|_| self.used_mcp[self.rng.random_range(0..self.used_mcp.len() as u32) as usize]);
+        draws.find(|&tool| tool != last && self.menu.server_of(tool) == server).unwrap_or(last)
+    }
+}
