@@ -7,6 +7,7 @@ pub mod count;
 pub mod diff;
 pub mod gate;
 pub mod inputs;
+pub mod listings;
 pub mod measure;
 pub mod plan;
 pub mod replay;
@@ -18,11 +19,3 @@ mod verdict;
 
 /// Raised only if a JSON field is removed or changes its meaning.
 pub const SCHEMA_VERSION: u32 = 1;
-
-/// Told how far a long analysis has come.
-pub trait Progress: Sync {
-    fn expect(&self, _more_steps: u64) {}
-    fn advance(&self, _steps: u64) {}
-}
-
-impl Progress for () {}

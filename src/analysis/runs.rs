@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::Progress;
 use super::stats::{Estimate, Stat};
 use crate::budget::Layout;
 use crate::client::tariff::Prices;
+use crate::progress::Progress;
 use crate::sim::{self, Outcome, Summary};
 use crate::workload::Workload;
 

@@ -61,10 +61,6 @@ impl Sums {
         self.pinned_tools + self.deferrable_tools
     }
 
-    pub fn definitions(&self) -> u64 {
-        self.pinned + self.deferrable
-    }
-
     /// These servers' share of the startup context.
     pub fn at_startup(&self, decision: Decision) -> u64 {
         self.instructions

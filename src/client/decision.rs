@@ -67,16 +67,6 @@ pub struct Gate {
     pub search_denied: bool,
 }
 
-impl Decision {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Upfront => "upfront",
-            Self::Deferred => "deferred",
-            Self::Fails => "fails",
-        }
-    }
-}
-
 impl Rule {
     pub fn decision(self) -> Decision {
         match self {

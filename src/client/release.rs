@@ -44,7 +44,7 @@ pub enum Feature {
 }
 
 /// The client's own fixed costs, in tokens.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Baseline<T = u32> {
     pub system_prompt: T,

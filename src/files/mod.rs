@@ -4,4 +4,4 @@ mod read;
 mod write;
 
 pub use read::{open, place, read_text};
-pub use write::{Existing, hold_writes, write_file, write_folder};
+pub use write::{Existing, hold_writes, is_users_own, write_file, write_folder};

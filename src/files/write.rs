@@ -28,23 +28,27 @@ pub fn hold_writes() -> MutexGuard<'static, ()> {
 
 pub fn write_file(path: &Path, bytes: &[u8], existing: Existing) -> Result<()> {
     let _writing = hold_writes();
-    if existing == Existing::Refuse && path.exists() && !fs::read(path).is_ok_and(|old| old == bytes) {
+    if existing == Existing::Refuse && path.exists() && !holds(path, bytes) {
         return Err(in_the_way(path));
     }
     publish(stage(path, bytes)?, path)
+}
+
+/// Whether a file of this name is in `folder`, and is not as an earlier run left it.
+pub fn is_users_own(folder: &Path, name: &str) -> bool {
+    is_foreign(&folder.join(name), read_receipt(folder).get(name))
 }
 
 /// Writes all the files or none. Names are relative to `folder`, with `/` between parts.
 pub fn write_folder(folder: &Path, files: &[(String, Vec<u8>)], existing: Existing) -> Result<()> {
     let _writing = hold_writes();
     let receipt_path = folder.join(RECEIPT);
-    let mut receipt: BTreeMap<String, u32> =
-        fs::read(&receipt_path).ok().and_then(|old| serde_json::from_slice(&old).ok()).unwrap_or_default();
+    let mut receipt = read_receipt(folder);
     let mut staged = Vec::new();
     for (name, bytes) in files {
         let path = folder.join(name);
-        let replaceable = |old: Vec<u8>| old == *bytes || receipt.get(name) == Some(&crc32fast::hash(&old));
-        if path.is_dir() || existing == Existing::Refuse && path.exists() && !fs::read(&path).is_ok_and(replaceable) {
+        if path.is_dir() || existing == Existing::Refuse && is_foreign(&path, receipt.get(name)) && !holds(&path, bytes)
+        {
             return Err(in_the_way(&path));
         }
         receipt.insert(name.clone(), crc32fast::hash(bytes));
@@ -53,6 +57,18 @@ pub fn write_folder(folder: &Path, files: &[(String, Vec<u8>)], existing: Existi
     let receipt = format!("{:#}\n", serde_json::json!(receipt));
     staged.push((stage(&receipt_path, receipt.as_bytes())?, receipt_path));
     staged.into_iter().try_for_each(|(temporary, path)| publish(temporary, &path))
+}
+
+fn read_receipt(folder: &Path) -> BTreeMap<String, u32> {
+    fs::read(folder.join(RECEIPT)).ok().and_then(|receipt| serde_json::from_slice(&receipt).ok()).unwrap_or_default()
+}
+
+fn is_foreign(path: &Path, checksum: Option<&u32>) -> bool {
+    path.exists() && checksum.is_none_or(|checksum| !fs::read(path).is_ok_and(|old| crc32fast::hash(&old) == *checksum))
+}
+
+fn holds(path: &Path, bytes: &[u8]) -> bool {
+    path.metadata().is_ok_and(|about| about.len() == bytes.len() as u64) && fs::read(path).is_ok_and(|old| old == bytes)
 }
 
 fn stage(path: &Path, bytes: &[u8]) -> Result<TempPath> {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::values::{EnvValue, Names, Paths, Real, Seconds, Share, Table, Tokens, Weight, Whole};
 use crate::client::Provider;
-use crate::client::release::Version;
+use crate::client::release::{Baseline, Version};
 use crate::client::tariff::CacheTtl;
 use crate::limits;
 use crate::tokens::{Generation, Tokenizer};
@@ -362,6 +362,20 @@ impl ScenarioFile {
             workload.from.iter_mut().chain(workload.transcripts.iter_mut().flat_map(|paths| &mut paths.0))
         });
         servers.filter_map(|server| server.catalog.as_mut()).chain(workload)
+    }
+}
+
+impl BaselineSection {
+    pub fn figures(&self) -> Baseline<Option<u32>> {
+        let tokens = |tokens: Option<Tokens>| tokens.map(|tokens| tokens.0);
+        Baseline {
+            system_prompt: tokens(self.system_prompt),
+            preamble: tokens(self.preamble),
+            search_notice: tokens(self.search_notice),
+            search_tool: tokens(self.search_tool),
+            core_tools: tokens(self.core_tools),
+            deferrable_tools: tokens(self.deferrable_tools),
+        }
     }
 }
 

@@ -12,13 +12,13 @@ pub use draft::{Draft, Overrides, is_scenario, stem};
 pub use servers::Server;
 
 use crate::client::Settings;
-use crate::client::release::{Baseline, RELEASES};
+use crate::client::release::RELEASES;
 use crate::client::tariff::Prices;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::tokens::Tokenizer;
 use crate::transcript::{self, Recordings};
-use format::{AgentSection, BudgetSection, WorkloadSection};
+use format::{AgentSection, BaselineSection, BudgetSection, WorkloadSection};
 use servers::Loader;
 
 /// MCP servers, the client that loads them and the work that is done with them.
@@ -125,19 +125,23 @@ impl Scenario {
         }
     }
 
+    /// Spares reading `workload.transcripts` again, where the caller has.
+    pub(crate) fn set_recordings(&mut self, recordings: Recordings) {
+        self.recordings = Arc::new(Ok(recordings).into());
+    }
+
     /// The sessions of `workload.transcripts`, if it is set.
     pub(crate) fn recordings(&self) -> Option<Result<&Recordings>> {
         let paths =
             || self.workload.transcripts.iter().flat_map(|paths| &paths.0).map(PathBuf::from).collect::<Vec<_>>();
         self.workload.transcripts.as_ref()?;
-        Some(self.recordings.get_or_init(|| transcript::read_all(&paths())).as_ref().map_err(Error::clone))
+        Some(self.recordings.get_or_init(|| transcript::read_all(&paths(), &())).as_ref().map_err(Error::clone))
     }
 }
 
 fn settings(draft: &Draft) -> Settings {
     let file = &draft.file;
     let client = file.client.clone().unwrap_or_default();
-    let tokens = |tokens: Option<values::Tokens>| tokens.map(|tokens| tokens.0);
     let prices = file.prices.clone().unwrap_or_default();
     let [input, output, cache_write, cache_read] =
         [prices.input, prices.output, prices.cache_write, prices.cache_read].map(|price| price.map(|price| price.0));
@@ -149,14 +153,7 @@ fn settings(draft: &Draft) -> Settings {
         managed_tool_search: client.managed_tool_search.unwrap_or(false),
         cache_ttl: client.cache_ttl.unwrap_or_default(),
         auto_compact_window: client.auto_compact_window.map(|window| window.0),
-        baseline: client.baseline.map(|own| Baseline {
-            system_prompt: tokens(own.system_prompt),
-            preamble: tokens(own.preamble),
-            search_notice: tokens(own.search_notice),
-            search_tool: tokens(own.search_tool),
-            core_tools: tokens(own.core_tools),
-            deferrable_tools: tokens(own.deferrable_tools),
-        }),
+        baseline: client.baseline.as_ref().map(BaselineSection::figures),
         prices: Prices { input, output, cache_write, cache_read },
         env: draft.env(),
         deny: file.permissions.as_ref().and_then(|permissions| permissions.deny.clone()).unwrap_or_default(),

@@ -16,6 +16,7 @@ pub use reader::{Names, read};
 use crate::client::release::Version;
 use crate::client::tariff::{CacheTtl, Usage};
 use crate::error::{Error, Result};
+use crate::progress::Progress;
 
 pub const SEARCH_TOOL: &str = "ToolSearch";
 
@@ -139,7 +140,7 @@ impl Recording {
 }
 
 /// Reads files, and every `.jsonl` file below folders. A request that several files hold counts once.
-pub fn read_all(paths: &[PathBuf]) -> Result<Recordings> {
+pub fn read_all(paths: &[PathBuf], progress: &dyn Progress) -> Result<Recordings> {
     let mut files = Vec::new();
     for path in paths {
         files.extend(files_at(path)?);
@@ -147,7 +148,8 @@ pub fn read_all(paths: &[PathBuf]) -> Result<Recordings> {
     let mut listed = HashSet::default();
     files.retain(|file| listed.insert(file.clone()));
     let names = Names::default();
-    let read_file = |path: &PathBuf| read(path, crate::files::open(path)?, &names);
+    progress.expect(files.len() as u64);
+    let read_file = |path: &PathBuf| read(path, crate::files::open(path)?, &names).inspect(|_| progress.advance(1));
     let mut files: Vec<Recording> =
         files.par_iter().map(read_file).collect::<Vec<_>>().into_iter().collect::<Result<_>>()?;
     if let Some(other) = files.iter().find(|file| file.parsed_lines == 0 && paths.contains(&file.path)) {

@@ -231,7 +231,9 @@ fn check_keys(step: &StepSection) -> Result<()> {
         [_] => &[],
         [] => return Err(Error::new("this step does nothing").remedy(format!("give it one of {KINDS}"))),
         _ => {
-            return Err(Error::new(format!("this step has {}", listed(&kinds, 9))).remedy("make each a step of its own"));
+            return Err(
+                Error::new(format!("this step has {}", listed(&kinds, 9))).remedy("make each a step of its own")
+            );
         }
     };
     match details.iter().find(|detail| !allowed.contains(detail)) {

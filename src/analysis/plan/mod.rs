@@ -11,7 +11,6 @@ use serde_json::{Value, json};
 pub use headroom::{Headroom, Room};
 pub use usage::{ServerUse, ToolUse};
 
-use super::Progress;
 use super::gate::{self, Status};
 use super::inputs::{self, Inputs};
 use super::runs::{Metric, Runs};
@@ -19,6 +18,7 @@ use super::stats::Estimate;
 use crate::budget::{Budget, Layout};
 use crate::client::{Decision, Mode};
 use crate::error::Result;
+use crate::progress::Progress;
 use crate::scenario::{Draft, Scenario};
 use crate::workload::{Kind, Workload};
 use search::{Choice, Sample, Search};

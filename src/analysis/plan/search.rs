@@ -6,10 +6,11 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 
+use crate::analysis::gate;
 use crate::analysis::runs::Metric;
-use crate::analysis::{Progress, gate};
 use crate::budget::{Budget, Layout};
 use crate::client::{Decision, Mode};
+use crate::progress::Progress;
 use crate::scenario::format::BudgetSection;
 use crate::sim::{self, Outcome, Summary};
 use crate::workload::session::Session;

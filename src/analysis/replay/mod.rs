@@ -11,7 +11,6 @@ use serde::Serialize;
 
 pub use unused::ServerUse;
 
-use super::Progress;
 use super::compare::{self, Ranking, Setup};
 use super::runs::Runs;
 use super::stats::percentile;
@@ -20,6 +19,7 @@ use crate::client::release::Feature;
 use crate::client::tariff::{CacheTtl, Tariff, Usage};
 use crate::client::{Decision, Mode};
 use crate::error::Result;
+use crate::progress::Progress;
 use crate::scenario::Scenario;
 use crate::sim::{self, Kind, Summary};
 use crate::transcript::{Recording, Recordings, Turn};

@@ -77,15 +77,7 @@ impl Sizes {
         let mut settings = self.settings(recording);
         let builtins = deferrable_builtins(recording, &settings);
         if builtins.is_empty() {
-            let none = Baseline {
-                system_prompt: None,
-                preamble: None,
-                search_notice: None,
-                search_tool: None,
-                core_tools: None,
-                deferrable_tools: Some(0),
-            };
-            settings.baseline = Some(none);
+            settings.baseline = Some(Baseline { deferrable_tools: Some(0), ..Baseline::default() });
         }
         let (servers, estimated) = self.servers(recording, Client::new(&settings).model.generation);
         let mut scenario = Scenario::of_servers("", settings, servers);

@@ -6,13 +6,13 @@ use serde::Serialize;
 
 pub use axis::{Axis, Over, Value};
 
-use super::Progress;
 use super::compare::{self, Ranking};
 use super::inputs::{self, Inputs};
 use crate::budget::{Budget, Layout};
 use crate::client::{Decision, Mode};
 use crate::error::{Error, Result};
 use crate::limits;
+use crate::progress::Progress;
 use crate::scenario::Scenario;
 use crate::workload::Workload;
 

@@ -1,0 +1,111 @@
+//! A server that is a program: one message a line on its stdin and stdout.
+
+use std::collections::VecDeque;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::sync::mpsc::{Sender, SyncSender, channel};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
+use std::time::Instant;
+
+use serde_json::Value;
+
+use super::Failure;
+use super::child::{Child, Pipes};
+use super::rpc::{self, Event, Link, Transport};
+use crate::capture::entry::Program;
+use crate::limits::FILE_BYTES;
+
+/// Far more than is quoted, so that a secret in the quoted part is whole and can be found.
+const STDERR_KEPT: usize = 16 << 10;
+
+type Tail = Arc<Mutex<VecDeque<u8>>>;
+
+struct Stdio {
+    /// Declared before the child, so that stdin closes before the child is stopped.
+    lines: Sender<String>,
+    stderr: Tail,
+    child: Child,
+}
+
+/// Each pipe has a thread, so that a server that stops reading or writing blocks nothing. The threads
+/// end when the process group does.
+pub fn connect(program: &Program) -> Result<Link, Failure> {
+    let (child, Pipes { mut stdin, stdout, stderr }) = spawn(program)?;
+    let (lines, to_write) = channel::<String>();
+    thread::spawn(move || to_write.into_iter().try_for_each(|line| stdin.write_all(line.as_bytes())));
+    let (sender, events) = rpc::channel();
+    thread::spawn(move || read_messages(stdout, &sender));
+    Ok(Link { events, transport: Box::new(Stdio { lines, stderr: drain(stderr), child }) })
+}
+
+/// All that a program prints, or None if it is not done by `deadline`.
+pub fn output(program: &Program, deadline: Instant) -> Result<Option<String>, Failure> {
+    let (_child, Pipes { stdin, stdout, stderr }) = spawn(program)?;
+    drop(stdin);
+    drain(stderr);
+    let (sender, printed) = channel();
+    thread::spawn(move || sender.send(std::io::read_to_string(stdout.take(FILE_BYTES)).unwrap_or_default()));
+    Ok(printed.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok())
+}
+
+fn spawn(program: &Program) -> Result<(Child, Pipes), Failure> {
+    Child::spawn(program).map_err(|cause| {
+        let remedy = if program.command[0].contains(' ') {
+            "put its arguments in args"
+        } else {
+            "check that it is installed and on PATH"
+        };
+        Failure::Plain(format!("its program could not be started: {cause}; {remedy}"))
+    })
+}
+
+fn read_messages(stdout: impl Read, events: &SyncSender<Event>) {
+    let mut stdout = BufReader::new(stdout.take(FILE_BYTES));
+    let mut line = Vec::new();
+    while stdout.read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
+        if stdout.get_ref().limit() == 0 {
+            return drop(events.send(Event::Failed(Failure::too_large())));
+        }
+        let text = String::from_utf8_lossy(line.trim_ascii());
+        if !text.is_empty() && events.send(Event::of_text(&text)).is_err() {
+            return;
+        }
+        line.clear();
+    }
+}
+
+fn drain(mut stderr: impl Read + Send + 'static) -> Tail {
+    let tail = Tail::default();
+    let shared = tail.clone();
+    thread::spawn(move || {
+        let mut chunk = [0; 4096];
+        while let Ok(length @ 1..) = stderr.read(&mut chunk) {
+            let mut tail = shared.lock().unwrap_or_else(PoisonError::into_inner);
+            tail.extend(&chunk[..length]);
+            let excess = tail.len().saturating_sub(STDERR_KEPT);
+            tail.drain(..excess);
+        }
+    });
+    tail
+}
+
+impl Transport for Stdio {
+    fn name(&self) -> &'static str {
+        "stdio"
+    }
+
+    fn send(&mut self, message: &Value, _: Option<&str>, _: Instant) -> Result<(), Failure> {
+        // A server that has gone shows as the end of its output, with a better message.
+        drop(self.lines.send(format!("{message}\n")));
+        Ok(())
+    }
+
+    fn ending(&self) -> String {
+        self.child.exit_status().map_or_else(|| "closed its output".into(), |status| format!("ended ({status})"))
+    }
+
+    fn stderr(&self) -> String {
+        String::from_utf8_lossy(self.stderr.lock().unwrap_or_else(PoisonError::into_inner).make_contiguous())
+            .into_owned()
+    }
+}

@@ -1,0 +1,78 @@
+//! Captured servers as a scenario, on disk or in memory.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use indexmap::IndexMap;
+
+use super::{Capture, Captured};
+use crate::client::definitions::sanitise;
+use crate::error::Result;
+use crate::files::{self, Existing};
+use crate::scenario::format::{ScenarioFile, ServerSection};
+use crate::scenario::values::Real;
+
+const SCENARIO: &str = "scenario.json";
+/// Written instead, once the user has edited that.
+const SECOND_SCENARIO: &str = "scenario.captured.json";
+const LONGEST_STEM: usize = 100;
+
+/// Writes a catalog for each server that answered, and a scenario. A server that failed keeps its earlier catalog.
+pub fn save(capture: &mut Capture, mut scenario: ScenarioFile, folder: &Path, existing: Existing) -> Result<()> {
+    let mut written = Vec::new();
+    let mut stems = HashSet::new();
+    for server in &capture.servers {
+        let stem = unique_stem(&server.name, &mut stems);
+        let (whole, partial) = (format!("catalogs/{stem}.json"), format!("catalogs/{stem}.partial.json"));
+        let mut section = section(server);
+        match &mut section.unmeasured {
+            None => section.catalog = Some(whole.clone()),
+            Some(cause) if folder.join(&whole).exists() => *cause += &format!("; an earlier catalog is in {whole}"),
+            Some(cause) if server.catalog.is_some() => *cause += &format!("; what it gave is in {partial}"),
+            Some(_) => {}
+        }
+        if let Some(catalog) = &server.catalog {
+            written.push((if server.error.is_none() { whole } else { partial }, format!("{catalog:#}\n").into_bytes()));
+        }
+        scenario.servers.get_or_insert_default().insert(server.name.clone(), section);
+    }
+    let edited = existing == Existing::Refuse && files::is_users_own(folder, SCENARIO);
+    let name = if edited { SECOND_SCENARIO } else { SCENARIO };
+    capture.warnings.extend(
+        edited.then(|| {
+            format!("{SCENARIO} has changes of yours and is left alone. The new scenario is {SECOND_SCENARIO}.")
+        }),
+    );
+    written.push((name.to_owned(), scenario.to_text().into_bytes()));
+    files::write_folder(folder, &written, existing)?;
+    capture.scenario = Some(folder.join(name).display().to_string());
+    Ok(())
+}
+
+/// The servers with their tools inline, for use without writing anything.
+pub fn inline_servers(capture: &Capture) -> IndexMap<String, ServerSection> {
+    let inline = |server: &Captured| {
+        let catalog = server.catalog.as_ref().filter(|_| server.error.is_none());
+        let tools = catalog.and_then(|catalog| catalog["tools"].as_array().cloned());
+        let instructions = catalog.and_then(|catalog| catalog["instructions"].as_str()).map(str::to_owned);
+        (server.name.clone(), ServerSection { tools, instructions, ..section(server) })
+    };
+    capture.servers.iter().map(inline).collect()
+}
+
+fn section(server: &Captured) -> ServerSection {
+    ServerSection {
+        unmeasured: server.error.clone(),
+        always_load: server.always_load,
+        connect_seconds: server.connect_seconds.map(Real),
+        remote: matches!(server.transport, "http" | "sse" | "ws").then_some(true),
+        ..ServerSection::default()
+    }
+}
+
+/// Distinct even on a file system that ignores case.
+fn unique_stem(name: &str, taken: &mut HashSet<String>) -> String {
+    let base: String = sanitise(name).chars().take(LONGEST_STEM).collect();
+    let mut candidates = std::iter::once(base.clone()).chain((2..).map(|n| format!("{base}-{n}")));
+    candidates.find(|stem| taken.insert(stem.to_lowercase())).unwrap_or_default()
+}

@@ -1,0 +1,165 @@
+//! The user's own text in the startup context: CLAUDE.md files, and what skills and agents say of themselves.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use yaml_rust2::{Yaml, YamlLoader};
+
+use super::Setup;
+use crate::files::read_text;
+use crate::scenario::format::AgentSection;
+use crate::scenario::values::Names;
+
+const IMPORT_DEPTH: usize = 5;
+const AUTOMATIC_MEMORY_LINES: usize = 200;
+const FOLDER_DEPTH: usize = 5;
+
+#[derive(Default)]
+pub struct Memory {
+    /// Each text, after the name of its file or its kind.
+    pub texts: Vec<(String, String)>,
+    pub agents: IndexMap<String, AgentSection>,
+    pub warnings: Vec<String>,
+    seen: HashSet<PathBuf>,
+}
+
+struct FrontMatter {
+    fields: Yaml,
+    raw: String,
+}
+
+pub fn read(setup: &Setup) -> Memory {
+    let machine = &setup.machine;
+    let mut memory = Memory::default();
+    let own_folders: Vec<PathBuf> =
+        [Some(machine.project.join(".claude")), machine.user_folder()].into_iter().flatten().collect();
+    let in_ancestors = machine
+        .working_folder
+        .ancestors()
+        .flat_map(|folder| ["CLAUDE.md", "CLAUDE.local.md"].map(|name| folder.join(name)));
+    for path in
+        in_ancestors.chain(own_folders.iter().chain([&machine.managed_folder]).map(|folder| folder.join("CLAUDE.md")))
+    {
+        memory.add_file(setup, &path, 0);
+    }
+    for path in own_folders.iter().flat_map(|folder| markdown_files(&folder.join("rules"))) {
+        // A rule with `paths` is loaded only when such a file is touched.
+        if read_text(&path).is_ok_and(|text| FrontMatter::of(&text).fields["paths"].is_badvalue()) {
+            memory.add_file(setup, &path, 0);
+        }
+    }
+    if let Some(text) = machine.history_folder().and_then(|folder| memory.text_of(&folder.join("memory/MEMORY.md"))) {
+        memory
+            .texts
+            .push(("MEMORY.md".into(), text.lines().take(AUTOMATIC_MEMORY_LINES).collect::<Vec<_>>().join("\n")));
+    }
+    for folder in own_folders.iter().chain(setup.plugins.iter().map(|plugin| &plugin.root)) {
+        let skills = markdown_files(&folder.join("skills"))
+            .into_iter()
+            .filter(|path| path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md")));
+        skills.chain(markdown_files(&folder.join("commands"))).for_each(|path| memory.add_skill(&path));
+        markdown_files(&folder.join("agents")).iter().for_each(|path| memory.add_agent(path));
+    }
+    memory
+}
+
+impl Memory {
+    fn add_file(&mut self, setup: &Setup, path: &Path, depth: usize) {
+        let Some(text) = self.text_of(path) else { return };
+        let imported = |word: &str| match word.strip_prefix("~/") {
+            Some(in_home) => Some(setup.machine.home.as_ref()?.join(in_home)),
+            None => Some(path.parent()?.join(word)),
+        };
+        // Splitting at backticks leaves code spans and fenced blocks at the odd places.
+        let words = text.split('`').step_by(2).flat_map(str::split_whitespace);
+        let imports: Vec<PathBuf> =
+            words.filter_map(|word| imported(word.strip_prefix('@')?.trim_end_matches([',', '.', ';', ')']))).collect();
+        self.texts.push((setup.machine.shown(path), text));
+        imports.iter().filter(|_| depth < IMPORT_DEPTH).for_each(|import| self.add_file(setup, import, depth + 1));
+    }
+
+    fn add_skill(&mut self, path: &Path) {
+        let Some(about) = self.text_of(path).map(|text| FrontMatter::of(&text)) else { return };
+        if about.fields["disable-model-invocation"].as_bool() != Some(true) {
+            self.texts.push(("skill descriptions".into(), about.listing(path)));
+        }
+    }
+
+    fn add_agent(&mut self, path: &Path) {
+        let Some(about) = self.text_of(path).map(|text| FrontMatter::of(&text)).filter(|about| !about.raw.is_empty())
+        else {
+            return;
+        };
+        self.texts.push(("agent descriptions".into(), about.listing(path)));
+        let names = |key| match &about.fields[key] {
+            Yaml::String(names) => Some(Names(names.split(',').map(|name| name.trim().to_owned()).collect())),
+            names => Some(Names(names.as_vec()?.iter().filter_map(Yaml::as_str).map(str::to_owned).collect())),
+        };
+        let model = about.fields["model"].as_str().map(str::to_owned);
+        if self.agents.len() < crate::limits::AGENTS {
+            let section = AgentSection {
+                model,
+                tools: names("tools"),
+                disallowed_tools: names("disallowedTools"),
+                ..Default::default()
+            };
+            self.agents.entry(about.name(path)).or_insert(section);
+        }
+    }
+
+    /// None for a file that is absent or already counted.
+    fn text_of(&mut self, path: &Path) -> Option<String> {
+        if !path.is_file() || !self.seen.insert(path.canonicalize().ok()?) {
+            return None;
+        }
+        read_text(path)
+            .map_err(|error| self.warnings.push(format!("Not counted: {}", error.to_string().replace('\n', "; "))))
+            .ok()
+    }
+}
+
+impl FrontMatter {
+    fn of(text: &str) -> Self {
+        let mut lines = text.trim_start().lines().map(str::trim_end);
+        let lines: Vec<&str> =
+            if lines.next() == Some("---") { lines.take_while(|line| *line != "---").collect() } else { Vec::new() };
+        let parse = |yaml: &str| YamlLoader::load_from_str(yaml).ok()?.into_iter().next()?.into_hash();
+        // Descriptions often have an unquoted colon, which Claude Code accepts and YAML does not.
+        let line_by_line = || {
+            let plain = |line: &str| {
+                line.split_once(':').map(|(key, value)| {
+                    [(Yaml::from_str(key), Yaml::String(value.trim().into()))].into_iter().collect()
+                })
+            };
+            lines.iter().filter_map(|line| parse(line).or_else(|| plain(line))).flatten().collect()
+        };
+        let raw = lines.join("\n");
+        Self { fields: Yaml::Hash(parse(&raw).unwrap_or_else(line_by_line)), raw }
+    }
+
+    fn name(&self, path: &Path) -> String {
+        let named = if path.ends_with("SKILL.md") { path.parent().unwrap_or(path) } else { path };
+        self.fields["name"].as_str().map_or_else(|| crate::scenario::stem(named), str::to_owned)
+    }
+
+    /// Its line in the list that the model sees. The rest of the file is loaded only on use.
+    fn listing(&self, path: &Path) -> String {
+        let about: Vec<&str> =
+            ["description", "when_to_use"].iter().filter_map(|key| self.fields[*key].as_str()).collect();
+        format!("- {}: {}\n", self.name(path), about.join(" "))
+    }
+}
+
+fn markdown_files(folder: &Path) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(folder)
+        .max_depth(FOLDER_DEPTH)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
+    entries
+        .map(walkdir::DirEntry::into_path)
+        .filter(|path| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md")))
+        .collect()
+}

@@ -1,0 +1,120 @@
+//! Results go to stdout, and everything else to stderr. A pipe gets no colour.
+
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::args::{Force, Format, Output};
+use crate::error::{Error, Result};
+use crate::files::{self, Existing};
+use crate::report::format::{html, markdown, terminal};
+use crate::report::views::{self, Detail};
+use crate::report::{Document, chart, printable};
+
+const DEFAULT_WIDTH: usize = 80;
+const WIDEST: usize = 110;
+const NARROWEST: usize = 40;
+
+impl Force {
+    pub fn existing(&self) -> Existing {
+        if self.force { Existing::Replace } else { Existing::Refuse }
+    }
+}
+
+impl Output {
+    pub fn detail(&self) -> Detail {
+        if self.all { Detail::Full } else { Detail::Summary }
+    }
+
+    /// The document is built only if it is the one shown.
+    pub fn show(&self, result: &impl Serialize, document: impl FnOnce() -> Document) -> Result<()> {
+        match if self.json { Format::Json } else { self.format } {
+            Format::Json => print(&json(result)),
+            Format::Markdown => print(markdown::render(&document()).as_bytes()),
+            Format::Text => {
+                let document = document();
+                written(anstream::stdout().write_all(terminal::render(&document, width()).as_bytes()))?;
+                document.warnings.iter().for_each(|text| warning(text));
+                Ok(())
+            }
+        }
+    }
+}
+
+pub fn json(result: &impl Serialize) -> Vec<u8> {
+    let mut bytes = serde_json::to_vec_pretty(result).expect("every key of a result is a string");
+    bytes.push(b'\n');
+    bytes
+}
+
+pub fn print(bytes: &[u8]) -> Result<()> {
+    let mut stdout = std::io::stdout().lock();
+    written(stdout.write_all(bytes).and_then(|()| stdout.flush()))
+}
+
+pub fn warning(text: &str) {
+    to_stderr(&terminal::warning(text, width()));
+}
+
+pub fn error(error: &Error) {
+    to_stderr(&terminal::error(&error.to_string()));
+}
+
+pub fn document_to_stderr(document: &Document) {
+    to_stderr(&terminal::render(document, width()));
+}
+
+pub fn wrote(path: &Path) {
+    to_stderr(&format!("Wrote {}\n", printable(&path.display().to_string())));
+}
+
+/// If even this fails, there is nowhere left to say so.
+pub fn to_stderr(text: &str) {
+    drop(anstream::stderr().write_all(text.as_bytes()));
+}
+
+/// Writes the page, the result, each chart as SVG and PNG, and `sheets`: all of them or none.
+pub fn write_report(
+    folder: &Path,
+    force: &Force,
+    result: &impl Serialize,
+    mut document: Document,
+    sheets: Vec<(&str, Vec<u8>)>,
+) -> Result<()> {
+    views::add_reproduction(&mut document, &command_line());
+    let draw = |chart: &&chart::Chart| {
+        let svg = chart.svg(chart::WIDE);
+        Ok([(format!("{}.png", chart.name), chart::png(&svg)?), (format!("{}.svg", chart.name), svg.into_bytes())])
+    };
+    let (page, charts) =
+        rayon::join(|| html::render(&document), || document.charts().par_iter().map(draw).collect::<Result<Vec<_>>>());
+    let mut all = vec![("report.html".to_owned(), page.into_bytes()), ("result.json".to_owned(), json(result))];
+    all.extend(charts?.into_iter().flatten());
+    all.extend(sheets.into_iter().map(|(name, bytes)| (name.to_owned(), bytes)));
+    files::write_folder(folder, &all, force.existing())?;
+    wrote(&folder.join("report.html"));
+    Ok(())
+}
+
+fn command_line() -> String {
+    let quoted = |word: String| shlex::try_quote(&word).map_or_else(|_| word.clone(), String::from);
+    let arguments = std::env::args_os().skip(1).map(|word| quoted(word.to_string_lossy().into_owned()));
+    std::iter::once("ctxbudget".to_owned()).chain(arguments).collect::<Vec<_>>().join(" ")
+}
+
+fn width() -> usize {
+    let of_terminal = terminal_size::terminal_size_of(std::io::stdout());
+    of_terminal.map_or(DEFAULT_WIDTH, |(width, _)| usize::from(width.0).clamp(NARROWEST, WIDEST))
+}
+
+/// A reader that has seen enough, as `head` has, is no error.
+fn written(result: std::io::Result<()>) -> Result<()> {
+    match result {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::new(format!("cannot write the output: {cause}")))
+        }
+        _ => Ok(()),
+    }
+}

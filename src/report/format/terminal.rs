@@ -1,0 +1,74 @@
+//! Text for a terminal. It always has colour codes; the stream that prints it strips them where unwanted.
+
+use anstyle::{AnsiColor, Style};
+use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, LineStyle, TableStyle};
+
+use crate::report::document::{Block, Document, Table, Tone, printable};
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const NOTABLE: Style = AnsiColor::Yellow.on_default().bold();
+const BAD: Style = AnsiColor::Red.on_default().bold();
+const RULE_UNDER_HEADER: TableStyle = TableStyle::new().header_separator(LineStyle::none().fill('─'));
+
+pub fn render(document: &Document, width: usize) -> String {
+    let mut out = String::new();
+    let mut after_heading = true;
+    for block in &document.blocks {
+        let text = match block {
+            Block::Lead(Tone::Plain, text) | Block::Heading(text) => wrapped(text, BOLD, "", width),
+            Block::Lead(Tone::Notable, text) => wrapped(text, NOTABLE, "", width),
+            Block::Lead(Tone::Bad, text) => wrapped(text, BAD, "", width),
+            Block::Text(text) => wrapped(text, Style::new(), "", width),
+            Block::Note(text) => wrapped(text, DIM, "", width),
+            Block::List(items) => items.iter().map(|item| wrapped(item, Style::new(), "- ", width)).collect(),
+            Block::Table(table) => render_table(table, width),
+            Block::Code(code) => code.lines().flat_map(|line| ["  ".into(), printable(line), "\n".into()]).collect(),
+            Block::Chart(_) => continue,
+        };
+        out.extend([if after_heading { "" } else { "\n" }, &text]);
+        after_heading = matches!(block, Block::Heading(_));
+    }
+    out
+}
+
+pub fn warning(text: &str, width: usize) -> String {
+    labelled("warning: ", NOTABLE, text, width)
+}
+
+/// Its lines are not wrapped, so that a path can be clicked and a message searched for.
+pub fn error(text: &str) -> String {
+    let (cause, remedy) = text.rsplit_once("\nhelp: ").map_or((text, None), |(cause, remedy)| (cause, Some(remedy)));
+    let remedy = remedy.map(|remedy| format!("{BOLD}help:{BOLD:#} {}\n", printable(remedy)));
+    format!("{BAD}error:{BAD:#} {}\n{}", printable(cause), remedy.unwrap_or_default())
+}
+
+fn labelled(label: &str, style: Style, text: &str, width: usize) -> String {
+    let lines = wrapped(&[label, text].concat(), Style::new(), "  ", width);
+    format!("{style}{label}{style:#}{}", lines.trim_start().strip_prefix(label).unwrap_or(&lines))
+}
+
+/// Lines after the first are indented as far as `bullet` reaches.
+fn wrapped(text: &str, style: Style, bullet: &str, width: usize) -> String {
+    let indent = " ".repeat(bullet.len());
+    let options = textwrap::Options::new(width)
+        .initial_indent(bullet)
+        .subsequent_indent(&indent)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::wrap(&printable(text), options).iter().map(|line| format!("{style}{line}{style:#}\n")).collect()
+}
+
+fn render_table(table: &Table, width: usize) -> String {
+    let mut grid = comfy_table::Table::new();
+    grid.load_style(RULE_UNDER_HEADER).set_content_arrangement(ContentArrangement::Dynamic).set_width(width as u16);
+    grid.set_header(table.columns.iter().map(|column| printable(&column.header)));
+    grid.add_rows(table.rows.iter().map(|row| row.iter().map(|cell| printable(cell))));
+    for (i, (drawn, column)) in grid.column_iter_mut().zip(&table.columns).enumerate() {
+        drawn.set_padding((if i == 0 { 0 } else { 2 }, 0));
+        if column.is_figure {
+            drawn.set_cell_alignment(CellAlignment::Right);
+            drawn.set_constraint(ColumnConstraint::ContentWidth);
+        }
+    }
+    grid.trim_fmt() + "\n"
+}

@@ -1,0 +1,9 @@
+//! Results as people and other programs read them. Nothing here knows how a result was computed.
+
+pub mod chart;
+pub mod csv;
+mod document;
+pub mod format;
+pub mod views;
+
+pub use document::{Document, printable};

@@ -1,0 +1,161 @@
+use std::cmp::Reverse;
+
+use super::{Detail, add_basis, add_cut_note, add_gate, decision_words, diff, plan};
+use crate::analysis::advice::Audit;
+use crate::analysis::check::{Check, Placement, ServerLoad, ServerState};
+use crate::client::Decision;
+use crate::report::document::{Document, Tone};
+use crate::units::{grouped, listed, percent, seconds, tokens};
+
+pub fn check(check: &Check, detail: Detail) -> Document {
+    let mut document = Document::new(format!("Context budget: {}", check.inputs.scenario), &check.warnings);
+    add_answer(&mut document, check);
+    if let Some(change) = &check.change {
+        diff::add_before_and_after(&mut document, change);
+    }
+    add_breakdown(&mut document, check, detail);
+    add_basis(&mut document, &check.inputs);
+    document
+}
+
+/// `memory` is what `memoryTokens` is made of.
+pub fn audit(audit: &Audit, memory: &[(String, u32)], detail: Detail) -> Document {
+    let check = &audit.check;
+    let mut document = Document::new(format!("Audit: {}", check.inputs.scenario), &check.warnings);
+    add_answer(&mut document, check);
+    document.text(format!("Decided by {}.", audit.decided_by));
+    add_breakdown(&mut document, check, detail);
+    document
+        .table(["memory and skills", ">tokens"], memory.iter().map(|(name, size)| vec![name.clone(), grouped(*size)]));
+    if !audit.usage.is_empty() {
+        document.heading(format!("Use in your {}", crate::units::counted(audit.transcripts, "session")));
+        plan::add_server_use(&mut document, &audit.usage);
+    }
+    document.heading("Advice");
+    for advice in &audit.advice {
+        document.text(
+            advice.file.map_or_else(|| advice.text.clone(), |file| format!("{} Merge into {file}:", advice.text)),
+        );
+        advice.paste.iter().for_each(|paste| document.code(format!("{paste:#}")));
+    }
+    add_basis(&mut document, &check.inputs);
+    document
+}
+
+fn add_answer(document: &mut Document, check: &Check) {
+    let size = format!(
+        "{} tokens, {} of the {} window",
+        grouped(check.startup_tokens),
+        share(check, check.startup_tokens),
+        tokens(check.window as f64)
+    );
+    document.lead(
+        Tone::Plain,
+        match check.decision {
+            Decision::Deferred => format!("Tool search is on. A session starts at {size}."),
+            Decision::Upfront => {
+                format!("Tool search is off, so every tool loads up front. A session starts at {size}.")
+            }
+            Decision::Fails => "Tool search is on, but the first request is rejected and nothing runs.".into(),
+        },
+    );
+    add_gate(document, &check.problems, &check.unmeasured);
+    let to_defer = (!check.changes_to_defer.is_empty())
+        .then(|| format!("For search to work, {}.", check.changes_to_defer.join(", and ")));
+    let wait = (check.startup_wait_seconds > 0.0)
+        .then(|| format!("Startup waits {} for servers.", seconds(check.startup_wait_seconds)));
+    document.list(check.reasons.iter().cloned().chain(to_defer).chain(wait));
+}
+
+fn add_breakdown(document: &mut Document, check: &Check, detail: Detail) {
+    let row = |name: &str, size: u64| vec![name.to_owned(), grouped(size), share(check, size)];
+    let trigger = check
+        .inputs
+        .compaction_trigger
+        .map(|trigger| row("room before compaction", u64::from(trigger).saturating_sub(check.startup_tokens)));
+    let parts = check.parts.iter().filter(|part| part.tokens > 0).map(|part| row(part.name, part.tokens));
+    document.table(
+        ["at startup", ">tokens", ">of window"],
+        parts.chain([row("total", check.startup_tokens)]).chain(trigger),
+    );
+
+    let mut servers: Vec<&ServerLoad> = check.servers.iter().collect();
+    servers.sort_by_key(|server| Reverse(server.upfront_tokens));
+    document.table(
+        ["server", ">tools", ">at startup", ">if up front", ">if deferred"],
+        servers.into_iter().map(server_row),
+    );
+
+    let mut tools: Vec<_> =
+        check.tools.iter().filter(|tool| detail == Detail::Full || tool.placement != Placement::Denied).collect();
+    tools.sort_by_key(|tool| Reverse(tool.tokens));
+    let placement = |placement| match placement {
+        Placement::Upfront => "up front",
+        Placement::Deferred => "deferred",
+        Placement::Denied => "denied",
+    };
+    let rows = tools
+        .iter()
+        .take(detail.rows(5))
+        .map(|tool| vec![tool.name.clone(), grouped(tool.tokens), placement(tool.placement).into()]);
+    document.table(["heaviest tools", ">tokens", ">placement"], rows);
+    add_cut_note(document, check.tools.len(), detail.rows(5).min(tools.len()), "tool");
+
+    let rows = check.modes.iter().map(|m| {
+        vec![m.mode.to_string(), decision_words(m.decision).into(), grouped(m.startup_tokens), m.reason.clone()]
+    });
+    document.table([">mode", ">decision", ">at startup", "why"], rows);
+    document.text(auto_distance(check));
+
+    let fits = |fits| if fits { "yes" } else { "no" }.to_owned();
+    let rows = check.agents.iter().map(|a| {
+        vec![
+            a.name.clone(),
+            a.model.clone(),
+            tokens(a.window as f64),
+            decision_words(a.decision).into(),
+            grouped(a.startup_tokens),
+            fits(a.fits),
+        ]
+    });
+    document.table(["agent", "model", ">window", ">decision", ">at startup", ">fits"], rows);
+}
+
+fn server_row(server: &ServerLoad) -> Vec<String> {
+    let notes = [
+        (server.always_load, "alwaysLoad"),
+        (server.state == ServerState::Failed, "fails"),
+        (server.state == ServerState::Unmeasured, "not measured"),
+    ];
+    let notes: Vec<&str> = notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note).collect();
+    let name = if notes.is_empty() { server.name.clone() } else { format!("{} ({})", server.name, listed(&notes, 3)) };
+    let figure = |size: u64| if server.state == ServerState::Unmeasured { "?".into() } else { grouped(size) };
+    std::iter::once(name)
+        .chain([server.tools, server.startup_tokens, server.upfront_tokens, server.deferred_tokens].map(figure))
+        .collect()
+}
+
+fn auto_distance(check: &Check) -> String {
+    let auto = &check.auto;
+    let side = if auto.counted_tokens < auto.threshold_tokens { "below" } else { "above" };
+    let close = if auto.too_close_to_call {
+        format!(", which is too close to call (± {})", grouped(auto.error_tokens))
+    } else {
+        String::new()
+    };
+    let flip = match auto.flip_percent {
+        Some(flip) => {
+            format!("The count reaches the threshold up to auto:{}, and falls short from auto:{flip}.", flip - 1)
+        }
+        None => "The count reaches the threshold at every N.".into(),
+    };
+    let distance = grouped(auto.counted_tokens.abs_diff(auto.threshold_tokens));
+    format!(
+        "The deferrable tools, built-in ones included, are {distance} tokens {side} the threshold of {}{close}. {flip}",
+        auto.mode
+    )
+}
+
+fn share(check: &Check, size: u64) -> String {
+    percent(size as f64 / check.window as f64)
+}

@@ -1,0 +1,136 @@
+//! Each result as a document: the answer first, then its breakdown, then what it rests on.
+
+pub mod capture;
+pub mod check;
+pub mod compare;
+mod compare_charts;
+pub mod count;
+pub mod diff;
+pub mod listings;
+pub mod plan;
+pub mod replay;
+pub mod search;
+pub mod sweep;
+mod sweep_charts;
+
+use super::document::{Document, Tone};
+use crate::analysis::inputs::Inputs;
+use crate::analysis::runs::Metric;
+use crate::client::Decision;
+use crate::units::{self, counted, excerpt, listed, tokens};
+use crate::workload::Kind;
+
+/// How much of a result to show.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Summary,
+    /// Every row of every table.
+    Full,
+}
+
+impl Detail {
+    fn rows(self, in_summary: usize) -> usize {
+        if self == Self::Full { usize::MAX } else { in_summary }
+    }
+}
+
+/// Ends a page with what is needed to get the same figures again.
+pub fn add_reproduction(document: &mut Document, command: &str) {
+    document.heading("To reproduce this");
+    document.code(command);
+}
+
+fn decision_words(decision: Decision) -> &'static str {
+    match decision {
+        Decision::Upfront => "up front",
+        Decision::Deferred => "deferred",
+        Decision::Fails => "fails",
+    }
+}
+
+fn metric_label(metric: Metric) -> &'static str {
+    match metric {
+        Metric::Requests => "round trips",
+        Metric::Searches => "searches",
+        Metric::Rediscoveries => "re-discoveries",
+        Metric::Compactions => "compactions",
+        Metric::InputTokens => "input tokens",
+        Metric::OutputTokens => "output tokens",
+        Metric::PeakContextTokens => "peak context",
+        Metric::CostUsd => "cost",
+        Metric::Seconds => "time",
+    }
+}
+
+fn metric_format(metric: Metric) -> fn(f64) -> String {
+    match metric {
+        Metric::InputTokens | Metric::OutputTokens | Metric::PeakContextTokens => tokens,
+        Metric::CostUsd => units::usd,
+        Metric::Seconds => units::seconds,
+        _ => units::number,
+    }
+}
+
+/// The inputs on one line, as a chart's footer has them.
+fn basis(inputs: &Inputs) -> String {
+    let mut parts = vec![
+        excerpt(&inputs.scenario, 80),
+        excerpt(&inputs.model, 60),
+        format!("{} window", tokens(inputs.window as f64)),
+        format!("Claude Code {}", inputs.client_version),
+        format!("tokenizer {}", inputs.tokenizer),
+    ];
+    if let Some(workload) = &inputs.workload {
+        parts.push(match (workload.kind, workload.seed) {
+            (Kind::Script, _) => "one scripted session".into(),
+            (_, Some(seed)) => {
+                format!("{}, seed {seed}", counted(workload.sessions, &format!("{} session", workload.name)))
+            }
+            (_, None) => counted(workload.sessions, "recorded session"),
+        });
+        parts.push(format!("{} {} cache", if workload.warm_start { "warm" } else { "cold" }, inputs.cache_ttl.name()));
+    }
+    parts.push(format!("ctxbudget {}", inputs.ctxbudget_version));
+    parts.join(" · ")
+}
+
+fn footer(inputs: &Inputs, unmeasured: &[String]) -> String {
+    let missing = if unmeasured.is_empty() {
+        String::new()
+    } else {
+        format!(" Not measured, and left out: {}.", excerpt(&listed(unmeasured, 3), 120))
+    };
+    format!("Simulated. {}.{missing}", basis(inputs))
+}
+
+fn add_basis(document: &mut Document, inputs: &Inputs) {
+    document.heading("Assumptions");
+    let prices = inputs.workload.is_some().then(|| {
+        let (p, source) = (
+            inputs.prices,
+            inputs.prices_as_of.as_ref().map_or_else(|| "the scenario's".into(), |date| format!("as of {date}")),
+        );
+        format!(
+            "USD per million tokens, {source}: input {}, output {}, cache write {}, cache read {}.",
+            p.input, p.output, p.cache_write, p.cache_read
+        )
+    });
+    document.list(inputs.assumptions.iter().cloned().chain(prices));
+    document.note(basis(inputs));
+}
+
+fn add_gate(document: &mut Document, problems: &[String], unmeasured: &[String]) {
+    if !unmeasured.is_empty() {
+        document.lead(
+            Tone::Bad,
+            format!("Cannot tell: {} could not be measured, so these figures are too low.", listed(unmeasured, 5)),
+        );
+    }
+    problems.iter().for_each(|problem| document.lead(Tone::Bad, problem));
+}
+
+fn add_cut_note(document: &mut Document, total: usize, shown: usize, noun: &str) {
+    if total > shown {
+        document.note(format!("{} not shown; --all lists them.", counted(total - shown, &format!("more {noun}"))));
+    }
+}

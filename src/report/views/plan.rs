@@ -1,0 +1,144 @@
+use super::{Detail, add_basis, add_cut_note, add_gate, decision_words, metric_format, metric_label};
+use crate::analysis::plan::{Plan, Room, ServerUse, Settings};
+use crate::report::document::{Document, Tone};
+use crate::units::{counted, grouped, listed, number, seconds, tokens, usd};
+use crate::workload::Kind;
+
+pub fn plan(plan: &Plan, detail: Detail) -> Document {
+    let mut document = Document::new(format!("Plan: {}", plan.inputs.scenario), &plan.warnings);
+    document.lead(Tone::Plain, recommendation(plan));
+    add_gate(&mut document, &plan.problems, &plan.unmeasured);
+    add_settings(&mut document, plan);
+    for (file, paste) in
+        [("settings.json", &plan.paste.settings_json), ("each server's entry in .mcp.json", &plan.paste.mcp_json)]
+    {
+        if let Some(paste) = paste {
+            document.heading(format!("Merge into {file}"));
+            document.code(format!("{paste:#}"));
+        }
+    }
+    add_headroom(&mut document, plan);
+
+    if !plan.servers.is_empty() {
+        document.heading("Cost against use, the most tokens per call first");
+    }
+    add_server_use(&mut document, &plan.servers);
+    let is_generated = plan.inputs.workload.as_ref().is_some_and(|workload| workload.kind == Kind::Generated);
+    if is_generated && detail == Detail::Summary {
+        document.note("Generated sessions pick among a server's tools at random, by its `usage`. With workload.transcripts, single tools are ranked too.");
+    } else {
+        let rows = plan
+            .tools
+            .iter()
+            .take(detail.rows(10))
+            .map(|tool| vec![tool.name.clone(), grouped(tool.tokens), number(tool.calls_per_session)]);
+        document.table(["tool", ">tokens", ">calls a session"], rows);
+        add_cut_note(&mut document, plan.tools.len(), detail.rows(10), "tool");
+    }
+    if let Some(deny) = &plan.deny {
+        let saved = tokens(deny.saved_startup_tokens as f64);
+        document.heading(format!(
+            "Denying what is never called saves {saved} more tokens at startup, and {} a session",
+            usd(deny.saved_usd)
+        ));
+        document.code(format!("{:#}", serde_json::json!({ "permissions": { "deny": deny.rules } })));
+    }
+    add_basis(&mut document, &plan.inputs);
+    document
+}
+
+pub fn add_server_use(document: &mut Document, servers: &[ServerUse]) {
+    let row = |server: &ServerUse| {
+        let tools = server
+            .tools_used
+            .map_or_else(|| grouped(server.tools), |used| format!("{used} of {}", grouped(server.tools)));
+        vec![
+            server.name.clone(),
+            tools,
+            grouped(server.definition_tokens),
+            grouped(server.startup_tokens),
+            number(server.calls_per_session),
+        ]
+    };
+    let tools = if servers.iter().any(|server| server.tools_used.is_some()) { ">tools used" } else { ">tools" };
+    document.table(["server", tools, ">definitions", ">at startup", ">calls a session"], servers.iter().map(row));
+}
+
+fn recommendation(plan: &Plan) -> String {
+    let (old, new, metric) = (&plan.current, &plan.recommended, plan.minimize.metric());
+    let what = metric_label(metric);
+    if old == new {
+        let noise = if plan.rejected_as_noise {
+            " One looked better, but its gain did not hold on fresh sessions."
+        } else {
+            ""
+        };
+        return format!(
+            "Keep the current settings: of {} tried, none measurably lowers the {what}.{noise}",
+            plan.settings_tried
+        );
+    }
+    let pins = if new.always_load.is_empty() { "no server".into() } else { listed(&new.always_load, 6) };
+    let settings = format!("Use ENABLE_TOOL_SEARCH {} with alwaysLoad on {pins}", new.mode);
+    let (saving, format) = (plan.confirmed_saving, metric_format(metric));
+    if !old.within_budget && new.within_budget {
+        format!("{settings}: the current settings break a limit, and these do not.")
+    } else if new.unfinished_sessions < old.unfinished_sessions {
+        format!(
+            "{settings}: {} then finish.",
+            counted(old.unfinished_sessions - new.unfinished_sessions, "more session")
+        )
+    } else if saving.margin() > 0.0 {
+        let sessions = counted(plan.confirmation_sessions, "fresh session");
+        format!(
+            "{settings}: on {sessions}, that lowers the {what} by {} ± {} a session.",
+            format(saving.mean),
+            format(saving.margin())
+        )
+    } else {
+        format!("{settings}: that lowers the {what} by {} a session.", format(saving.mean))
+    }
+}
+
+fn add_settings(document: &mut Document, plan: &Plan) {
+    let row = |label: &str, cell: &dyn Fn(&Settings) -> String| {
+        vec![label.to_owned(), cell(&plan.current), cell(&plan.recommended)]
+    };
+    let sessions = plan.inputs.workload.as_ref().map_or(0, |workload| workload.sessions);
+    let if_finished = |label: &str, cell: &dyn Fn(&Settings) -> String| {
+        row(label, &|s| if s.unfinished_sessions < sessions { cell(s) } else { "-".into() })
+    };
+    let mut rows = vec![
+        row("mode", &|s| format!("{} ({})", s.mode, decision_words(s.decision))),
+        row("alwaysLoad", &|s| counted(s.always_load.len(), "server")),
+        row("startup context", &|s| tokens(s.startup_tokens as f64)),
+        if_finished("peak context", &|s| tokens(s.peak_context_tokens)),
+        if_finished("time a session", &|s| seconds(s.seconds)),
+        if_finished("cost a session", &|s| usd(s.cost_usd)),
+    ];
+    if let Some(team) = &plan.team {
+        let label = format!("cost of {} a month", counted(team.sessions_per_month as usize, "session"));
+        rows.push(if_finished(&label, &|s| usd(s.cost_usd * f64::from(team.sessions_per_month))));
+    }
+    if plan.current.unfinished_sessions + plan.recommended.unfinished_sessions > 0 {
+        rows.push(row("unfinished sessions", &|s| grouped(s.unfinished_sessions as u64)));
+    }
+    document.table(["", ">current", ">recommended"], rows);
+}
+
+fn add_headroom(document: &mut Document, plan: &Plan) {
+    let headroom = &plan.headroom;
+    let row = |label: String, room: Option<Room>, otherwise: &str| match room {
+        Some(room) => vec![label, grouped(room.tokens), grouped(room.tools)],
+        None => vec![label, otherwise.into(), "-".into()],
+    };
+    let rows = [
+        row(format!("{} reaches its threshold", headroom.auto_mode), headroom.until_auto_flips, "already past"),
+        row("the budget breaks".into(), headroom.until_budget_breaks, "no limit"),
+        row("sessions stop finishing".into(), headroom.until_sessions_stop, "no limit"),
+    ];
+    document.table(
+        ["room before", ">definition tokens", &format!(">tools of {} tokens", grouped(headroom.typical_tool_tokens))],
+        rows,
+    );
+}
