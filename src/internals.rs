@@ -1,1 +1,138 @@
+//! The inner stages, each behind one call, for the benchmarks and the fuzz targets. No part of the API.
 
+use std::path::Path;
+
+use crate::analysis::{check, compare, replay};
+use crate::budget::{Budget, LazyIndex};
+use crate::capture::setup::context_report::ContextReport;
+use crate::capture::setup::{Flags, Machine, Setup};
+use crate::catalog::{self, Partial};
+use crate::report::format::{html, markdown, terminal};
+use crate::report::views::{self, Detail};
+use crate::scenario::{Draft, Scenario};
+use crate::tokens::{Counter, Generation};
+use crate::transcript::{self, Names, Recordings};
+use crate::workload::Workload;
+use crate::{Mode, sim, workload};
+
+const NO_FILE: &str = "input";
+
+/// Counts with a tokenizer as `--tokenizer` names it, in the newer generation or the older.
+pub fn count_text(tokenizer: &str, newer: bool, text: &str) -> u32 {
+    let generation = if newer { Generation::V47 } else { Generation::V3 };
+    Counter { tokenizer: tokenizer.parse().expect("a tokenizer's name"), generation }.text(text)
+}
+
+/// The schemas and descriptions of a catalog, as the counters see them.
+pub fn catalog_texts(text: &str) -> Vec<String> {
+    let catalogs = catalog::parse(Path::new(NO_FILE), text, Partial::Accept).unwrap_or_default();
+    let tools =
+        catalogs.iter().flat_map(|catalog| &catalog.tools).filter_map(|tool| Some((&tool.name, tool.definition()?)));
+    let quoted = |text: &str| serde_json::Value::from(text).to_string();
+    let shown = |(name, definition): (&String, &catalog::Definition)| {
+        format!(
+            "{{\"description\": {}, \"name\": {}, \"parameters\": {}}}",
+            quoted(&definition.description),
+            quoted(name),
+            definition.schema.sorted
+        )
+    };
+    tools.map(shown).collect()
+}
+
+/// The number of tools in a catalog.
+pub fn load_catalog(text: &str) -> usize {
+    catalog::parse(Path::new(NO_FILE), text, Partial::Accept)
+        .map_or(0, |catalogs| catalogs.iter().map(|catalog| catalog.tools.len()).sum())
+}
+
+/// Gives `measure` a function that ranks a query on a kept index, and one that builds the index first.
+/// Each returns its number of matches.
+pub fn with_search(scenario: &Scenario, measure: impl FnOnce(&dyn Fn(&str) -> usize, &dyn Fn(&str) -> usize)) {
+    let (budget, kept) = (Budget::new(scenario), LazyIndex::default());
+    measure(&|query| kept.of(&budget).rank(query).len(), &|query| LazyIndex::default().of(&budget).rank(query).len());
+}
+
+/// Gives `measure` a function that generates the scenario's sessions, and one that runs them with search
+/// on. Each works on one thread, and returns its number of requests.
+pub fn with_sessions(scenario: &Scenario, measure: impl FnOnce(&dyn Fn() -> u64, &dyn Fn() -> u64)) {
+    let budget = Budget::new(scenario);
+    let workload = Workload::new(scenario, &budget).expect("a valid workload");
+    let all = || (0..workload.sessions).map(|number| workload.session(number));
+    let (sessions, layout) = (all().collect::<Vec<_>>(), budget.layout(Mode::True));
+    let requests = |session: &workload::session::Session| {
+        session.steps.iter().filter(|step| matches!(step, workload::session::Step::Request(_))).count() as u64
+    };
+    measure(&|| all().map(|session| requests(&session)).sum(), &|| {
+        sessions.iter().map(|session| u64::from(sim::run(&layout, session).requests)).sum()
+    });
+}
+
+/// The number of requests in a transcript.
+pub fn read_transcript(bytes: &[u8]) -> usize {
+    transcript::read(Path::new(NO_FILE), bytes, &Names::default()).map_or(0, |recording| recording.turns.len())
+}
+
+/// Reads, replays and fits a transcript.
+pub fn exercise_transcript(bytes: &[u8]) {
+    let recording = transcript::read(Path::new(NO_FILE), bytes, &Names::default())
+        .ok()
+        .filter(|recording| !recording.turns.is_empty());
+    if let Some(recording) = recording {
+        let recordings = Recordings { sessions: vec![recording], ..Recordings::default() };
+        let replay = replay::replay(&recordings, None, &compare::DEFAULT_MODES, &()).expect("the modes are valid");
+        assert!(
+            !terminal::render(&views::replay::replay(&replay, Detail::Full), 80).is_empty()
+                && replay.worst_cost_error.is_finite()
+        );
+        workload::fit(&recordings);
+    }
+}
+
+/// Reads a scenario, checks it, and if it is small, compares modes and renders the result. It opens no file.
+pub fn exercise_scenario(text: &str) {
+    let Ok(mut draft) = Draft::parse(Path::new(NO_FILE), text, None) else { return };
+    draft.file.tokenizer = None;
+    let names_files = draft.file.paths().next().is_some();
+    let Some(mut scenario) = (!names_files).then(|| Scenario::resolve(draft).ok()).flatten() else { return };
+    if scenario.servers.iter().map(|server| server.catalog.tools.len()).sum::<usize>() > 500 {
+        return;
+    }
+    markdown::render(&views::check::check(&check::check(&scenario), Detail::Full));
+    scenario.workload.sessions = Some(crate::scenario::values::Whole(2));
+    let is_short =
+        Workload::new(&scenario, &Budget::new(&scenario)).is_ok_and(|workload| workload.mean_requests() < 500.0);
+    if let Some(comparison) = is_short.then(|| compare::compare(&scenario, &compare::DEFAULT_MODES, &()).ok()).flatten()
+    {
+        assert!(
+            comparison.ranking.modes.iter().flat_map(|mode| mode.metrics.values()).all(|stat| stat.mean.is_finite())
+        );
+        html::render(&views::compare::compare(&comparison, &[]));
+    }
+}
+
+/// Reads text as an entry of an MCP config, as the output of `/context`, and as each value of a flag.
+pub fn exercise_small_parsers(text: &str) {
+    let nowhere = Path::new("/nonexistent").to_owned();
+    let variables = [("TOKEN".to_owned(), "made-up".to_owned())].into();
+    let machine = Machine {
+        working_folder: nowhere.clone(),
+        project: nowhere.clone(),
+        home: None,
+        managed_folder: nowhere,
+        variables,
+    };
+    if let (Ok(setup), Ok(serde_json::Value::Object(mut entry))) =
+        (Setup::read(machine, &Flags::default()), serde_json::from_str(text))
+    {
+        entry.shift_remove("envFile");
+        setup.entry("server", &entry.into(), NO_FILE);
+    }
+    drop(ContextReport::parse(Path::new(NO_FILE), text));
+    drop((
+        text.parse::<Mode>(),
+        text.parse::<crate::analysis::sweep::Over>(),
+        text.parse::<crate::client::release::Version>(),
+    ));
+    crate::client::models::Model::find(text, "claude-opus-5");
+}

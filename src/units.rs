@@ -38,7 +38,7 @@ pub fn number(n: f64) -> String {
 pub fn usd(n: f64) -> String {
     let digits = match n.abs() {
         size if size >= 99.995 => grouped(size.round() as u64),
-        size if size >= 0.0995 || size == 0.0 => format!("{size:.2}"),
+        size if size >= 0.05 || size == 0.0 => format!("{size:.2}"),
         size if size >= 0.00095 => format!("{size:.3}"),
         size => format!("{size:.4}"),
     };
@@ -51,8 +51,8 @@ pub fn seconds(n: f64) -> String {
 
 /// A share from 0 to 1 as `0.4%` or `24%`.
 pub fn percent(share: f64) -> String {
-    let decimals = usize::from(share.abs() < 0.0995 && share != 0.0);
-    format!("{:.decimals$}%", share * 100.0 + 0.0)
+    let decimals = usize::from((0.0005..0.0995).contains(&share.abs()));
+    format!("{:.decimals$}%", share * 100.0).replace("-0%", "0%")
 }
 
 /// A difference, which shows its sign either way.

@@ -56,8 +56,9 @@ pub fn sentence(ranking: &Ranking, basis: Basis) -> String {
     let saving = format!("{amount} less than with {} ({share}{other_start})", names(other));
     if ranking.tie {
         return format!(
-            "It is a tie on cost: a session with {} costs {cost}, {saving}, which is within the noise{shortfall}.",
-            names(winner)
+            "It is a tie on cost: a session with {} costs {cost}, {saving}, which is within the noise{}{shortfall}.",
+            names(winner),
+            beaten(ranking)
         );
     }
     format!(
@@ -65,6 +66,15 @@ pub fn sentence(ranking: &Ranking, basis: Basis) -> String {
         names(winner).replace(" and ", " or "),
         given_up(winner, other)
     )
+}
+
+/// The modes that are measurably dearer than the two that tie.
+fn beaten(ranking: &Ranking) -> String {
+    let dearer = ranking
+        .distinct()
+        .map(|result| (result.mode, result.versus_winner[&Metric::CostUsd]))
+        .filter(|(_, gap)| gap.low > 0.0);
+    dearer.map(|(mode, gap)| format!("; {mode} costs {} more", usd(gap.mean))).collect()
 }
 
 fn given_up(winner: &ModeResult, other: &ModeResult) -> String {

@@ -2,6 +2,8 @@
 
 mod layout;
 mod pricing;
+#[cfg(test)]
+mod tests;
 mod warnings;
 
 use std::ops::Range;

@@ -4,19 +4,16 @@ use plotters::style::RGBColor;
 use plotters::style::text_anchor::HPos;
 
 use super::canvas::{Canvas, Font, GRID, INK, MARGIN, MUTED, Marker};
-use super::scale::Scale;
+use super::scale::{Scale, tick_label};
 
 const ROW: f64 = 26.0;
 const GUTTER: f64 = 36.0;
 
-#[derive(Default)]
 pub struct Bar {
     pub label: String,
     /// Stacked from zero.
     pub parts: Vec<(f64, RGBColor)>,
     pub note: String,
-    /// A mark that belongs to this bar alone.
-    pub tick: Option<f64>,
 }
 
 pub struct Panel {
@@ -45,10 +42,6 @@ struct Frame {
 impl Bar {
     fn length(&self) -> f64 {
         self.parts.iter().map(|(value, _)| value).sum()
-    }
-
-    fn reach(&self) -> f64 {
-        self.length().max(self.tick.unwrap_or(0.0))
     }
 }
 
@@ -80,10 +73,10 @@ impl Frame {
         let label_width = bars().map(|bar| Font::LABEL.width(&bar.label)).fold(0.0, f64::max).min(width * 0.36);
         let start = left + label_width + 10.0;
         let limits = panels.iter().filter_map(|panel| panel.limit.as_ref().map(|(limit, _)| *limit));
-        let high = bars().map(Bar::reach).chain(limits).fold(0.0, f64::max);
+        let high = bars().map(Bar::length).chain(limits).fold(0.0, f64::max);
         let room = left + width - start;
         // The longest scale at which every note still ends inside the panel.
-        let allows = |bar: &Bar| (room - 8.0 - Font::LABEL.width(&bar.note)) * high / bar.reach().max(high * 1e-6);
+        let allows = |bar: &Bar| (room - 8.0 - Font::LABEL.width(&bar.note)) * high / bar.length().max(high * 1e-6);
         let length = bars().map(allows).fold(room - 16.0, f64::min);
         let notes_below = is_narrow && length < room * 0.5;
         Self {
@@ -116,7 +109,7 @@ impl Panel {
                 1.0,
                 None,
             );
-            canvas.text((scale.place(tick), bottom + 11.0), &(self.format)(tick), Font::SMALL, HPos::Center);
+            canvas.text((scale.place(tick), bottom + 11.0), &tick_label(self.format, tick), Font::SMALL, HPos::Center);
         }
         let middles = || self.bars.iter().enumerate().map(|(i, bar)| (bar, top + row * i as f64 + ROW / 2.0));
         for (bar, y) in middles() {
@@ -130,10 +123,6 @@ impl Panel {
                 canvas.rectangle((scale.place(start), y - 8.5), (scale.place(start + value), y + 8.5), color);
                 start + value
             });
-            if let Some(tick) = bar.tick {
-                canvas.line([(scale.place(bar.length().min(tick)), y), (scale.place(tick), y)], INK, 1.0, None);
-                canvas.marker((scale.place(tick), y), Marker::Tick, INK);
-            }
         }
         if let Some((limit, label)) = &self.limit {
             let (x, font) = (scale.place(*limit), Font::SMALL.colored(INK));
@@ -147,7 +136,7 @@ impl Panel {
         }
         for (bar, y) in middles() {
             let (x, y) =
-                if frame.notes_below { (scale.ends.0 + 4.0, y + 19.0) } else { (scale.place(bar.reach()) + 7.0, y) };
+                if frame.notes_below { (scale.ends.0 + 4.0, y + 19.0) } else { (scale.place(bar.length()) + 7.0, y) };
             let font = if frame.notes_below { Font::SMALL.colored(INK) } else { Font::LABEL };
             canvas.label((x, y), &font.fitted(&bar.note, left + width - x + 2.0), font);
         }

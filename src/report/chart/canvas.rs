@@ -38,7 +38,6 @@ pub enum Marker {
     Triangle,
     Square,
     Cross,
-    Tick,
 }
 
 enum Shape {
@@ -160,7 +159,6 @@ impl Canvas {
             Marker::Diamond => (4, 6.5, 0.0),
             Marker::Triangle => (3, 7.5, 0.25),
             Marker::Square => (4, 7.5, 0.125),
-            Marker::Tick => return self.line([(x, y - 8.0), (x, y + 8.0)], color, 2.0, None),
             Marker::Cross => {
                 return [-5.0, 5.0]
                     .into_iter()

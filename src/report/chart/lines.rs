@@ -4,7 +4,7 @@ use plotters::style::text_anchor::HPos;
 use plotters::style::{Color, RGBColor};
 
 use super::canvas::{Canvas, Font, GRID, INK, MARGIN, MUTED, Marker, Point};
-use super::scale::{Scale, spread};
+use super::scale::{Scale, spread, tick_label};
 
 /// A limit that is further above the data than this is named but not drawn, as it would flatten the lines.
 const FURTHEST_LIMIT: f64 = 2.2;
@@ -59,8 +59,9 @@ impl Lines {
         let bottom = top + if canvas.is_narrow() { 260.0 } else { 350.0 };
         let y = Scale::new(low.min(0.0) * 1.06, high * 1.06, (bottom, top));
         let ticks = y.ticks(48.0);
-        let left =
-            MARGIN + 8.0 + ticks.iter().map(|tick| Font::SMALL.width(&(self.y.format)(*tick))).fold(0.0, f64::max);
+        let left = MARGIN
+            + 8.0
+            + ticks.iter().map(|tick| Font::SMALL.width(&tick_label(self.y.format, *tick))).fold(0.0, f64::max);
         let name_font = Font::LABEL.bold();
         let names: Vec<String> =
             self.series.iter().map(|series| name_font.fitted(&series.label, canvas.width * 0.24)).collect();
@@ -78,7 +79,7 @@ impl Lines {
                 1.0,
                 None,
             );
-            canvas.text((left - 8.0, y.place(tick)), &(self.y.format)(tick), Font::SMALL, HPos::Right);
+            canvas.text((left - 8.0, y.place(tick)), &tick_label(self.y.format, tick), Font::SMALL, HPos::Right);
         }
         self.draw_x_axis(canvas, &x, bottom);
         draw_marks(canvas, marks, &x, marks_top, bottom);

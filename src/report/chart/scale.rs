@@ -38,6 +38,11 @@ impl Scale {
     }
 }
 
+/// A round tick needs no cents.
+pub fn tick_label(format: fn(f64) -> String, tick: f64) -> String {
+    format(tick).trim_end_matches(".00").to_owned()
+}
+
 /// Moves labels that want these places at least `gap` apart, within `bounds`, keeping their order.
 pub fn spread(wanted: &[f64], gap: f64, bounds: (f64, f64)) -> Vec<f64> {
     let mut order: Vec<usize> = (0..wanted.len()).collect();

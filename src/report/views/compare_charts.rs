@@ -34,22 +34,7 @@ fn names(ranking: &Ranking, result: &ModeResult) -> String {
 fn modes(ranking: &Ranking) -> (String, String, Plot) {
     let panel = |(title, metric): (&str, Metric)| {
         let format = metric_format(metric);
-        let bar = |result: &ModeResult| {
-            let (label, stat) = (result.mode.to_string(), result.metrics[&metric]);
-            let note = match result.outcomes.unfinished() {
-                _ if result.outcomes.completed == 0 => {
-                    return Bar { label, note: "no session finishes".into(), ..Bar::default() };
-                }
-                0 => format(stat.mean),
-                unfinished => format!("{}, {unfinished} unfinished", format(stat.mean)),
-            };
-            Bar {
-                label,
-                parts: vec![(stat.mean, color_of(result.mode))],
-                note,
-                tick: (stat.p95 != stat.mean).then_some(stat.p95),
-            }
-        };
+        let bar = |result| mode_bar(result, metric);
         Panel { title: title.into(), format, bars: ranking.modes.iter().map(bar).collect(), limit: None }
     };
     let panels = [
@@ -58,13 +43,25 @@ fn modes(ranking: &Ranking) -> (String, String, Plot) {
         ("Round trips per session", Metric::Requests),
         ("Waiting per session (seconds)", Metric::Seconds),
     ];
-    let panels: Vec<Panel> = panels.map(panel).into();
-    let has_ticks = panels.iter().flat_map(|panel| &panel.bars).any(|bar| bar.tick.is_some());
-    let subtitle = format!(
-        "By value of ENABLE_TOOL_SEARCH.{}",
-        if has_ticks { " Bars and figures are means; ticks mark the 95th percentile." } else { "" }
-    );
-    (modes_title(ranking), subtitle, Plot::Bars(Bars { panels, same_unit: false, keys: Vec::new() }))
+    let subtitle = "Means, by value of ENABLE_TOOL_SEARCH.".into();
+    (
+        modes_title(ranking),
+        subtitle,
+        Plot::Bars(Bars { panels: panels.map(panel).into(), same_unit: false, keys: Vec::new() }),
+    )
+}
+
+pub fn mode_bar(result: &ModeResult, metric: Metric) -> Bar {
+    let (label, stat, format) = (result.mode.to_string(), result.metrics[&metric], metric_format(metric));
+    let note = match result.outcomes.unfinished() {
+        _ if result.outcomes.completed == 0 => {
+            return Bar { label, parts: Vec::new(), note: "no session finishes".into() };
+        }
+        0 if stat.margin > 0.0 => format!("{} (p95 {})", format(stat.mean), format(stat.p95)),
+        0 => format(stat.mean),
+        unfinished => format!("{}, {unfinished} unfinished", format(stat.mean)),
+    };
+    Bar { label, parts: vec![(stat.mean, color_of(result.mode))], note }
 }
 
 fn modes_title(ranking: &Ranking) -> String {
@@ -203,7 +200,6 @@ fn startup(comparison: &Comparison) -> (String, String, Plot) {
             label: names(ranking, result),
             parts,
             note: format!("{}, {} of the window", tokens(all), percent(all / window)),
-            tick: None,
         }
     };
     let totals: Vec<Bar> = ranking.distinct().map(total).collect();
@@ -232,7 +228,6 @@ fn startup(comparison: &Comparison) -> (String, String, Plot) {
                 label: "counted".into(),
                 parts: vec![(counted, GREEN)],
                 note: format!("{}, {side} it", tokens(counted)),
-                tick: None,
             }],
             limit: Some((threshold, format!("threshold {}", tokens(threshold)))),
         },
@@ -267,7 +262,7 @@ fn server_bars(servers: &[ServerLoad]) -> Vec<Bar> {
             [only] if only.always_load => format!("{}, always loaded", tokens(upfront)),
             _ => format!("{}, or {} with search", tokens(upfront), tokens(deferred)),
         };
-        Bar { label, parts: vec![(deferred, BLUE), ((upfront - deferred).max(0.0), VERMILION)], note, tick: None }
+        Bar { label, parts: vec![(deferred, BLUE), ((upfront - deferred).max(0.0), VERMILION)], note }
     };
     let mut servers: Vec<&ServerLoad> = servers.iter().collect();
     servers.sort_by_key(|server| Reverse(server.upfront_tokens));

@@ -3,12 +3,13 @@
 use plotters::style::RGBColor;
 
 use super::compare::lead;
+use super::compare_charts::mode_bar;
 use super::{footer, metric_format, metric_label};
 use crate::analysis::compare::ModeResult;
 use crate::analysis::runs::Metric;
 use crate::analysis::sweep::{Axis, Point, Sweep};
 use crate::client::Mode;
-use crate::report::chart::bars::{Bar, Bars, Panel};
+use crate::report::chart::bars::{Bars, Panel};
 use crate::report::chart::grid::{Cell, Grid};
 use crate::report::chart::lines::{self, Lines, Series};
 use crate::report::chart::{Chart, GREY, INK, Marker, Plot, color_of, dash_of};
@@ -33,7 +34,7 @@ pub fn all(sweep: &Sweep, finding: &str) -> Vec<Chart> {
         return vec![chart(
             "cost",
             finding.into(),
-            "Mean cost per session. Ticks mark the top of its 95% interval.",
+            "Mean cost per session (USD), by model and mode.",
             Plot::Bars(by_model(sweep)),
         )];
     }
@@ -130,22 +131,7 @@ fn differences(sweep: &Sweep, metric: Metric, unit: &str) -> Option<(String, Lin
 }
 
 fn by_model(sweep: &Sweep) -> Bars {
-    let bar = |result: &ModeResult| {
-        let (label, cost) = (result.mode.to_string(), result.metrics[&Metric::CostUsd]);
-        let note = match result.outcomes.unfinished() {
-            _ if result.outcomes.completed == 0 => {
-                return Bar { label, note: "no session finishes".into(), ..Bar::default() };
-            }
-            0 => usd(cost.mean),
-            unfinished => format!("{}, {unfinished} unfinished", usd(cost.mean)),
-        };
-        Bar {
-            label,
-            parts: vec![(cost.mean, color_of(result.mode))],
-            note,
-            tick: (cost.margin > 0.0).then_some(cost.mean + cost.margin),
-        }
-    };
+    let bar = |result: &ModeResult| mode_bar(result, Metric::CostUsd);
     let panel = |point: &Point| Panel {
         title: point.label.clone(),
         format: usd,

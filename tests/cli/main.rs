@@ -1,0 +1,10 @@
+//! The real binary, run as a user would, in a scratch folder.
+
+mod bad_input;
+mod capture;
+mod compatibility;
+mod manual;
+mod planning;
+mod replay;
+mod reports;
+mod sandbox;
