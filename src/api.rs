@@ -118,9 +118,9 @@ impl Comparison {
         &self.0.ranking.verdict
     }
 
-    /// The mean cost of a session. None if the mode was not compared, or finishes no session.
+    /// The mean cost of a session. None if the mode was not compared, or if over 5% of its sessions stop early.
     pub fn cost_usd(&self, mode: Mode) -> Option<f64> {
-        let result = self.0.ranking.result(Some(mode)).filter(|result| result.outcomes.completed > 0)?;
+        let result = self.0.ranking.result(Some(mode)).filter(|result| result.has_figures())?;
         Some(result.mean(Metric::CostUsd))
     }
 }

@@ -17,6 +17,9 @@ pub trait Provenance {
     fn of_variable(&self, name: &str) -> Option<String>;
     fn of_model(&self) -> Option<String>;
     fn of_search_deny_rule(&self) -> Option<String>;
+    fn of_server(&self, name: &str) -> Option<String>;
+    /// The settings file in which a new value of `ENABLE_TOOL_SEARCH` would win.
+    fn file_for_mode(&self) -> String;
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -36,8 +39,8 @@ pub struct Audit {
 #[serde(rename_all = "camelCase")]
 pub struct Advice {
     pub text: String,
-    /// The file that `paste` is merged into.
-    pub file: Option<&'static str>,
+    /// The file that `paste` is merged into, unless `text` names several.
+    pub file: Option<String>,
     pub paste: Option<Value>,
 }
 
@@ -54,7 +57,7 @@ pub fn audit(scenario: &Scenario, provenance: &dyn Provenance) -> Result<Audit> 
     let transcripts = workload.map_or(0, |workload| workload.sessions);
     Ok(Audit {
         decided_by: decided_by(&check, provenance),
-        advice: advice(&check, &plan, transcripts),
+        advice: advice(&check, &plan, transcripts, provenance),
         usage: if transcripts > 0 { plan.servers } else { Vec::new() },
         transcripts,
         check,
@@ -77,7 +80,7 @@ fn decided_by(check: &Check, provenance: &dyn Provenance) -> String {
     found.unwrap_or_else(|| "the client's default, as no file and no variable sets it".into())
 }
 
-fn advice(check: &Check, plan: &Plan, transcripts: usize) -> Vec<Advice> {
+fn advice(check: &Check, plan: &Plan, transcripts: usize, provenance: &dyn Provenance) -> Vec<Advice> {
     let basis =
         if transcripts > 0 { format!("your {}", counted(transcripts, "session")) } else { "typical sessions".into() };
     let mut advice = Vec::new();
@@ -93,14 +96,21 @@ fn advice(check: &Check, plan: &Plan, transcripts: usize) -> Vec<Advice> {
             listed(&unmeasured, 5)
         )));
     }
-    let saving = format!(
-        "On {basis}, the recommended settings save {} of {} a session.",
-        usd(plan.current.cost_usd - plan.recommended.cost_usd),
-        usd(plan.current.cost_usd)
-    );
     if let Some(paste) = &plan.paste.settings_json {
-        let text = format!("Set ENABLE_TOOL_SEARCH to {}. {saving}", plan.recommended.mode);
-        advice.push(Advice { text, file: Some(".claude/settings.json"), paste: Some(paste.clone()) });
+        let effect = if plan.current.within_budget && plan.current.unfinished_sessions == 0 {
+            format!("On {basis}, that saves {} of {} a session.", usd(plan.mode_saving_usd), usd(plan.current.cost_usd))
+        } else {
+            "As it is, sessions fail or stop early.".into()
+        };
+        let is_risky =
+            plan.recommended.decision == Decision::Deferred && provenance.of_variable("ANTHROPIC_BASE_URL").is_some();
+        let gateway = if is_risky {
+            " If ANTHROPIC_BASE_URL is a gateway, first make sure that it forwards tool_reference blocks, or requests will fail."
+        } else {
+            ""
+        };
+        let text = format!("Set ENABLE_TOOL_SEARCH to {}. {effect}{gateway}", plan.recommended.mode);
+        advice.push(Advice { text, file: Some(provenance.file_for_mode()), paste: Some(paste.clone()) });
     } else if check.decision != Decision::Deferred
         && plan.recommended.decision != Decision::Deferred
         && check.rule != Rule::TurnedOff
@@ -111,12 +121,25 @@ fn advice(check: &Check, plan: &Plan, transcripts: usize) -> Vec<Advice> {
         )));
     }
     // Which servers a user calls is known only from their transcripts.
-    if let Some(paste) = plan.paste.mcp_json.as_ref().filter(|_| transcripts > 0) {
-        advice.push(Advice {
-            text: format!("Change alwaysLoad in each server's entry. {saving}"),
-            file: Some(".mcp.json"),
-            paste: Some(paste.clone()),
-        });
+    if transcripts > 0 && plan.recommended.always_load != plan.current.always_load {
+        let placed =
+            |name: &String| format!("{name} in {}", provenance.of_server(name).unwrap_or_else(|| "its config".into()));
+        let pinned = plan.recommended.always_load.iter().filter(|name| !plan.current.always_load.contains(name));
+        let changes = [
+            ("set alwaysLoad on", pinned.map(placed).collect::<Vec<_>>()),
+            ("delete alwaysLoad from", plan.paste.unpin.iter().map(placed).collect()),
+        ];
+        let changes: Vec<String> = changes
+            .iter()
+            .filter(|(_, names)| !names.is_empty())
+            .map(|(change, names)| format!("{change} {}", listed(names, usize::MAX)))
+            .collect();
+        let saved = usd(plan.current.cost_usd - plan.mode_saving_usd - plan.recommended.cost_usd);
+        let text = format!(
+            "In each server's own entry, {}. On {basis}, that saves a further {saved} a session.",
+            changes.join(", and ")
+        );
+        advice.push(Advice { text, file: None, paste: plan.paste.mcp_json.clone() });
     }
     if let Some(deny) = plan.deny.as_ref().filter(|deny| deny.saved_startup_tokens > 0) {
         let saved = grouped(deny.saved_startup_tokens as u64);
@@ -126,7 +149,7 @@ fn advice(check: &Check, plan: &Plan, transcripts: usize) -> Vec<Advice> {
         );
         advice.push(Advice {
             text,
-            file: Some(".claude/settings.json"),
+            file: Some(".claude/settings.json".into()),
             paste: Some(json!({ "permissions": { "deny": deny.rules } })),
         });
     }

@@ -43,6 +43,8 @@ pub struct Check {
     pub dropped_tools: Vec<DroppedTool>,
     pub agents: Vec<AgentLoad>,
     pub problems: Vec<String>,
+    /// Grave, but no reason to fail a gate.
+    pub cautions: Vec<String>,
     pub unmeasured: Vec<String>,
     pub warnings: Vec<String>,
     pub inputs: Inputs,
@@ -127,6 +129,17 @@ pub struct AgentLoad {
     pub fits: bool,
 }
 
+impl Check {
+    /// Takes on the change's problems, such as growth past the budget.
+    pub fn add_change(&mut self, change: Diff) {
+        let new: Vec<String> =
+            change.problems.iter().filter(|problem| !self.problems.contains(problem)).cloned().collect();
+        self.problems.extend(new);
+        self.status = Status::of(&self.problems, &self.unmeasured);
+        self.change = Some(change);
+    }
+}
+
 pub fn check(scenario: &Scenario) -> Check {
     of_budget(scenario, &Budget::new(scenario))
 }
@@ -179,6 +192,7 @@ pub fn of_budget(scenario: &Scenario, budget: &Budget) -> Check {
             .collect(),
         agents: agents(&layout),
         problems,
+        cautions: cautions(&layout),
         unmeasured,
         warnings: [inputs::warnings(budget, None), advice].concat(),
         inputs: Inputs::new(scenario, budget, None),
@@ -285,7 +299,7 @@ fn startup_warnings(layout: &Layout) -> Vec<String> {
     warnings
 }
 
-fn size_warnings(layout: &Layout, auto: &AutoThreshold) -> Vec<String> {
+fn cautions(layout: &Layout) -> Vec<String> {
     let mut warnings = Vec::new();
     let agents = layout
         .budget
@@ -303,6 +317,11 @@ fn size_warnings(layout: &Layout, auto: &AutoThreshold) -> Vec<String> {
             ));
         }
     }
+    warnings
+}
+
+fn size_warnings(layout: &Layout, auto: &AutoThreshold) -> Vec<String> {
+    let mut warnings = Vec::new();
     if auto.too_close_to_call && layout.mode == auto.mode {
         let margin = grouped(auto.counted_tokens.abs_diff(auto.threshold_tokens));
         warnings.push(format!(

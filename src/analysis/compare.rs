@@ -7,7 +7,7 @@ use super::diff::Diff;
 use super::inputs::{self, Inputs};
 use super::runs::{Metric, Metrics, Outcomes, Runs};
 use super::stats::{Estimate, Stat};
-use super::verdict;
+use super::{gate, verdict};
 use crate::budget::{Budget, Layout};
 use crate::client::tariff::Prices;
 use crate::client::{Decision, Mode};
@@ -111,13 +111,19 @@ pub fn compare(scenario: &Scenario, modes: &[Mode], progress: &dyn Progress) -> 
     for (result, layout) in ranking.modes.iter_mut().zip(&layouts) {
         result.trace(layout, &typical);
     }
+    let startup = check::of_budget(scenario, &budget);
+    if !startup.unmeasured.is_empty() {
+        let names = crate::units::listed(&startup.unmeasured, 5);
+        ranking.verdict =
+            format!("{}; this leaves out {names}, which could not be measured.", ranking.verdict.trim_end_matches('.'));
+    }
     Ok(Comparison {
         schema_version: super::SCHEMA_VERSION,
         ranking,
         warnings: inputs::warnings(&budget, Some(&workload)),
         inputs: Inputs::new(scenario, &budget, Some(&workload)),
         change: None,
-        startup: check::of_budget(scenario, &budget),
+        startup,
         runs,
     })
 }
@@ -244,6 +250,11 @@ impl ModeResult {
             timeline_outcome: Outcome::Completed,
             metrics,
         }
+    }
+
+    /// False where so many sessions stop early that the means are only lower bounds.
+    pub fn has_figures(&self) -> bool {
+        !gate::too_many_stop(self.outcomes.unfinished(), self.outcomes.unfinished() + self.outcomes.completed)
     }
 
     pub fn mean(&self, metric: Metric) -> f64 {

@@ -9,7 +9,7 @@ use super::gate::{self, Status};
 use super::inputs::{self, Inputs};
 use super::runs::Runs;
 use super::stats::Estimate;
-use crate::budget::{Budget, Layout};
+use crate::budget::{Budget, Layout, Tool};
 use crate::client::{Decision, definitions};
 use crate::error::Result;
 use crate::scenario::Scenario;
@@ -32,10 +32,12 @@ pub struct Diff {
     /// The rule behind the new decision.
     pub reason: String,
     pub startup_tokens: Pair<u64>,
-    /// Of all MCP tools and instructions, whether deferred or not.
+    /// Of all MCP tools and instructions, the agents' own included, whether deferred or not.
     pub definition_tokens: Pair<u64>,
     pub tool_count: Pair<u64>,
-    /// The mean per session. None where not every session finishes.
+    /// Those that both sides have.
+    pub agents: Vec<AgentChange>,
+    /// The mean per session. None where over 5% of sessions stop early.
     pub cost_usd: Pair<Option<f64>>,
     /// None unless both sides run the same sessions to the end.
     pub cost_change_usd: Option<Estimate>,
@@ -59,6 +61,14 @@ pub struct ToolChange {
     pub description_delta: Option<i64>,
 }
 
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AgentChange {
+    pub name: String,
+    pub decision: Pair<Decision>,
+    pub startup_tokens: Pair<u64>,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Change {
@@ -79,16 +89,32 @@ pub fn diff(old: &Scenario, new: &Scenario) -> Result<Diff> {
     let budgets = Pair { old, new }.map(|scenario| Budget::new(scenario));
     let layouts = budgets.map(|budget| budget.layout(budget.client.mode));
     let workloads = Pair { old: Workload::new(old, &budgets.old)?, new: Workload::new(new, &budgets.new)? };
-    let costs = Pair { old: costs(&workloads.old, &layouts.old), new: costs(&workloads.new, &layouts.new) };
+    let runs = Pair { old: (&workloads.old, &layouts.old), new: (&workloads.new, &layouts.new) }
+        .map(|(workload, layout)| Runs::simulate(workload, std::slice::from_ref(*layout), &()));
+    let stopping = runs.map(|runs| gate::unfinished_problem(runs.outcomes(0).unfinished(), runs.rows().len()));
+    let cost_of_each = |runs: &Runs| -> Vec<f64> { runs.column(0).map(|summary| summary.usd.sum()).collect() };
+    let costs = Pair {
+        old: stopping.old.is_none().then(|| cost_of_each(&runs.old)),
+        new: stopping.new.is_none().then(|| cost_of_each(&runs.new)),
+    };
     let same_sessions = workloads.map(|workload| (workload.name.clone(), workload.sessions, workload.seed));
     let paired = costs.old.as_ref().zip(costs.new.as_ref()).filter(|_| same_sessions.old == same_sessions.new);
 
     let startup_tokens = layouts.map(Layout::startup);
-    let definition_tokens = layouts.map(|layout| layout.sums.at_startup(Decision::Upfront));
-    let tools = tool_changes(&layouts);
+    let offered = budgets.map(offered_tools);
+    let definitions = |tools: &Offered| tools.values().map(|(_, tool)| u64::from(size(tool))).sum::<u64>();
+    let definition_tokens = Pair {
+        old: definitions(&offered.old) + layouts.old.sums.instructions,
+        new: definitions(&offered.new) + layouts.new.sums.instructions,
+    };
+    let (tools, agents) = (tool_changes(&offered), agent_changes(&layouts));
     let mut problems = gate::problems(&layouts.new, &new.limits);
     problems.extend(growth("The definitions grow", definition_tokens, &new.limits, &tools));
     problems.extend(growth("The startup context grows", startup_tokens, &new.limits, &tools));
+    problems.extend(agents.iter().filter_map(|agent| {
+        growth(&format!("Agent {}'s startup context grows", agent.name), agent.startup_tokens, &new.limits, &tools)
+    }));
+    problems.extend(stopping.new.filter(|_| stopping.old.is_none()));
     let mut unmeasured = [gate::unmeasured(&budgets.old), gate::unmeasured(&budgets.new)].concat();
     unmeasured.sort();
     unmeasured.dedup();
@@ -99,7 +125,8 @@ pub fn diff(old: &Scenario, new: &Scenario) -> Result<Diff> {
         reason: budgets.new.client.gate.reason(layouts.new.mode, layouts.new.counted()),
         startup_tokens,
         definition_tokens,
-        tool_count: layouts.map(|layout| layout.sums.tools()),
+        tool_count: offered.map(|tools| tools.len() as u64),
+        agents,
         cost_usd: costs.map(|costs| costs.as_ref().map(|costs| Estimate::of(costs.iter().copied()).mean)),
         cost_change_usd: paired.map(|(old, new)| Estimate::of(new.iter().zip(old).map(|(new, old)| new - old))),
         tools,
@@ -110,26 +137,49 @@ pub fn diff(old: &Scenario, new: &Scenario) -> Result<Diff> {
     })
 }
 
-fn costs(workload: &Workload, layout: &Layout) -> Option<Vec<f64>> {
-    let runs = Runs::simulate(workload, std::slice::from_ref(layout), &());
-    (runs.outcomes(0).unfinished() == 0).then(|| runs.column(0).map(|summary| summary.usd.sum()).collect())
+/// By name: each tool that the session or an agent may use, with the first budget that has it.
+type Offered<'b> = IndexMap<&'b str, (&'b Budget, &'b Tool)>;
+
+fn offered_tools(budget: &Budget) -> Offered<'_> {
+    let mut offered = Offered::new();
+    for budget in std::iter::once(budget).chain(budget.agents.iter().filter_map(|agent| agent.budget.as_ref())) {
+        for tool in budget.mcp_tools().iter().filter(|tool| !tool.denied) {
+            offered.entry(&tool.name).or_insert((budget, tool));
+        }
+    }
+    offered
 }
 
-/// Both sides are sized as they would be up front, so that a change of decision moves no tool.
-fn tool_changes(layouts: &Pair<Layout>) -> Vec<ToolChange> {
-    let tools = layouts.map(|layout| {
-        let visible = layout.budget.mcp_tools().iter().filter(|tool| !tool.denied);
-        visible.map(|tool| (&*tool.name, tool)).collect::<IndexMap<_, _>>()
-    });
-    let description = |layout: &Layout, tool| {
-        let (budget, definition) = (layout.budget, layout.budget.source(tool)?.definition()?);
-        let (text, _) = definitions::cut(&definition.description, budget.client.description_limits.upfront);
+/// The most that a tool can cost, so that a change of decision moves no tool.
+fn size(tool: &Tool) -> u32 {
+    tool.searched.max(tool.upfront)
+}
+
+fn agent_changes(layouts: &Pair<Layout>) -> Vec<AgentChange> {
+    fn of<'l>(layout: &'l Layout<'l>, name: &str) -> Option<&'l Layout<'l>> {
+        layout.agents[layout.budget.agents.iter().position(|agent| agent.name == name)?].as_ref()
+    }
+    let change = |name: &String| {
+        let own = Pair { old: of(&layouts.old, name)?, new: of(&layouts.new, name)? };
+        Some(AgentChange {
+            name: name.clone(),
+            decision: own.map(|own| own.decision()),
+            startup_tokens: own.map(|own| own.startup()),
+        })
+    };
+    layouts.new.budget.agents.iter().filter_map(|agent| change(&agent.name)).collect()
+}
+
+fn tool_changes(tools: &Pair<Offered>) -> Vec<ToolChange> {
+    let description = |(budget, tool): (&Budget, &Tool)| {
+        let definition = budget.source(tool)?.definition()?;
+        let (text, _) = definitions::cut(&definition.description, budget.client.description_limits.searched);
         Some(i64::from(budget.counter.tool(&tool.name, text, &definition.schema).description))
     };
     let names = tools.new.keys().chain(tools.old.keys().filter(|name| !tools.new.contains_key(*name)));
     let compare = |name: &&str| {
         let Pair { old, new } = tools.map(|tools| tools.get(name).copied());
-        let delta = i64::from(new.map_or(0, |tool| tool.upfront)) - i64::from(old.map_or(0, |tool| tool.upfront));
+        let delta = i64::from(new.map_or(0, |(_, tool)| size(tool))) - i64::from(old.map_or(0, |(_, tool)| size(tool)));
         let change = match (old, new) {
             (None, _) => Change::Added,
             (_, None) => Change::Removed,
@@ -137,13 +187,12 @@ fn tool_changes(layouts: &Pair<Layout>) -> Vec<ToolChange> {
             _ if delta < 0 => Change::Shrunk,
             _ => return None,
         };
-        let description_delta =
-            old.zip(new).and_then(|(old, new)| Some(description(&layouts.new, new)? - description(&layouts.old, old)?));
+        let description_delta = old.zip(new).and_then(|(old, new)| Some(description(new)? - description(old)?));
         Some(ToolChange {
             name: (*name).to_owned(),
             change,
-            old: old.map(|tool| tool.upfront),
-            new: new.map(|tool| tool.upfront),
+            old: old.map(|(_, tool)| size(tool)),
+            new: new.map(|(_, tool)| size(tool)),
             delta,
             description_delta,
         })

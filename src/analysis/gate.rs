@@ -25,6 +25,17 @@ impl Status {
     }
 }
 
+/// Whether so many sessions stop early that a mean of their costs would mislead: more than one in twenty.
+pub fn too_many_stop(unfinished: usize, sessions: usize) -> bool {
+    unfinished * 20 > sessions
+}
+
+pub fn unfinished_problem(unfinished: usize, sessions: usize) -> Option<String> {
+    let (some, all) = (grouped(unfinished as u64), grouped(sessions as u64));
+    too_many_stop(unfinished, sessions)
+        .then(|| format!("{some} of {all} sessions do not finish; `ctxbudget compare` shows why."))
+}
+
 pub fn unmeasured(budget: &Budget) -> Vec<String> {
     let budgets = std::iter::once(budget).chain(budget.agents.iter().filter_map(|agent| agent.budget.as_ref()));
     let servers = budgets.flat_map(|budget| &budget.servers).filter(|server| server.unmeasured.is_some());

@@ -19,7 +19,11 @@ pub fn sentence(ranking: &Ranking, basis: Basis) -> String {
             ranking.distinct().map(|result| format!("{} with {}", ending(&result.outcomes), names(result))).collect();
         return format!("No mode finishes its sessions: {}.", causes.join("; "));
     };
-    let cost = usd(winner.mean(Metric::CostUsd));
+    let cost = format!(
+        "{}{}",
+        if winner.outcomes.unfinished() > 0 { "at least " } else { "" },
+        usd(winner.mean(Metric::CostUsd))
+    );
     let total = grouped((winner.outcomes.completed + winner.outcomes.unfinished()) as u64);
     let shortfall = match winner.outcomes.unfinished() {
         0 => String::new(),
@@ -28,7 +32,7 @@ pub fn sentence(ranking: &Ranking, basis: Basis) -> String {
     let Some(other) = ranking.result(ranking.runner_up) else {
         return match ranking.modes.len() {
             1 => format!("With {}, a session costs {cost}{shortfall}.", winner.mode),
-            _ => format!("It is a tie: {} behave the same here, at {cost} a session{shortfall}.", names(winner)),
+            _ => format!("It is a tie: {} behave the same here, and a session costs {cost}{shortfall}.", names(winner)),
         };
     };
     let gap = other.versus_winner[&Metric::CostUsd];
@@ -37,7 +41,7 @@ pub fn sentence(ranking: &Ranking, basis: Basis) -> String {
         let unfinished = grouped(other.outcomes.unfinished() as u64);
         let ending = ending(&other.outcomes);
         return format!(
-            "Use {}, at {cost} a session{shortfall}: with {}, {ending} ({unfinished} of {total}).",
+            "Use {}: a session costs {cost}{shortfall}, while with {}, {ending} ({unfinished} of {total}).",
             names(winner).replace(" and ", " or "),
             names(other)
         );

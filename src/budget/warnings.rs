@@ -65,6 +65,9 @@ impl Findings {
             self.servers
                 .push(format!("Server {name} takes longer to connect than MCP_TIMEOUT ({timeout}), so it fails."));
         }
+        if server.connection.discovery_cached && !(server.connection.remote && client.connect.discovery_cache) {
+            self.servers.push(format!("discoveryCached is ignored for {name}: it needs a remote server, and MCP_DISCOVERY_CACHE on in this release."));
+        }
         let unseen = match &server.catalog.instructions {
             Some(Instructions::Text(text)) => lost_text(text, limit),
             Some(Instructions::Measured(figures)) => lost_length(figures.text_length(), limit),

@@ -53,6 +53,8 @@ pub struct Remote {
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
     pub variables: &'a BTreeMap<String, String>,
+    /// The settings' `env`, which Claude Code passes on to the programs that it starts.
+    pub from_settings: &'a BTreeMap<String, String>,
     pub project: &'a Path,
     pub plugin_root: Option<&'a Path>,
 }
@@ -78,7 +80,9 @@ impl Entry {
     /// A bad entry becomes [`Endpoint::Unusable`], so that the rest of its file is still of use.
     pub fn new(name: &str, written: &Value, source: &str, scope: Scope) -> Self {
         let mut expander = Expander { scope, secrets: Redactor::default(), warnings: Vec::new() };
-        for (name, value) in scope.variables.iter().filter(|(name, _)| secrets::is_sensitive_name(name)) {
+        for (name, value) in
+            scope.variables.iter().filter(|(name, value)| secrets::is_sensitive_name(name) || secrets::has_login(value))
+        {
             expander.secrets.add_variable(name, value);
         }
         let unusable = |cause| (Endpoint::Unusable { transport: "unknown", cause }, String::new());
@@ -136,7 +140,8 @@ impl Expander<'_> {
             args => args.as_array().ok_or("its args are not a list")?,
         };
         let words: Vec<String> = std::iter::once(program.to_owned()).chain(args.iter().filter_map(scalar)).collect();
-        let mut env = self.env_file(written)?;
+        let mut env: Vec<(String, String)> = self.scope.from_settings.clone().into_iter().collect();
+        env.extend(self.env_file(written)?);
         env.extend(self.pairs(written, "env")?);
         env.iter().for_each(|(name, value)| self.secrets.add_variable(name, value));
         let command: Vec<String> = words.iter().map(|word| self.expand(word)).collect();
@@ -229,7 +234,17 @@ mod tests {
 
     fn entry(written: &Value) -> Entry {
         let variables = BTreeMap::from([("KEY".to_owned(), "s3cret".to_owned()), ("EMPTY".to_owned(), String::new())]);
-        Entry::new("s", written, "c.json", Scope { variables: &variables, project: Path::new("/p"), plugin_root: None })
+        Entry::new(
+            "s",
+            written,
+            "c.json",
+            Scope {
+                variables: &variables,
+                from_settings: &BTreeMap::new(),
+                project: Path::new("/p"),
+                plugin_root: None,
+            },
+        )
     }
 
     #[test]

@@ -139,10 +139,18 @@ impl Captured {
             (listing.noise > 0)
                 .then(|| format!("it wrote {} to stdout that are not MCP", counted(listing.noise, "line"))),
         );
+        self.warnings
+            .extend(listing.unsettled.then(|| "its list was still changing, so it may have more tools".into()));
         let (tools, seconds, loops) = (listing.tools.len(), listing.seconds, listing.cursor_loops);
         self.transport = listing.transport;
         let mut catalog = listing.into_catalog();
+        let as_sent = catalog.clone();
         redactor.clean_catalog(&mut catalog);
+        self.warnings.extend(
+            (catalog != as_sent).then(|| {
+                "its list repeats a value of its config, which is masked, so its count is a little off".into()
+            }),
+        );
         crate::catalog::parse("its reply".as_ref(), &catalog.to_string(), crate::catalog::Partial::Accept)
             .map_err(|error| Failure::Other(error.to_string().lines().next().unwrap_or_default().to_owned()))?;
         self.catalog = Some(catalog);

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
+use super::live::STDERR_FOLLOWS;
 use super::{Capture, Captured};
 use crate::client::definitions::sanitise;
 use crate::error::Result;
@@ -62,7 +63,8 @@ pub fn inline_servers(capture: &Capture) -> IndexMap<String, ServerSection> {
 
 fn section(server: &Captured) -> ServerSection {
     ServerSection {
-        unmeasured: server.error.clone(),
+        // What a server logs may hold a secret that nothing here knows of, so it is not saved.
+        unmeasured: server.error.as_deref().and_then(|error| error.split(STDERR_FOLLOWS).next()).map(str::to_owned),
         always_load: server.always_load,
         connect_seconds: server.connect_seconds.map(Real),
         remote: matches!(server.transport, "http" | "sse" | "ws").then_some(true),

@@ -20,11 +20,22 @@ pub struct Redactor {
     secrets: BTreeSet<String>,
     /// Values that are private, but probably not credentials.
     settings: BTreeSet<String>,
+    /// The pieces of a value whose secret part is not known. They are hidden in messages only.
+    pieces: BTreeSet<String>,
 }
 
 pub fn is_sensitive_name(name: &str) -> bool {
     let name = name.to_lowercase();
-    SENSITIVE_WORDS.iter().any(|word| name.contains(word)) || name.split(['_', '-']).any(|word| word == "pat")
+    SENSITIVE_WORDS.iter().any(|word| name.contains(word))
+        || name.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| matches!(word, "pat" | "pw" | "pwd"))
+}
+
+/// Whether it has `user:password@`, with or without a scheme.
+pub fn has_login(text: &str) -> bool {
+    let after_scheme = text.split_once("://").map_or(text, |(_, rest)| rest);
+    after_scheme
+        .rsplit_once('@')
+        .is_some_and(|(login, host)| login.contains(':') && !host.starts_with("sha256:") && !login.starts_with("npm:"))
 }
 
 /// The text before the first `${…}`, inside it and after it.
@@ -39,7 +50,7 @@ pub fn shown_url(url: &str) -> String {
     let url = without_defaults(url);
     let (scheme, rest) =
         url.split_once("://").map_or((String::new(), &*url), |(scheme, rest)| (format!("{scheme}://"), rest));
-    let rest = rest.split(['?', '#']).next().unwrap_or_default().rsplit('@').next().unwrap_or_default();
+    let rest = rest.rsplit('@').next().unwrap_or_default().split(['?', '#', ';']).next().unwrap_or_default();
     let (host, path) = rest.split_once('/').unwrap_or((rest, ""));
     let path = match path.trim_end_matches('/') {
         "" => String::new(),
@@ -71,6 +82,9 @@ impl Redactor {
         if value.contains("://") {
             self.add_url(value);
         }
+        if has_login(value) || value.contains([';', '{']) {
+            self.add_pieces(value);
+        }
         if is_sensitive_name(name) || looks_like_key(value) { self.add_secret(value) } else { self.add_setting(value) }
     }
 
@@ -94,9 +108,11 @@ impl Redactor {
         let mut masked = Vec::new();
         for argument in command {
             let argument = without_defaults(argument);
-            let words = if after_secret_flag && !argument.starts_with('-') {
+            let words = if after_secret_flag && !argument.starts_with("--") {
                 after_secret_flag = false;
                 self.masked_value(&argument)
+            } else if argument.starts_with(['{', '[']) {
+                self.masked_whole(&argument)
             } else {
                 // An argument may be a whole shell line.
                 argument
@@ -117,45 +133,56 @@ impl Redactor {
     pub fn clean_message(&self, message: &str) -> String {
         let known = replace_all(
             message,
-            self.secrets.iter().chain(&self.settings).filter(|value| value.len() >= SHORTEST_IN_MESSAGES),
+            self.secrets
+                .iter()
+                .chain(&self.settings)
+                .chain(&self.pieces)
+                .filter(|value| value.len() >= SHORTEST_IN_MESSAGES),
         );
         known.split(' ').map(|word| if looks_like_key(word) { MASK } else { word }).collect::<Vec<_>>().join(" ")
     }
 
+    /// Names and keywords lose only a secret that is no plain word, since `AUTH_KIND=string` must not break a schema.
     pub fn clean_catalog(&self, value: &mut Value) {
+        let secrets = || self.secrets.iter().filter(|value| value.len() >= SHORTEST_SECRET_IN_CATALOGS);
+        let clean_name = |name: &str| {
+            replace_all(name, secrets().filter(|secret| !secret.bytes().all(|byte| byte.is_ascii_lowercase())))
+        };
         match value {
             Value::String(text) => {
                 let settings = self.settings.iter().filter(|value| value.len() >= SHORTEST_SETTING_IN_CATALOGS);
-                *text = replace_all(text, self.long_secrets().chain(settings));
+                *text = replace_all(text, secrets().chain(settings));
             }
             Value::Array(items) => items.iter_mut().for_each(|item| self.clean_catalog(item)),
             Value::Object(entries) => {
-                for (key, value) in entries {
-                    match value {
-                        // A variable may well list the names of the tools to offer.
-                        Value::String(name) if key == "name" => *name = replace_all(name, self.long_secrets()),
+                for (key, mut value) in std::mem::take(entries) {
+                    match &mut value {
+                        Value::String(name) if key == "name" || key == "type" => *name = clean_name(name),
                         value => self.clean_catalog(value),
                     }
+                    entries.insert(clean_name(&key), value);
                 }
             }
             _ => {}
         }
     }
 
-    fn long_secrets(&self) -> impl Iterator<Item = &String> {
-        self.secrets.iter().filter(|value| value.len() >= SHORTEST_SECRET_IN_CATALOGS)
-    }
-
     fn mask_word(&mut self, word: &str, after_secret_flag: &mut bool) -> String {
         let is_flag = word.starts_with('-');
         let announces_secret = is_sensitive_name(word)
             && (is_flag || word.ends_with(':') || word.eq_ignore_ascii_case("bearer"))
-            || matches!(word, "-H" | "-p" | "-k" | "-s" | "-t");
+            || matches!(word, "-H" | "-p" | "-k" | "-s" | "-t" | "-u" | "--user");
         let is_value = std::mem::replace(after_secret_flag, announces_secret && !word.contains('='))
             && !is_flag
             && !announces_secret;
         match word.split_once(['=', ':']) {
             _ if is_value => self.masked_value(word),
+            _ if has_login(word) && !word.contains("://")
+                || is_sensitive_name(word)
+                    && word.replace("${", "").trim_end_matches(';').contains([';', '{', ',', '&']) =>
+            {
+                self.masked_whole(word)
+            }
             Some((name, value)) if !value.starts_with("//") && !value.is_empty() && !name.contains("${") => {
                 let separator = &word[name.len()..=name.len()];
                 let is_secret =
@@ -173,7 +200,21 @@ impl Redactor {
             return word.to_owned();
         }
         self.add_url(word);
+        if has_login(word) {
+            self.add_pieces(word);
+        }
         shown_url(word)
+    }
+
+    /// For JSON and connection strings.
+    fn masked_whole(&mut self, value: &str) -> String {
+        self.add_pieces(value);
+        self.add_setting(value);
+        MASK.into()
+    }
+
+    fn add_pieces(&mut self, value: &str) {
+        self.pieces.extend(value.split(|c: char| !c.is_alphanumeric()).map(str::to_owned));
     }
 
     /// A bare reference to a variable gives nothing away.
@@ -185,8 +226,11 @@ impl Redactor {
         MASK.into()
     }
 
-    /// `Bearer abc` may come back as `abc`.
+    /// `Bearer abc` may come back as `abc`, and a value with odd characters may come back escaped.
     fn add_secret(&mut self, value: &str) {
+        if value.contains(|c: char| !c.is_ascii() || "\\\"%+/=".contains(c)) {
+            self.pieces.extend(value.split(|c: char| !c.is_ascii_alphanumeric()).map(str::to_owned));
+        }
         let parts = value
             .split([' ', '"', '\''])
             .filter(|part| !["bearer", "basic", "token", "authorization:"].contains(&&*part.to_lowercase()));
@@ -221,6 +265,13 @@ mod tests {
             (&["sh", "-c", "TOKEN=sesame run --url=https://h/sesame"], "sh -c \"TOKEN=*** run --url=https://h/…\""),
             (&["remote", "--header", "Authorization: Bearer sesame"], "remote --header ***"),
             (&["run", "sesame-2-do-not-print"], "run ***"),
+            (&["run", "--config", r#"{"region": "eu", "password": "sesame"}"#], "run --config ***"),
+            (
+                &["run", "Host=db;Password=sesame", "jdbc:x://db;password=sesame", "root:sesame@tcp(db)/x"],
+                "run *** *** ***",
+            ),
+            (&["run", "-u", "admin:sesame", "--pwd", "-sesame", "DB_PW=sesame"], "run -u *** --pwd *** DB_PW=***"),
+            (&["run", "postgres://me:sesame#Open@db/x"], "run postgres://db/…"),
         ] {
             let command: Vec<String> = command.iter().map(|&word| word.to_owned()).collect();
             assert_eq!(Redactor::default().mask_command(&command), shown);
@@ -233,8 +284,9 @@ mod tests {
         redactor.add_variable("Authorization", "Bearer sesame");
         redactor.add_variable("STAGE", "production");
         assert_eq!(redactor.clean_message("bad sesame in production"), "bad *** in ***");
-        let mut catalog = serde_json::json!({ "description": "sesame in production" });
+        let mut catalog = serde_json::json!({ "description": "sesame in production", "type": "string" });
+        redactor.add_variable("AUTH_KIND", "string");
         redactor.clean_catalog(&mut catalog);
-        assert_eq!(catalog["description"], "*** in production");
+        assert_eq!(catalog, serde_json::json!({ "description": "*** in production", "type": "string" }));
     }
 }

@@ -342,7 +342,7 @@ pub struct Connecting {
 #[derive(Args)]
 pub struct Capture {
     /// An MCP config of Claude Code, Claude Desktop, Cursor or VS Code [default: those that Claude Code would use]
-    #[arg(group = "what")]
+    #[arg(group = "what", conflicts_with_all = ["mcp_config", "strict_mcp_config"])]
     pub config: Option<PathBuf>,
     /// One server, by its address
     #[arg(long, group = "what")]

@@ -8,9 +8,9 @@ use super::scenarios::resolve;
 use crate::analysis::advice::{self, Provenance};
 use crate::analysis::gate::Status;
 use crate::budget::Budget;
-use crate::capture;
 use crate::capture::setup::context_report::ContextReport;
 use crate::capture::setup::{Machine, Setup, memory};
+use crate::capture::{self, Captured};
 use crate::client::definitions::split_name;
 use crate::client::{Client, Decision};
 use crate::error::{Error, Result};
@@ -24,11 +24,12 @@ use crate::{files, limits};
 
 struct Places<'a> {
     setup: &'a Setup,
+    servers: &'a [Captured],
     changes: &'a args::Changes,
 }
 
 pub fn audit(args: &args::Audit) -> Result<Status> {
-    let flags = args.connecting.flags();
+    let flags = args.connecting.flags()?;
     let context = args.context.as_deref().map(read_context).transpose()?;
     let mut setup = Setup::read(Machine::current()?, &flags)?;
     let mut entries = setup.servers(&flags)?;
@@ -45,9 +46,14 @@ pub fn audit(args: &args::Audit) -> Result<Status> {
     (file.servers, file.agents) = (Some(servers), Some(memory.agents));
     file.client.get_or_insert_default().version = args.client_version;
     let history = setup.machine.history_folder();
-    let recordings = history
+    let has_sessions = |folder: &&std::path::PathBuf| transcript::files_at(folder).is_ok_and(|files| !files.is_empty());
+    let read = history
         .as_ref()
-        .and_then(|folder| transcript::read_all(std::slice::from_ref(folder), &Bar::new("Reading")).ok());
+        .filter(has_sessions)
+        .map(|folder| transcript::read_all(std::slice::from_ref(folder), &Bar::new("Reading")));
+    let unread =
+        |error: Error| notes.push(format!("Your sessions are not used: {}", error.to_string().replace('\n', "; ")));
+    let recordings = read.and_then(|read| read.map_err(unread).ok());
     if let Some((folder, recordings)) = history.zip(recordings.as_ref()) {
         file.workload.get_or_insert_default().transcripts = Some(Paths(vec![folder.to_string_lossy().into_owned()]));
         notes.extend(learn_from_last_session(&mut file, recordings, setup.settings.place_of_model().is_some()));
@@ -63,7 +69,8 @@ pub fn audit(args: &args::Audit) -> Result<Status> {
         sizes = context.memory.map_or(sizes, |tokens| vec![("as /context shows them".into(), tokens)]);
     }
     scenario.memory_tokens = sizes.iter().fold(0, |all, (_, tokens)| (all + tokens).min(limits::TOKENS));
-    let mut audit = advice::audit(&scenario, &Places { setup: &setup, changes: &args.changes })?;
+    let mut audit =
+        advice::audit(&scenario, &Places { setup: &setup, servers: &captured.servers, changes: &args.changes })?;
     audit.check.warnings.splice(..0, notes);
     args.output.show(&audit, || views::check::audit(&audit, &sizes, args.output.detail()))?;
     Ok(audit.check.status)
@@ -125,6 +132,14 @@ impl Provenance for Places<'_> {
 
     fn of_model(&self) -> Option<String> {
         self.changes.model.as_ref().map(|_| "the --model flag".into()).or_else(|| self.setup.settings.place_of_model())
+    }
+
+    fn of_server(&self, name: &str) -> Option<String> {
+        self.servers.iter().find(|server| server.name == name).map(|server| server.source.clone())
+    }
+
+    fn file_for_mode(&self) -> String {
+        self.setup.settings.file_setting("ENABLE_TOOL_SEARCH").unwrap_or(".claude/settings.json").to_owned()
     }
 
     fn of_search_deny_rule(&self) -> Option<String> {

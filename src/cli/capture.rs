@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::report::views;
 
 pub fn capture(args: &args::Capture) -> Result<Status> {
-    let flags = args.connecting.flags();
+    let flags = args.connecting.flags()?;
     let mut setup = Setup::read(Machine::current()?, &flags)?;
     let direct = direct_server(args)?;
     let entries = match (&direct, &args.config) {
@@ -64,12 +64,19 @@ fn direct_server(args: &args::Capture) -> Result<Option<Value>> {
 }
 
 impl Connecting {
-    pub fn flags(&self) -> Flags {
-        Flags {
+    pub fn flags(&self) -> Result<Flags> {
+        // Claude Code takes JSON here too, and an error about a missing file would quote its secrets.
+        if self.mcp_config.iter().chain(&self.settings).any(|path| path.to_string_lossy().trim_start().starts_with('{'))
+        {
+            return Err(
+                Error::new("--mcp-config and --settings take files, not JSON").remedy("save the JSON to a file")
+            );
+        }
+        Ok(Flags {
             mcp_config: self.mcp_config.clone(),
             strict_mcp_config: self.strict_mcp_config,
             settings: self.settings.clone(),
-        }
+        })
     }
 
     /// A config names programs to run, and may have come with a cloned repository.

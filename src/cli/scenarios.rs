@@ -22,7 +22,9 @@ pub fn check(args: &args::Check) -> Result<Status> {
     let (path, sampling) = (args.scenario.as_deref(), Sampling::default());
     let scenario = load(path, &args.changes, &sampling)?;
     let mut check = analysis::check::check(&scenario);
-    check.change = change(path, &args.changes, &sampling, &scenario)?;
+    if let Some(change) = change(path, &args.changes, &sampling, &scenario)? {
+        check.add_change(change);
+    }
     args.output.show(&check, || views::check::check(&check, args.output.detail()))?;
     Ok(check.status)
 }

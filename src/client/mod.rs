@@ -225,6 +225,11 @@ impl Client {
         } else if let (Some(caveat), None) = (&self.model.price_caveat, settings.prices.cache_read) {
             self.assumptions.push(format!("For {id}, {caveat}; `prices` overrides it."));
         }
+        if settings.prices.input.is_some()
+            && (settings.prices.cache_write.is_none() || settings.prices.cache_read.is_none())
+        {
+            self.warnings.push("Nearly all input is billed as cache writes and reads, which stay at list price unless `prices` sets them too.".into());
+        }
         if self.gate.window > models::STANDARD_WINDOW && self.model.predates(4, 6) {
             self.warnings.push(format!(
                 "The 1M window of {id} was a beta that has ended, so the API may reject prompts over 200K."

@@ -227,7 +227,7 @@ section! {
         prompts: CountTable,
         /// Table of requests per prompt.
         requests_per_prompt: CountTable,
-        /// Table of session lengths that the draws of prompts and requests are steered towards.
+        /// Table of session lengths that the draws of requests per prompt are steered towards.
         requests_per_session: CountTable,
         /// Table of tool calls in a request that has any.
         calls_per_request: Table<100>,

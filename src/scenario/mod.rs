@@ -90,6 +90,14 @@ impl Scenario {
         } else if settings.deny.len() > limits::DENY_RULES {
             return Err(too_many("deny rules", limits::DENY_RULES, &["permissions", "deny"]));
         }
+        let budgets = 1 + file.agents.as_ref().map_or(0, |agents| agents.len());
+        if budgets * servers.iter().map(|server| server.catalog.tools.len()).sum::<usize>() > limits::PRICED_TOOLS {
+            let error = Error::new(format!(
+                "the session and its agents together pass the limit of {} tools",
+                crate::units::grouped(limits::PRICED_TOOLS as u64)
+            ));
+            return Err(draft.locate(error.remedy("check fewer agents at a time"), &["agents"]));
+        }
         let agents = file.agents.iter().flatten().map(|(name, section)| agent(name, section, &draft, &mut loader));
         let names: Vec<&str> = servers.iter().map(|server| &*server.name).collect();
         let name = file

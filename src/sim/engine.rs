@@ -10,7 +10,9 @@ use crate::client::Decision;
 use crate::client::search::RESULTS_PER_SEARCH;
 use crate::client::tariff::{CacheTtl, Tariff, Usage};
 use crate::workload::recorded::REFERENCE_TOKENS;
-use crate::workload::session::{EditedFrom, Need, Purpose, Query, Recorded, Request, Rules, Session, Start, Step};
+use crate::workload::session::{
+    Delegation, EditedFrom, Need, Purpose, Query, Recorded, Request, Rules, Session, Start, Step,
+};
 
 /// The client gives up at this many rapid refills in a row. One is rapid within this many requests.
 const RAPID_REFILLS: u32 = 3;
@@ -148,18 +150,14 @@ impl<'a> Engine<'a> {
                 ledger,
             );
             self.begin_step(self.rules.search_output.into());
-            if let Some(ready_at) = self.servers.ready_at(self.layout.budget.tool(need.tool).server) {
-                self.wait((ready_at - self.clock).max(0.0), ledger);
-                self.clock = self.clock.max(ready_at);
-                self.check_servers()?;
-            }
+            self.await_server_of(need.tool, ledger)?;
             match query(need) {
                 _ if !searches => {}
                 // After a miss or a compaction the model names what it wants, which also ends this loop.
                 Some(Query::Keywords(ranked))
                     if self.kept_from == kept_at_first && keywords_tried.replace(need.tool) != Some(need.tool) =>
                 {
-                    self.load_best(ranked);
+                    self.load_best(ranked, RESULTS_PER_SEARCH);
                 }
                 _ => {
                     for need in needs {
@@ -185,12 +183,21 @@ impl<'a> Engine<'a> {
             Query::Select(tools) => (&tools[..], usize::MAX),
             Query::Keywords(ranked) => (&ranked[..], RESULTS_PER_SEARCH),
         };
-        let found: Vec<ToolId> = tools.iter().copied().filter(|&tool| self.is_searchable(tool)).take(most).collect();
-        let rediscovery = found.iter().any(|tool| self.found_at.contains_key(tool) && !self.is_found(*tool));
+        let rediscovery =
+            self.searchable(tools, most).iter().any(|tool| self.found_at.contains_key(tool) && !self.is_found(*tool));
         self.send(Kind::Search, self.rules.search_output, rediscovery, false, ledger);
         self.begin_step(self.rules.search_output.into());
-        found.into_iter().for_each(|tool| self.load(tool));
+        tools.iter().take(most).try_for_each(|&tool| self.await_server_of(tool, ledger))?;
+        self.load_best(tools, most);
         Ok(())
+    }
+
+    fn await_server_of(&mut self, tool: ToolId, ledger: &mut Ledger<impl FnMut(&Sent)>) -> Ending {
+        if let Some(ready_at) = self.servers.ready_at(self.layout.budget.tool(tool).server) {
+            ledger.summary.seconds += (ready_at - self.clock).max(0.0);
+            self.clock = self.clock.max(ready_at);
+        }
+        self.check_servers()
     }
 
     /// All that the client does before it sends a request.
@@ -293,15 +300,22 @@ impl<'a> Engine<'a> {
         self.tariff.usd(&usage(other)) - self.tariff.usd(&usage(own))
     }
 
-    fn delegate(&mut self, (agent, work): &(usize, Session), ledger: &mut Ledger<impl FnMut(&Sent)>) -> Ending {
+    fn delegate(
+        &mut self,
+        Delegation { agent, work, result }: &Delegation,
+        ledger: &mut Ledger<impl FnMut(&Sent)>,
+    ) -> Ending {
         let mut subagent = match &self.layout.agents[*agent] {
-            Some(layout) => Self { clock: self.clock, ..Self::new(layout, Servers::all_connected(layout), work.rules) },
+            Some(layout) => {
+                Self { clock: self.clock, ..Self::new(layout, self.servers.inherited_by(layout), work.rules) }
+            }
             None => self.clone(),
         };
         subagent.agent = Some(*agent);
         subagent.tariff.ttl = CacheTtl::FiveMinutes;
         let ending = subagent.steps(work, ledger);
         self.clock = subagent.clock;
+        self.append((*result).into());
         ending
     }
 
@@ -357,10 +371,12 @@ impl<'a> Engine<'a> {
         self.found_at.get(&tool).is_some_and(|at| *at >= self.kept_from)
     }
 
-    fn load_best(&mut self, ranked: &[ToolId]) {
-        let best: Vec<ToolId> =
-            ranked.iter().copied().filter(|&tool| self.is_searchable(tool)).take(RESULTS_PER_SEARCH).collect();
-        best.into_iter().for_each(|tool| self.load(tool));
+    fn searchable(&self, tools: &[ToolId], most: usize) -> Vec<ToolId> {
+        tools.iter().copied().filter(|&tool| self.is_searchable(tool)).take(most).collect()
+    }
+
+    fn load_best(&mut self, tools: &[ToolId], most: usize) {
+        self.searchable(tools, most).into_iter().for_each(|tool| self.load(tool));
     }
 
     fn load_if_missing(&mut self, tool: ToolId) {

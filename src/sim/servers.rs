@@ -37,19 +37,35 @@ pub struct Servers<'a> {
 }
 
 impl<'a> Servers<'a> {
-    pub fn all_connected(layout: &'a Layout<'a>) -> Self {
-        Self { layout, sums: layout.sums, decision: Decision::Upfront, presence: Vec::new(), arriving: &[] }.decided()
+    pub fn at_launch(layout: &'a Layout<'a>, absent: &[usize]) -> Self {
+        let connecting = layout.late.iter().map(|&server| (server, Presence::Connecting));
+        Self::lacking(layout, connecting.chain(absent.iter().map(|&server| (server, Presence::Gone))))
     }
 
-    pub fn at_launch(layout: &'a Layout<'a>, absent: &[usize]) -> Self {
-        let mut servers = Self { arriving: &layout.late, decision: Decision::Upfront, ..Self::all_connected(layout) };
-        let connecting = layout.late.iter().map(|&server| (server, Presence::Connecting));
-        for (server, presence) in connecting.chain(absent.iter().map(|&server| (server, Presence::Gone))) {
+    /// A subagent has the servers that its parent has at the moment, and its own.
+    pub fn inherited_by(&self, layout: &'a Layout<'a>) -> Self {
+        let is_lacking = |(server, presence): &(usize, Presence)| match presence {
+            Presence::Connecting => layout.late.contains(server),
+            presence => *presence == Presence::Gone,
+        };
+        Self::lacking(layout, self.presence.iter().copied().enumerate().filter(is_lacking))
+    }
+
+    fn lacking(layout: &'a Layout<'a>, lacking: impl Iterator<Item = (usize, Presence)>) -> Self {
+        let mut servers = Self {
+            layout,
+            sums: layout.sums,
+            decision: Decision::Upfront,
+            presence: Vec::new(),
+            arriving: &layout.late,
+        };
+        for (server, presence) in lacking {
             if servers.set(server, presence) == Presence::Connected {
                 servers.sums = servers.sums - layout.server_sums(server);
             }
         }
-        servers.decided()
+        servers.decide();
+        servers
     }
 
     #[inline]
@@ -105,11 +121,6 @@ impl<'a> Servers<'a> {
 
     pub fn stable_prefix(&self) -> u64 {
         self.layout.budget.stable_prefix(self.decision, &self.sums)
-    }
-
-    fn decided(mut self) -> Self {
-        self.decide();
-        self
     }
 
     /// `auto` turns search on when the tools grow past its threshold, and leaves it on when they shrink.

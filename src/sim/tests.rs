@@ -10,9 +10,9 @@ use crate::scenario::Scenario;
 use crate::workload::Workload;
 
 /// With the frame of 7 and the tool-use prompt of 497, the fixed context is 10,000 tokens. Up front the
-/// built-ins add 2,500 and server `a` 3,000. With search on, `a` has three name lines of 10.
+/// built-ins add 2,500 and server `a` 3,000. With search on, `a` has three name lines of 9.
 const UPFRONT: u64 = 15_500;
-const DEFERRED: u64 = 10_000 + 400 + 100 + 3 * 10;
+const DEFERRED: u64 = 10_000 + 400 + 100 + 3 * 9;
 const PREAMBLE: u64 = 1000;
 
 fn scenario(changes: &Value) -> Scenario {
@@ -170,7 +170,7 @@ fn a_warm_start_reads_the_tools_and_the_system_prompt() {
 fn a_server_that_connects_empties_the_cache_only_where_its_tools_load_up_front() {
     let script = [reply(), json!({ "connect": "b" }), reply()];
     assert_eq!(shape(&play(Mode::False, with_b(json!({})), &script).1)[1], (Kind::Reply, UPFRONT + 700 + 200, 0));
-    assert_eq!(shape(&play(Mode::True, with_b(json!({})), &script).1)[1], (Kind::Reply, DEFERRED + 10 + 200, DEFERRED));
+    assert_eq!(shape(&play(Mode::True, with_b(json!({})), &script).1)[1], (Kind::Reply, DEFERRED + 9 + 200, DEFERRED));
     assert_eq!(reads(&play(Mode::True, with_b(json!({ "alwaysLoad": true })), &script).1), [0, 0]);
 }
 
@@ -197,7 +197,7 @@ fn auto_turns_search_on_when_a_server_takes_it_past_the_threshold_and_leaves_it_
     ];
     let (_, requests) = play(Mode::AutoAt(3), with_b(json!({})), &script);
     assert_eq!(kinds(&requests), [Kind::Call, Kind::Search, Kind::Call, Kind::Search, Kind::Call]);
-    assert_eq!(shape(&requests)[1], (Kind::Search, DEFERRED + 10 + 100, 0));
+    assert_eq!(shape(&requests)[1], (Kind::Search, DEFERRED + 9 + 100, 0));
 }
 
 #[test]
@@ -261,7 +261,26 @@ fn a_subagent_pays_for_its_own_startup_and_a_fork_reads_its_parents_cache() {
     );
     assert_eq!((own[3].agent, summary.requests), (Some(0), 6));
     let (_, forked) = play(Mode::True, json!({ "agents": { "x": { "fork": true } } }), &script);
-    assert_eq!(shape(&forked)[3..], [(Kind::Call, parent + 100, parent), (Kind::Reply, parent + 100, parent)]);
+    assert_eq!(shape(&forked)[3..], [(Kind::Call, parent + 50, parent), (Kind::Reply, parent + 100, parent)]);
+}
+
+#[test]
+fn a_subagent_has_only_the_servers_that_its_parent_has() {
+    let mut changes = with_b(json!({}));
+    changes["agents"] = json!({ "x": {} });
+    let delegate = || json!({ "agent": "x", "script": [reply()] });
+    let (_, requests) =
+        play(Mode::False, changes, &[delegate(), json!({ "connect": "b" }), json!({ "disable": "a" }), delegate()]);
+    assert_eq!([1, 3].map(|i| requests[i].usage.input()), [UPFRONT, UPFRONT - 3000 + 700]);
+}
+
+#[test]
+fn a_scripted_select_waits_for_its_server() {
+    let script = [json!({ "search": "select:mcp__b__tool_1" }), call("mcp__b__tool_1", 0)];
+    assert_eq!(
+        kinds(&play(Mode::True, with_b(json!({ "connectSeconds": 20 })), &script).1),
+        [Kind::Search, Kind::Call]
+    );
 }
 
 #[test]

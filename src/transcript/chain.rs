@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::reader::{Names, fingerprint};
-use super::{Call, Compaction, Interval, Turn};
+use super::{Call, Compaction, Interval, Name, Turn};
 use crate::client::search::selected_names;
 use crate::client::tariff::Usage;
 use crate::json::Tree;
@@ -114,6 +114,18 @@ impl Chain {
         });
     }
 
+    pub fn server_listed(&mut self, server: Name, is_listed: bool) {
+        self.since_last_turn.servers.push((server, is_listed));
+    }
+
+    /// Text that was typed while the model was working.
+    pub fn queued_prompt(&mut self, text: &str) {
+        let typed = &mut self.since_last_turn.prompt_chars;
+        if !NOT_PROMPTS.iter().any(|marker| text.starts_with(marker)) {
+            *typed = Some(typed.unwrap_or(0).saturating_add(text.chars().count() as u32));
+        }
+    }
+
     pub fn old_results_cleared(&mut self) {
         self.since_last_turn.old_results_cleared = true;
     }
@@ -146,7 +158,7 @@ fn number(object: &Tree, key: &str) -> u32 {
     if let Some(Tree::Number(n)) = object.get(key) { (*n as u32).min(limits::TOKENS) } else { 0 }
 }
 
-fn items<'t, 'a>(object: &'t Tree<'a>, key: &str) -> &'t [Tree<'a>] {
+pub fn items<'t, 'a>(object: &'t Tree<'a>, key: &str) -> &'t [Tree<'a>] {
     object.get(key).and_then(Tree::as_array).unwrap_or_default()
 }
 

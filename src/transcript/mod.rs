@@ -76,6 +76,8 @@ pub struct Interval {
     pub new_user_turn: bool,
     pub compaction: Option<Compaction>,
     pub old_results_cleared: bool,
+    /// Servers whose tools came into the list of deferred tools (true), or all left it.
+    pub servers: Vec<(Name, bool)>,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -182,7 +184,7 @@ pub fn read_all(paths: &[PathBuf], progress: &dyn Progress) -> Result<Recordings
     Ok(all)
 }
 
-fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
+pub fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }

@@ -6,12 +6,13 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use foldhash::{HashSet, quality::FixedState};
+use foldhash::{HashMap, HashSet, quality::FixedState};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::chain::{Chain, Line};
+use super::chain::{Chain, Line, items};
 use super::{Name, Recording};
+use crate::client::definitions::split_name;
 use crate::error::{Error, Result};
 use crate::json::{Tree, replace_lone_surrogates};
 use crate::limits::FILE_BYTES;
@@ -64,7 +65,9 @@ struct Reader {
     main: Chain,
     side: Chain,
     uuids: HashSet<u64>,
-    deferred: HashSet<Name>,
+    /// Every tool that was ever deferred, and whether it is listed now.
+    deferred: HashMap<Name, bool>,
+    listed_by_server: HashMap<Name, u32>,
 }
 
 pub fn read(path: &Path, bytes: impl Read, names: &Names) -> Result<Recording> {
@@ -144,17 +147,38 @@ impl Reader {
                 chain.compaction(entry.compact_metadata.as_ref().unwrap_or(&Tree::Null));
             }
             ("system", _, Some("microcompact_boundary")) => chain.old_results_cleared(),
-            ("attachment", ..) if is_main => {
-                let delta = entry
-                    .attachment
-                    .as_ref()
-                    .filter(|attachment| attachment.text("type") == Some("deferred_tools_delta"));
-                let added = delta.and_then(|delta| delta.get("addedNames")?.as_array()).unwrap_or_default();
-                let added = added.iter().filter_map(Tree::as_str).map(|name| names.get(name));
-                self.recording.deferred.extend(added.filter(|name| self.deferred.insert(name.clone())));
-            }
+            ("attachment", ..) if is_main => self.attachment(entry.attachment.as_ref().unwrap_or(&Tree::Null), names),
             _ => {}
         }
         true
+    }
+
+    fn attachment(&mut self, attachment: &Tree, names: &Names) {
+        match attachment.text("type") {
+            Some("queued_command") => self.main.queued_prompt(attachment.text("prompt").unwrap_or_default()),
+            Some("deferred_tools_delta") => {
+                for (key, is_listed) in [("removedNames", false), ("addedNames", true)] {
+                    items(attachment, key)
+                        .iter()
+                        .filter_map(Tree::as_str)
+                        .for_each(|tool| self.list(tool, is_listed, names));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn list(&mut self, tool: &str, is_listed: bool, names: &Names) {
+        let name = names.get(tool);
+        let was_listed = self.deferred.insert(name.clone(), is_listed);
+        self.recording.deferred.extend(was_listed.is_none().then_some(name));
+        if let Some((server, _)) = split_name(tool).filter(|_| was_listed.unwrap_or(false) != is_listed) {
+            let server = names.get(server);
+            let listed = self.listed_by_server.entry(server.clone()).or_default();
+            *listed = if is_listed { *listed + 1 } else { *listed - 1 };
+            if *listed == u32::from(is_listed) {
+                self.main.server_listed(server, is_listed);
+            }
+        }
     }
 }

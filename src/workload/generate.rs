@@ -5,7 +5,7 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
 use super::profile::Profile;
-use super::session::{Purpose, Session, Start, Step};
+use super::session::{Delegation, Purpose, Session, Start, Step};
 use super::tools::Menu;
 use crate::budget::Budget;
 use crate::client::FILE_REFERENCE_TOKENS;
@@ -91,15 +91,15 @@ impl<'b> Generator<'b> {
     fn lengths(&self, rng: &mut ChaCha8Rng) -> Vec<u32> {
         let profile = &self.profile;
         let target = profile.requests_per_session.as_ref().map(|table| table.draw(rng));
+        let prompts = profile.prompts.draw(rng).max(1);
         let mut draw = || {
-            let prompts = 0..profile.prompts.draw(rng).max(1);
             let mut room = limits::STEPS;
             let take = |_| {
                 let length = profile.requests_per_prompt.draw(rng).max(1).min(room);
                 room -= length;
                 (length > 0).then_some(length)
             };
-            prompts.map_while(take).collect::<Vec<u32>>()
+            (0..prompts).map_while(take).collect::<Vec<u32>>()
         };
         let Some(target) = target else { return draw() };
         let miss = |lengths: &[u32]| f64::from(lengths.iter().sum::<u32>().abs_diff(target));
@@ -144,13 +144,23 @@ impl<'b> Generator<'b> {
                             .filter(|size| *size <= cap)
                             .unwrap_or(FILE_REFERENCE_TOKENS)
                     } else {
+                        let result = profile.builtin_result_tokens.draw(&mut rng);
+                        seconds += profile.builtin_tool_seconds;
                         if kind < profile.deferred_builtin_call_share {
                             session.needs.extend(picker.used_builtin());
-                        } else if 1.0 - kind <= profile.subagent_share {
-                            self.delegate(&mut session, number);
+                        } else if 1.0 - kind <= profile.subagent_share
+                            && let Some(weights) = &self.agent_weights
+                        {
+                            let part = session.delegations.len() as u64 + 1;
+                            let agent = self.rng(Stream::Agents, number, part).sample(weights);
+                            session.delegations.push(Delegation {
+                                agent,
+                                work: self.agents[agent].delegation(number, part),
+                                result,
+                            });
+                            continue;
                         }
-                        seconds += profile.builtin_tool_seconds;
-                        profile.builtin_result_tokens.draw(&mut rng)
+                        result
                     };
                     growth = growth.saturating_add(result);
                 }
@@ -166,12 +176,5 @@ impl<'b> Generator<'b> {
         }
         picker.finish(&mut session);
         session
-    }
-
-    fn delegate(&self, session: &mut Session, number: u64) {
-        let Some(weights) = &self.agent_weights else { return };
-        let part = session.delegations.len() as u64 + 1;
-        let agent = self.rng(Stream::Agents, number, part).sample(weights);
-        session.delegations.push((agent, self.agents[agent].delegation(number, part)));
     }
 }

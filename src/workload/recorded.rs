@@ -6,7 +6,7 @@
 use foldhash::HashMap;
 
 use super::profile::Profile;
-use super::session::{Compacted, EditedFrom, Need, Purpose, Query, Recorded, Session, Step};
+use super::session::{Compacted, EditedFrom, Need, Purpose, Query, Recorded, ServerEvent, Session, Step};
 use crate::budget::{Budget, ToolId};
 use crate::client::tariff::Tariff;
 use crate::tokens::Generation;
@@ -48,27 +48,57 @@ pub fn session(recording: &Recording, mapping: &Mapping) -> Session {
         carried: (0, 0),
         last_step: 0,
     };
-    let turns = &recording.turns;
+    // A request with no usage says nothing of the context, which must not seem to vanish.
+    let turns: Vec<&Turn> = recording.turns.iter().filter(|turn| turn.usage.input() > 0).collect();
+    builder.find_late_servers(&turns);
     let origin = turns.iter().find_map(|turn| turn.started).unwrap_or(0.0);
     for (i, turn) in turns.iter().enumerate() {
         if let Some(started) = turn.started {
             builder.push(Recorded::At { seconds: started - origin });
         }
         match i.checked_sub(1) {
-            Some(previous) => builder.between(&turns[previous], turn),
+            Some(previous) => builder.between(turns[previous], turn),
             None => builder.begin(turn),
         }
-        builder.request(turn, turns.get(i + 1));
+        builder.request(turn, turns.get(i + 1).copied());
     }
     builder.session
 }
 
 impl Builder<'_> {
+    /// Only a replay follows the transcript's servers. A scenario has its own.
+    fn server(&self, name: &str) -> Option<usize> {
+        self.mapping
+            .budget
+            .servers
+            .iter()
+            .position(|server| self.mapping.recorded_startup.is_some() && server.name == name)
+    }
+
+    fn find_late_servers(&mut self, turns: &[&Turn]) {
+        let mut seen = foldhash::HashSet::default();
+        for (i, turn) in turns.iter().enumerate() {
+            let late = turn.before.servers.iter().filter(|(name, is_listed)| seen.insert(name) && *is_listed && i > 0);
+            let late: Vec<usize> = late.filter_map(|(name, _)| self.server(name)).collect();
+            self.session.absent.extend(late);
+        }
+    }
+
+    /// What the recorded context holds for these servers, which the engine adds by itself.
+    fn listed_tokens(&self, servers: impl Iterator<Item = usize>) -> u64 {
+        let budget = self.mapping.budget;
+        servers
+            .flat_map(|server| &budget.tools[budget.servers[server].tools.clone()])
+            .map(|tool| u64::from(tool.name_line))
+            .sum()
+    }
+
     fn begin(&mut self, first: &Turn) {
         self.switch(first);
         let Some(startup) = self.mapping.recorded_startup else {
             return self.prompt(self.text_tokens(first.before.prompt_chars.unwrap_or(0)));
         };
+        let startup = startup.saturating_sub(self.listed_tokens(self.session.absent.iter().copied()));
         let removed = self.scaled(startup.saturating_sub(first.first_context()));
         self.push(Recorded::Edited { removed, from: EditedFrom::LastPrompt });
         self.prompt(first.first_context().saturating_sub(startup));
@@ -79,6 +109,10 @@ impl Builder<'_> {
             self.switch(turn);
         }
         let before = &turn.before;
+        for (name, is_listed) in &before.servers {
+            let event = if *is_listed { ServerEvent::Connects } else { ServerEvent::DropsOut };
+            self.session.steps.extend(self.server(name).map(|server| Step::Server(server, event)));
+        }
         if let Some(compaction) = before.compaction {
             return self.compaction(compaction, turn);
         }
@@ -123,8 +157,10 @@ impl Builder<'_> {
         }
         let bare_search =
             if turn.calls.iter().any(|call| call.is_search()) { u64::from(profile.rules.search_output) } else { 0 };
-        let growth =
-            u64::from(self.scaled(self.growth(turn, next))).saturating_sub(definitions + bare_search) + self.carried.1;
+        let arriving = next.iter().flat_map(|next| &next.before.servers).filter(|(_, is_listed)| *is_listed);
+        let names = self.listed_tokens(arriving.filter_map(|(name, _)| self.server(name)));
+        let growth = u64::from(self.scaled(self.growth(turn, next))).saturating_sub(definitions + bare_search + names)
+            + self.carried.1;
         let output = turn.usage.output.saturating_sub(bare_search) + self.carried.0;
         let keeps_its_place = next.is_none_or(|next| next.before.compaction.is_some() || next.before.new_user_turn);
         if turn.only_searches() && !keeps_its_place {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::profile::Profile;
-use super::session::{Need, Purpose, Query, ServerEvent, Session, Start, Step};
+use super::session::{Delegation, Need, Purpose, Query, ServerEvent, Session, Start, Step};
 use super::tools::ranked;
 use crate::budget::{Budget, LazyIndex, ToolId};
 use crate::client::FILE_REFERENCE_TOKENS;
@@ -105,8 +105,8 @@ impl<'a> Compiler<'a> {
             let query = self.session.add_query(query);
             self.session.steps.push(Step::Search(query));
         } else if let Some(name) = &step.agent {
-            self.session.add_request(Purpose::Call, output, output + result, 0.0, self.session.needs.len());
-            self.delegate(name, step.script.as_deref().unwrap_or_default(), &[keys, &["script"]].concat())?;
+            self.session.add_request(Purpose::Call, output, output, 0.0, self.session.needs.len());
+            self.delegate(name, result, step.script.as_deref().unwrap_or_default(), &[keys, &["script"]].concat())?;
         } else if step.compact == Some(true) {
             self.session.steps.push(Step::Compact);
         } else if let Some((name, event)) = events.into_iter().find_map(|(name, event)| Some((name.as_ref()?, event))) {
@@ -169,7 +169,7 @@ impl<'a> Compiler<'a> {
         )))
     }
 
-    fn delegate(&mut self, name: &str, steps: &[StepSection], keys: &[&str]) -> Result<()> {
+    fn delegate(&mut self, name: &str, result: u32, steps: &[StepSection], keys: &[&str]) -> Result<()> {
         let agents = &self.budget.agents;
         if self.is_subagent {
             return Err(Error::new("a subagent cannot start another").remedy("move this step to the session's script"));
@@ -182,9 +182,11 @@ impl<'a> Compiler<'a> {
             ))
         })?;
         let budget = agents[agent].budget.as_ref().unwrap_or(self.budget);
-        let work = Compiler::new(self.scenario, budget, true, self.warnings).run(steps, keys)?;
+        let mut compiler = Compiler::new(self.scenario, budget, true, self.warnings);
+        compiler.presence[..self.presence.len()].copy_from_slice(&self.presence);
+        let work = compiler.run(steps, keys)?;
         self.session.steps.push(Step::Delegate(self.session.delegations.len()));
-        self.session.delegations.push((agent, work));
+        self.session.delegations.push(Delegation { agent, work, result });
         Ok(())
     }
 

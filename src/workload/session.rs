@@ -12,12 +12,20 @@ pub struct Session {
     /// Requests point into this, which keeps a step small.
     pub needs: Vec<Need>,
     pub queries: Vec<Query>,
-    /// Each is an agent's index and its work, whose tools are those of that agent's budget.
-    pub delegations: Vec<(usize, Session)>,
+    pub delegations: Vec<Delegation>,
     /// Servers that start disconnected.
     pub absent: Vec<usize>,
     pub tariffs: Vec<Tariff>,
     pub rules: Rules,
+}
+
+#[derive(Debug, Clone)]
+pub struct Delegation {
+    pub agent: usize,
+    /// Its tools are those of the agent's budget.
+    pub work: Session,
+    /// What joins the parent's context when it is done.
+    pub result: u32,
 }
 
 /// What holds for a whole session.

@@ -110,11 +110,18 @@ fn input_past_a_limit_is_refused() {
     let sandbox = Sandbox::new();
     std::fs::File::create(sandbox.path("huge.json")).unwrap().set_len(129 << 20).unwrap();
     sandbox.run("count huge.json").expect(2, "limit of 128 MiB");
-    sandbox.write("deep.json", format!(r#"{{"servers": {{"a": {{"tools": {}"#, "[".repeat(100_000)));
+    sandbox.write(
+        "deep.json",
+        format!(r#"{{"servers": {{"a": {{"tools": {}{}}}}}}}"#, "[".repeat(100_000), "]".repeat(100_000)),
+    );
     sandbox.run("check deep.json").expect(2, "limit of 127 levels");
     sandbox
         .on(&json!({ "servers": { "a": synthetic(60_000, 1), "b": synthetic(60_000, 1) } }), "check", "")
         .expect(2, "100,000 tools");
+    let agents: serde_json::Value = (0..100).map(|n| (n.to_string(), json!({}))).collect();
+    sandbox
+        .on(&json!({ "servers": { "a": synthetic(100_000, 1) }, "agents": agents }), "check", "")
+        .expect(2, "1,000,000 tools");
     sandbox
         .on(&json!({ "servers": {}, "workload": { "script": vec![json!({ "reply": 1 }); 100_001] } }), "compare", "")
         .expect(2, "100,000 steps");
@@ -150,7 +157,7 @@ fn the_largest_figures_neither_wrap_nor_give_nan() {
             10_000_000_000_u64
         );
         sandbox.on(&scenario, "compare", "").expect(0, "No mode finishes");
-        sandbox.on(&scenario, "plan", "").expect(1, "No session finishes");
+        sandbox.on(&scenario, "plan", "").expect(1, "3 of 3 sessions do not finish");
     }
 }
 

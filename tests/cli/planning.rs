@@ -188,6 +188,46 @@ fn a_gain_that_does_not_hold_on_fresh_sessions_is_not_recommended() {
 }
 
 #[test]
+fn sessions_that_mostly_stop_get_no_price_and_fail_the_gates() {
+    let sandbox = Sandbox::new();
+    let crowded =
+        |tools| with(on_200k(json!({ "a": synthetic(tools, 1000) })), "permissions", json!({ "deny": ["ToolSearch"] }));
+    sandbox.write_json("roomy.json", &crowded(10));
+    sandbox.on(&crowded(140), "check", "").expect(0, "will thrash");
+    sandbox.run("compare s.json").expect(0, "at least $");
+    sandbox.run("plan s.json").expect(1, "sessions do not finish");
+    sandbox.run("diff roomy.json s.json").expect(1, "sessions do not finish");
+}
+
+#[test]
+fn a_plan_tries_auto_where_only_a_subagent_needs_search() {
+    let calls = (1..=40).map(|n| json!({ "call": format!("mcp__a__tool_{n}") }));
+    let script: Vec<Value> = calls.chain([json!({ "agent": "quick", "script": [{ "reply": 9 }] })]).collect();
+    let scenario = json!({ "servers": { "a": synthetic(300, 600) }, "agents": { "quick": { "model": "claude-haiku-4-5" } }, "workload": { "script": script } });
+    let plan = Sandbox::new().on(&scenario, "plan", "--minimize time --json").json();
+    assert_eq!(
+        (&plan["recommended"]["mode"], &plan["recommended"]["unfinishedSessions"]),
+        (&json!("auto:20"), &json!(0))
+    );
+}
+
+#[test]
+fn a_diff_sees_agents_and_text_that_only_a_search_loads() {
+    let sandbox = Sandbox::new();
+    let with_agent = |tools| json!({ "servers": {}, "agents": { "quick": { "model": "claude-haiku-4-5", "mcpServers": { "own": synthetic(tools, 1000) } } } });
+    sandbox.write_json("old.json", &with_agent(5));
+    sandbox.write_json("new.json", &with_agent(10));
+    sandbox
+        .run("diff old.json new.json --mode auto --sessions 5")
+        .expect(0, "For agent quick, the decision flips from up front to deferred");
+    sandbox.run("diff old.json new.json --max-growth 5% --sessions 5").expect(1, "mcp__own__tool_6");
+    for (name, words) in [("old.json", 900), ("new.json", 3000)] {
+        sandbox.write_json(name, &json!([{ "name": "t", "description": "word ".repeat(words), "inputSchema": {} }]));
+    }
+    sandbox.run("diff old.json new.json --max-growth 1% --sessions 5").expect(1, "mcp__new__t (+2,100)");
+}
+
+#[test]
 fn a_diff_of_catalogs_splits_growth_by_field_and_gates_on_it() {
     let sandbox = Sandbox::new();
     let old = sandbox.read("scenarios/catalogs/billing.json");
@@ -217,6 +257,9 @@ fn adding_a_server_shows_before_and_after_and_the_flip() {
             .on(&on_200k(json!({})), command, "--mode auto --add github")
             .expect(0, "The decision flips from up front to deferred");
     }
+    sandbox
+        .on(&with(on_200k(json!({})), "budget", json!({ "growthTokens": 10 })), "check", "--add github")
+        .expect(1, "over the limit of 10 tokens");
     sandbox.run("check scenarios/gateway.json --add github").expect(2, "--add OTHER=github");
     sandbox.run("check scenarios/gateway.json --remove githb").expect(2, "did you mean `github`");
 }

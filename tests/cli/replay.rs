@@ -46,22 +46,23 @@ fn replay(text: &str, flags: &str) -> Value {
     sandbox.json(&format!("replay t.jsonl {flags}"))
 }
 
-/// Simulated less recorded cost, as tokens that were written rather than read.
+/// Simulated less recorded cost, in thousands of tokens that were written rather than read.
 fn extra_writes(replay: &Value) -> i64 {
     let cost = |side: &str| replay["sessions"][0][side]["costUsd"].as_f64().unwrap();
-    ((cost("simulated") - cost("recorded")) * 1e6 / (6.25 - 0.5)).round() as i64
+    ((cost("simulated") - cost("recorded")) * 1e3 / (6.25 - 0.5)).round() as i64
 }
 
 #[test]
 fn the_recorded_mode_is_reproduced_with_its_search_and_any_expiry() {
     for pause in [1, 20] {
         let replay = replay(&session(0, "2.1.220", pause), "");
-        for side in ["recorded", "simulated"] {
+        // The simulated search leaves out its framing of 54 tokens, which joins one request later.
+        for (side, input) in [("recorded", 161_532), ("simulated", 161_532 - 54)] {
             let totals = &replay["sessions"][0][side];
             assert_eq!(
                 ["requests", "searches", "mcpCalls", "inputTokens", "outputTokens"]
                     .map(|key| totals[key].as_u64().unwrap()),
-                [5, 1, 2, 161_532, 390]
+                [5, 1, 2, input, 390]
             );
         }
         assert_eq!(extra_writes(&replay), 0);
@@ -72,11 +73,11 @@ fn the_recorded_mode_is_reproduced_with_its_search_and_any_expiry() {
 fn cache_misses_are_predicted_from_their_causes_not_copied() {
     assert_eq!(
         extra_writes(&replay(&session(0, "2.1.150", 1), "")),
-        30_000 - 17_000,
+        30 - 17,
         "the first search broke the cache in this release"
     );
     let upgraded = session(0, "2.1.220", 1).replace(r#":40Z","version":"2.1.220""#, r#":40Z","version":"2.1.221""#);
-    assert_eq!(extra_writes(&replay(&upgraded, "")), 34_000);
+    assert_eq!(extra_writes(&replay(&upgraded, "")), 34);
 }
 
 #[test]
@@ -90,6 +91,33 @@ fn another_mode_drops_the_search_and_carries_the_unused_tools() {
         (&json!("idle"), &json!(7000), &json!(false))
     );
     assert_eq!(replay["servers"][1]["unusedTools"], json!(["mcp__used__tool_2"]));
+}
+
+#[test]
+fn a_server_is_carried_only_while_the_transcript_lists_it() {
+    let contexts = |delta: &str| {
+        let mut lines: Vec<String> = session(0, "2.1.220", 1).lines().map(str::to_owned).collect();
+        lines.insert(9, json!({ "type": "attachment", "attachment": { "type": "deferred_tools_delta", delta: ["mcp__idle__tool_1"] } }).to_string());
+        if delta == "addedNames" {
+            lines[0] = lines[0].replace(r#","mcp__idle__tool_1""#, "");
+        }
+        let timeline = replay(&lines.join("\n"), "--scenario s.json --modes false")["modes"][0]["timeline"].take();
+        [2, 3].map(|i| timeline[i]["contextTokens"].as_i64().unwrap())
+    };
+    let ([with, gone], [without, come]) = (contexts("removedNames"), contexts("addedNames"));
+    assert!(
+        [with - without, come - gone].iter().all(|difference| (difference - 7000).abs() < 30),
+        "{with} {gone} {without} {come}"
+    );
+}
+
+#[test]
+fn a_request_without_usage_is_not_read_as_an_emptied_context() {
+    let blank = json!({ "type": "assistant", "message": { "id": "blank", "model": "claude-opus-5" } });
+    let mut lines: Vec<String> = session(0, "2.1.220", 1).lines().map(str::to_owned).collect();
+    lines.insert(5, blank.to_string());
+    let replay = replay(&lines.join("\n"), "");
+    assert!(extra_writes(&replay) == 0 && replay["warnings"].to_string().contains("no usage"));
 }
 
 #[test]

@@ -53,6 +53,8 @@ pub struct Plan {
     /// The objective's saving per session, on sessions that the search did not see. A script has none such.
     pub confirmed_saving: Estimate,
     pub confirmation_sessions: usize,
+    /// The part of the saving in cost that the mode alone brings.
+    pub mode_saving_usd: f64,
     /// Whether the search's best was turned down, as its gain did not hold on those sessions.
     pub rejected_as_noise: bool,
     pub settings_tried: usize,
@@ -89,6 +91,8 @@ pub struct Settings {
 pub struct Paste {
     pub settings_json: Option<Value>,
     pub mcp_json: Option<Value>,
+    /// Servers to delete `alwaysLoad` from. Setting it to false would also override their tools' own marks.
+    pub unpin: Vec<String>,
 }
 
 /// Rules for what no session calls, and what they save on top of the recommended settings.
@@ -137,19 +141,19 @@ pub fn plan(
     let steps = search.steps_from(&current);
     let chosen = steps.iter().fold(&current, |kept, next| if holds_up(&fresh, next, kept) { next } else { kept });
 
-    let layouts = [&current, chosen].map(|choice| choice.layout(&budget));
+    let mode_alone = Choice { mode: chosen.mode, pins: current.pins.clone() };
+    let layouts = [&current, chosen, &mode_alone].map(|choice| choice.layout(&budget));
     let runs = Runs::simulate(&workload, &layouts, &());
     let [before, after] = [0, 1].map(|i| settings(scenario, &layouts[i], &runs, i));
     let usage = usage::usage(scenario, &layouts[1], &workload, seen.sessions.len());
     let (mut problems, unmeasured) = (gate::problems(&layouts[1], &scenario.limits), gate::unmeasured(&budget));
-    if after.unfinished_sessions == workload.sessions {
-        problems.push("No session finishes, even with the best settings.".into());
-    }
+    problems.extend(gate::unfinished_problem(after.unfinished_sessions, workload.sessions));
     Ok(Plan {
         schema_version: super::SCHEMA_VERSION,
         status: Status::of(&problems, &unmeasured),
         minimize,
         confirmed_saving: saving(&fresh, chosen, &current),
+        mode_saving_usd: before.cost_usd - runs.mean(2, |summary| summary.usd.sum()),
         confirmation_sessions: fresh.sessions.len(),
         rejected_as_noise: *chosen != steps[2],
         settings_tried: search.trials(),
@@ -202,7 +206,7 @@ fn holds_up(fresh: &Sample, next: &Choice, kept: &Choice) -> bool {
     let [new, old] = [next, kept].map(|choice| {
         let layout = choice.layout(fresh.budget);
         let score = fresh.score(&layout, &fresh.run(&layout));
-        (score.problems, score.unfinished)
+        (score.problems, score.excess, score.unfinished)
     });
     new < old || new == old && saving(fresh, next, kept).low > 0.0
 }
@@ -230,14 +234,16 @@ fn settings(scenario: &Scenario, layout: &Layout, runs: &Runs, setup: usize) -> 
 }
 
 fn paste(budget: &Budget, current: &Choice, chosen: &Choice) -> Paste {
-    let changed = (0..chosen.pins.len()).filter(|&server| chosen.pins[server] != current.pins[server]);
-    let servers: serde_json::Map<_, _> = changed
-        .map(|server| (budget.servers[server].name.clone(), json!({ "alwaysLoad": chosen.pins[server] })))
-        .collect();
+    let changed = |pinned| {
+        let servers = budget.servers.iter().zip(current.pins.iter().zip(&chosen.pins));
+        servers.filter(move |(_, (old, new))| old != new && **new == pinned).map(|(server, _)| server.name.clone())
+    };
+    let servers: serde_json::Map<_, _> = changed(true).map(|name| (name, json!({ "alwaysLoad": true }))).collect();
     Paste {
         settings_json: (chosen.mode != current.mode)
             .then(|| json!({ "env": { "ENABLE_TOOL_SEARCH": chosen.mode.variable() } })),
         mcp_json: (!servers.is_empty()).then(|| json!({ "mcpServers": servers })),
+        unpin: changed(false).collect(),
     }
 }
 

@@ -13,7 +13,7 @@ use crate::client::{Decision, Mode};
 use crate::progress::Progress;
 use crate::scenario::format::BudgetSection;
 use crate::sim::{self, Outcome, Summary};
-use crate::workload::session::Session;
+use crate::workload::session::{Delegation, Session};
 
 /// Up to this many candidate servers, every subset is tried.
 const EXHAUSTIVE_UP_TO: usize = 8;
@@ -31,6 +31,8 @@ pub struct Choice {
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
 pub struct Score {
     pub problems: usize,
+    /// The startup context while a limit is broken, so that the nearest miss wins. Otherwise zero.
+    pub excess: u64,
     pub unfinished: usize,
     pub mean: f64,
 }
@@ -66,14 +68,16 @@ impl Sample<'_> {
     }
 
     pub fn score(&self, layout: &Layout, summaries: &[Summary]) -> Score {
+        let problems = gate::startup_problems(layout, self.limits).len();
         Score {
-            problems: gate::startup_problems(layout, self.limits).len(),
+            problems,
+            excess: if problems > 0 { layout.startup() } else { 0 },
             unfinished: summaries.iter().filter(|summary| summary.outcome != Outcome::Completed).count(),
             mean: summaries.iter().map(|summary| self.metric.of(summary)).sum::<f64>() / summaries.len() as f64,
         }
     }
 
-    /// A server that no session calls gains nothing from being pinned.
+    /// A server that no session calls gains nothing from being pinned, and a plugin's entry is not the user's to edit.
     fn candidates(&self) -> Vec<usize> {
         let mut called = vec![false; self.budget.servers.len()];
         let mut mark = |session: &Session, budget: &Budget| {
@@ -83,11 +87,11 @@ impl Sample<'_> {
         };
         for session in &self.sessions {
             mark(session, self.budget);
-            session.delegations.iter().for_each(|(agent, work)| {
+            session.delegations.iter().for_each(|Delegation { agent, work, .. }| {
                 mark(work, self.budget.agents[*agent].budget.as_ref().unwrap_or(self.budget))
             });
         }
-        (0..called.len()).filter(|&server| called[server]).collect()
+        (0..called.len()).filter(|&server| called[server] && !self.budget.servers[server].of_plugin).collect()
     }
 }
 
@@ -103,14 +107,19 @@ impl<'a> Search<'a> {
     /// Ever larger changes to `current`: the best mode, then also dropping pins, then the best pins.
     pub fn steps_from(&mut self, current: &Choice) -> [Choice; 3] {
         let with_mode = |mode, pins: &[bool]| Choice { mode, pins: pins.to_vec() };
-        let modes = [current.mode, Mode::True, Mode::False];
-        let best_mode = self.best_of(modes.map(|mode| with_mode(mode, &current.pins)));
-        let no_pins = vec![false; current.pins.len()];
+        // With agents, auto:N can load up front for one window and defer for a smaller one.
+        let layout = current.layout(self.sample.budget);
+        let flips =
+            std::iter::once(&layout).chain(layout.agents.iter().flatten()).filter(|_| !layout.agents.is_empty());
+        let flips = flips.filter_map(|own| own.budget.client.gate.flip_percent(own.counted())).map(Mode::AutoAt);
+        let modes: Vec<Mode> = [current.mode, Mode::True, Mode::False].into_iter().chain(flips).collect();
+        let best_mode = self.best_of(modes.iter().map(|&mode| with_mode(mode, &current.pins)));
+        let no_pins: Vec<bool> =
+            self.sample.budget.servers.iter().map(|server| server.always_load && server.of_plugin).collect();
         let unpinned =
-            self.best_of(std::iter::once(best_mode.clone()).chain(modes.map(|mode| with_mode(mode, &no_pins))));
+            self.best_of(std::iter::once(best_mode.clone()).chain(modes.iter().map(|&mode| with_mode(mode, &no_pins))));
 
-        let always_defers =
-            current.mode == Mode::Unset && current.layout(self.sample.budget).decision() == Decision::Deferred;
+        let always_defers = current.mode == Mode::Unset && layout.decision() == Decision::Deferred;
         let start = with_mode(if always_defers { Mode::Unset } else { Mode::True }, &no_pins);
         let candidates = self.sample.candidates();
         let pinned = if candidates.len() <= EXHAUSTIVE_UP_TO {

@@ -8,6 +8,7 @@ use crate::budget::{Budget, Layout};
 use crate::client::Decision;
 use crate::client::definitions::server_prefix;
 use crate::scenario::Scenario;
+use crate::workload::session::Delegation;
 use crate::workload::{Kind, Workload};
 
 /// Single tools get a deny rule only among the heaviest, so that the list stays fit to paste.
@@ -85,7 +86,7 @@ fn calls(scenario: &Scenario, budget: &Budget, workload: &Workload, sessions: us
     let mut count = |name: &str| budget.find(name).into_iter().for_each(|id| calls[id as usize] += 1);
     for session in (0..sessions).map(|number| workload.session(number)) {
         session.needs.iter().for_each(|need| count(&budget.tool(need.tool).name));
-        for (agent, work) in &session.delegations {
+        for Delegation { agent, work, .. } in &session.delegations {
             let own = budget.agents[*agent].budget.as_ref().unwrap_or(budget);
             work.needs.iter().for_each(|need| count(&own.tool(need.tool).name));
         }

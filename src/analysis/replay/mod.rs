@@ -234,6 +234,10 @@ fn warnings(recordings: &Recordings, sizes: &Sizes, servers: &[ServerUse], has_s
     if recordings.skipped_lines > 0 {
         warnings.push(format!("Skipped {} that could not be parsed.", counted(recordings.skipped_lines, "line")));
     }
+    let blank = turns().filter(|turn| turn.usage.input() == 0).count();
+    if blank > 0 {
+        warnings.push(format!("Left out of the costs: {} with no usage in plain numbers.", counted(blank, "request")));
+    }
     let placeholders = turns().filter(|turn| !turn.output_is_final).count();
     if placeholders > 0 {
         warnings.push(format!(

@@ -23,6 +23,7 @@ use rpc::Peer;
 
 /// A legacy server may ignore the probe for the modern protocol, so it gets only part of the time.
 const LONGEST_PROBE: Duration = Duration::from_secs(5);
+pub const STDERR_FOLLOWS: &str = "; its stderr ends: ";
 const LONGEST_QUOTE: usize = 300;
 
 /// Its text may hold secrets, until [`Failure::message`] has cleaned it.
@@ -55,7 +56,7 @@ impl Failure {
         let last_words = |stderr: &str| {
             let text = clean(stderr);
             let start = text.ceil_char_boundary(text.len().saturating_sub(LONGEST_QUOTE));
-            if text.is_empty() { text } else { format!("; its stderr ends: {}", &text[start..]) }
+            if text.is_empty() { text } else { format!("{STDERR_FOLLOWS}{}", &text[start..]) }
         };
         match self {
             Self::Silent { step, stderr } => {
@@ -102,7 +103,7 @@ pub fn list_tools(endpoint: &Endpoint, options: Options, redactor: &mut Redactor
 fn over_stdio(program: &Program, deadline: Instant) -> Result<Listing, Failure> {
     let attempt = |era| protocol::list(Peer::new(stdio::connect(program)?, deadline), era);
     attempt(Era::Legacy).or_else(|failure| match &failure {
-        Failure::Refused { step, .. } if step == protocol::INITIALIZE => {
+        _ if failure.is_at_initialize() => {
             attempt(Era::Modern { probe: None }).map_err(|second| if second.is_at_probe() { failure } else { second })
         }
         _ => Err(failure),
@@ -116,18 +117,17 @@ fn over_http(remote: &Remote, deadline: Instant, probe: Duration) -> Result<List
         return legacy_sse();
     }
     let streamable = |era| protocol::list(Peer::new(web.clone().streamable(), deadline), era);
-    match streamable(Era::Modern { probe: Some(probe) }) {
-        Err(failure) if failure.is_at_probe() => {}
+    let probe_was_silent = match streamable(Era::Modern { probe: Some(probe) }) {
+        Err(failure) if failure.is_at_probe() => matches!(failure, Failure::Silent { .. }),
         done => return done,
-    }
+    };
     match streamable(Era::Legacy) {
-        Err(Failure::Status(status @ (400 | 404 | 405))) => legacy_sse().map_err(|second| match second {
-            Failure::Status(_) => Failure::Status(status),
-            second => second,
-        }),
-        // The probe may have been too impatient for a modern server that was still waking.
-        Err(failure @ Failure::Refused { code: protocol::UNSUPPORTED_VERSION, .. }) => {
-            streamable(Era::Modern { probe: None }).map_err(|_| failure)
+        Err(failure) if failure.is_at_initialize() => {
+            // The probe may have been too impatient for a modern server that was still waking.
+            let modern = probe_was_silent.then(|| streamable(Era::Modern { probe: None }).ok()).flatten();
+            modern
+                .map_or_else(legacy_sse, Ok)
+                .map_err(|second| if matches!(second, Failure::Status(_)) { failure } else { second })
         }
         done => done,
     }
@@ -141,8 +141,16 @@ impl Failure {
                 step == protocol::DISCOVER
             }
             Self::Status(status) => *status != 401,
-            Self::Other(_) | Self::Plain(_) => false,
+            // It may have dropped the connection. If it is down, the next try fails as fast.
+            Self::Other(_) => true,
+            Self::Plain(_) => false,
         }
+    }
+
+    /// Whether the server may speak something other than what `initialize` began.
+    fn is_at_initialize(&self) -> bool {
+        matches!(self, Self::Status(400 | 404 | 405))
+            || matches!(self, Self::Refused { step, .. } if step == protocol::INITIALIZE)
     }
 }
 

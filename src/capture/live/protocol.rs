@@ -11,13 +11,14 @@ use crate::limits;
 
 pub const INITIALIZE: &str = "initialize";
 pub const DISCOVER: &str = "server/discover";
-pub const UNSUPPORTED_VERSION: i64 = -32022;
+const UNSUPPORTED_VERSION: i64 = -32022;
 const NEWEST_LEGACY: &str = "2025-11-25";
 const MODERN: &str = "2026-07-28";
 const MOST_PAGES: usize = 10_000;
-/// How long to wait for tools that register late: after a list with tools, and after an empty one.
+/// How long to wait for tools that register late: from any server, and from one that says that its list
+/// may change or that gave an empty one.
 const SETTLE: Duration = Duration::from_millis(300);
-const SETTLE_WHEN_EMPTY: Duration = Duration::from_millis(1500);
+const SETTLE_WHEN_LIKELY: Duration = Duration::from_millis(1200);
 const MOST_RELISTINGS: usize = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,6 +35,8 @@ pub struct Listing {
     pub tools: Vec<Value>,
     pub pages: usize,
     pub cursor_loops: bool,
+    /// The list was different each time that it was asked for.
+    pub unsettled: bool,
     /// From opening the connection to having the list.
     pub seconds: f64,
     pub noise: usize,
@@ -78,14 +81,16 @@ pub fn list(mut peer: Peer, era: Era) -> Result<Listing, Failure> {
     };
     // Over HTTP the notice of a change comes on a stream of its own, so a server that may send one is asked again.
     let may_change = declared.is_some_and(|tools| tools["listChanged"] == true);
-    for _ in 0..MOST_RELISTINGS {
-        peer.linger(if listing.tools.is_empty() { SETTLE_WHEN_EMPTY } else { SETTLE });
+    for relisting in 1..=MOST_RELISTINGS {
+        peer.linger(if may_change || listing.tools.is_empty() { SETTLE_WHEN_LIKELY } else { SETTLE });
         let announced = std::mem::take(&mut peer.list_changed);
         if !announced && !may_change {
             break;
         }
         match pages(&mut peer, &params, era) {
-            Ok(again) if again.tools != listing.tools => listing = again,
+            Ok(again) if again.tools != listing.tools => {
+                listing = Listing { unsettled: relisting == MOST_RELISTINGS, ..again }
+            }
             Err(failure) if announced => return Err(failure),
             _ => break,
         }
@@ -147,9 +152,9 @@ fn pages(peer: &mut Peer, params: &Value, era: Era) -> Result<Listing, Failure> 
         listing.seconds = peer.opened.elapsed().as_secs_f64();
         // An empty cursor is a cursor in the modern protocol, but older servers end their list with it.
         let cursor = &page["nextCursor"];
-        if cursor.is_null() || cursor == "" && (era == Era::Legacy || cursors.contains(cursor)) {
+        if cursor.is_null() || cursor == "" && (era == Era::Legacy || listing.tools.len() == known) {
             return Ok(listing);
-        } else if !cursors.insert(cursor.clone()) {
+        } else if cursor != "" && !cursors.insert(cursor.clone()) {
             return Ok(Listing { cursor_loops: true, ..listing });
         } else if listing.pages == MOST_PAGES || listing.tools.len() > limits::TOOLS as usize {
             return Err(Failure::Plain(format!(

@@ -99,10 +99,10 @@ impl Peer {
                 }
                 None => return Err(Failure::Silent { step, stderr: self.link.transport.stderr() }),
             };
-            // An error about a request that could not be parsed has no id.
+            // A first request that cannot be parsed gets an error with no id. Later, such an error is about a notification.
             let is_ours = reply["id"] == id
                 || reply["id"] == id.to_string()
-                || reply["id"].is_null() && reply["error"].is_object();
+                || id == 1 && reply["id"].is_null() && reply["error"].is_object();
             match reply.get("error").filter(|error| !error.is_null()) {
                 _ if !is_ours => {}
                 Some(error) => {

@@ -44,6 +44,7 @@ pub struct Setup {
     plugins: Vec<Plugin>,
     /// The process's variables, with those of the settings over them.
     variables: BTreeMap<String, String>,
+    from_settings: BTreeMap<String, String>,
     pub warnings: Vec<String>,
 }
 
@@ -52,9 +53,11 @@ impl Machine {
         let working_folder =
             std::env::current_dir().map_err(|cause| Error::new(format!("cannot find the working folder: {cause}")))?;
         let home = std::env::home_dir();
-        let is_project =
-            |folder: &&Path| [".mcp.json", ".claude", ".git"].iter().any(|mark| folder.join(mark).exists());
-        let project = working_folder.ancestors().take_while(|folder| Some(*folder) != home.as_deref()).find(is_project);
+        let nearest_with = |marks: &[&str]| {
+            let mut below_home = working_folder.ancestors().take_while(|folder| Some(*folder) != home.as_deref());
+            below_home.find(|folder| marks.iter().any(|mark| folder.join(mark).exists()))
+        };
+        let project = nearest_with(&[".mcp.json", ".git"]).or_else(|| nearest_with(&[".claude"]));
         let managed_folder = match std::env::consts::OS {
             "macos" => "/Library/Application Support/ClaudeCode",
             "windows" => r"C:\Program Files\ClaudeCode",
@@ -124,9 +127,9 @@ impl Setup {
         let settings = Settings::read(&machine, flags.settings.as_deref())?;
         let mut warnings = Vec::new();
         let plugins = plugins::enabled(&machine, &settings, &mut warnings)?;
-        let mut variables = machine.variables.clone();
-        variables.extend(settings.variables());
-        Ok(Self { machine, settings, plugins, variables, warnings })
+        let (mut variables, from_settings) = (machine.variables.clone(), settings.variables());
+        variables.extend(from_settings.clone());
+        Ok(Self { machine, settings, plugins, variables, from_settings, warnings })
     }
 
     /// One server, as an entry of a config would give it.
@@ -225,7 +228,12 @@ impl Setup {
     }
 
     fn scope<'a>(&'a self, plugin_root: Option<&'a Path>) -> Scope<'a> {
-        Scope { variables: &self.variables, project: &self.machine.project, plugin_root }
+        Scope {
+            variables: &self.variables,
+            from_settings: &self.from_settings,
+            project: &self.machine.project,
+            plugin_root,
+        }
     }
 }
 

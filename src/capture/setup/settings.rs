@@ -62,13 +62,12 @@ impl Settings {
         }
     }
 
+    pub fn file_setting(&self, variable: &str) -> Option<&str> {
+        self.layers.iter().find(|(document, _)| document["env"].get(variable).is_some()).map(|(_, place)| &**place)
+    }
+
     pub fn place_of_variable(&self, name: &str) -> Option<String> {
-        let in_file = self
-            .layers
-            .iter()
-            .find(|(document, _)| document["env"].get(name).is_some())
-            .map(|(_, place)| place.clone());
-        in_file.or_else(|| self.inherited.contains_key(name).then(|| PROCESS.into()))
+        self.file_setting(name).or(self.inherited.contains_key(name).then_some(PROCESS)).map(str::to_owned)
     }
 
     pub fn place_of_model(&self) -> Option<String> {

@@ -50,6 +50,12 @@ fn escape(text: &str) -> String {
             '&' => escaped.push_str("&amp;"),
             // A zero-width space keeps a name from notifying a user or linking an issue or a site.
             '@' | '#' => escaped.extend(["\\", &c.to_string(), "&#8203;"]),
+            '.' if escaped
+                .get(escaped.len().saturating_sub(3)..)
+                .is_some_and(|end| end.eq_ignore_ascii_case("www")) =>
+            {
+                escaped.push_str("&#8203;.")
+            }
             '/' if escaped.ends_with(':') => escaped.push_str("&#8203;/"),
             '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => escaped.extend(['\\', c]),
             c => escaped.push(c),

@@ -34,7 +34,10 @@ pub fn audit(audit: &Audit, memory: &[(String, u32)], detail: Detail) -> Documen
     document.heading("Advice");
     for advice in &audit.advice {
         document.text(
-            advice.file.map_or_else(|| advice.text.clone(), |file| format!("{} Merge into {file}:", advice.text)),
+            advice
+                .file
+                .as_ref()
+                .map_or_else(|| advice.text.clone(), |file| format!("{} Merge into {file}:", advice.text)),
         );
         advice.paste.iter().for_each(|paste| document.code(format!("{paste:#}")));
     }
@@ -60,6 +63,7 @@ fn add_answer(document: &mut Document, check: &Check) {
         },
     );
     add_gate(document, &check.problems, &check.unmeasured);
+    check.cautions.iter().for_each(|caution| document.lead(Tone::Notable, caution));
     let to_defer = (!check.changes_to_defer.is_empty())
         .then(|| format!("For search to work, {}.", check.changes_to_defer.join(", and ")));
     let wait = (check.startup_wait_seconds > 0.0)

@@ -13,7 +13,6 @@ pub fn compare(comparison: &Comparison, under_presets: &[(WorkloadPreset, Rankin
     let ranking = &comparison.ranking;
     let mut document = Document::new(format!("Tool search: {}", comparison.inputs.scenario), &comparison.warnings);
     document.lead(if ranking.winner.is_some() { Tone::Plain } else { Tone::Bad }, &ranking.verdict);
-    super::add_gate(&mut document, &[], &comparison.startup.unmeasured);
     if let Some(change) = &comparison.change {
         diff::add_before_and_after(&mut document, change);
     }
@@ -38,7 +37,7 @@ pub fn add_ranking(document: &mut Document, ranking: &Ranking) {
         std::iter::once(label.to_owned()).chain(shown.iter().map(|result| cell(result))).collect::<Vec<_>>()
     };
     let if_finished = |label: &str, cell: &dyn Fn(&ModeResult) -> String| {
-        row(label, &|result| if result.outcomes.completed > 0 { cell(result) } else { "-".into() })
+        row(label, &|result| if result.has_figures() { cell(result) } else { "-".into() })
     };
 
     let mut rows = vec![
@@ -68,7 +67,7 @@ pub fn add_ranking(document: &mut Document, ranking: &Ranking) {
     }
     document.table(std::iter::once("mean (p95)".to_owned()).chain(shown.iter().map(|result| header(result))), rows);
     let redone = if any_unfinished {
-        " A session that stops early is also charged for being done again in a mode that finishes it."
+        " A mode in which over 5% of sessions stop gets no figures. A session that stops is also charged for being done again in a mode that finishes it."
     } else {
         ""
     };
@@ -81,7 +80,7 @@ pub fn add_ranking(document: &mut Document, ranking: &Ranking) {
 fn add_differences(document: &mut Document, ranking: &Ranking) {
     let Some(winner) = ranking.winner else { return };
     let others: Vec<&ModeResult> =
-        ranking.distinct().filter(|result| result.mode != winner && result.outcomes.completed > 0).collect();
+        ranking.distinct().filter(|result| result.mode != winner && result.has_figures()).collect();
     let row = |metric: Metric| {
         let cell = |result: &&ModeResult| {
             let (gap, format) = (result.versus_winner[&metric], metric_format(metric));
@@ -131,7 +130,11 @@ pub fn winner_cells(ranking: &Ranking) -> Vec<String> {
     let Some(winner) = ranking.result(ranking.winner) else {
         return vec!["none finishes".into(), "-".into(), "-".into()];
     };
-    vec![ranking.with_twins(winner.mode).join(", "), usd(winner.mean(Metric::CostUsd)), lead(ranking)]
+    vec![
+        ranking.with_twins(winner.mode).join(", "),
+        if winner.has_figures() { usd(winner.mean(Metric::CostUsd)) } else { "-".into() },
+        lead(ranking),
+    ]
 }
 
 pub fn lead(ranking: &Ranking) -> String {

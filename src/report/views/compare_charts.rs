@@ -54,8 +54,9 @@ fn modes(ranking: &Ranking) -> (String, String, Plot) {
 pub fn mode_bar(result: &ModeResult, metric: Metric) -> Bar {
     let (label, stat, format) = (result.mode.to_string(), result.metrics[&metric], metric_format(metric));
     let note = match result.outcomes.unfinished() {
-        _ if result.outcomes.completed == 0 => {
-            return Bar { label, parts: Vec::new(), note: "no session finishes".into() };
+        unfinished if !result.has_figures() => {
+            let share = unfinished as f64 / (unfinished + result.outcomes.completed) as f64;
+            return Bar { label, parts: Vec::new(), note: format!("{} of sessions do not finish", percent(share)) };
         }
         0 if stat.margin > 0.0 => format!("{} (p95 {})", format(stat.mean), format(stat.p95)),
         0 => format(stat.mean),
@@ -68,6 +69,7 @@ fn modes_title(ranking: &Ranking) -> String {
     let Some(winner) = ranking.result(ranking.winner) else { return "No mode finishes its sessions".into() };
     let cost = usd(winner.mean(Metric::CostUsd));
     match ranking.result(ranking.runner_up) {
+        None if !winner.has_figures() => "Many sessions do not finish in any mode".into(),
         None => format!("A session costs {cost} with {}", listed(&ranking.with_twins(winner.mode), 8)),
         Some(other) if other.outcomes.completed < winner.outcomes.completed => {
             format!("Sessions that finish with {} do not with {}", winner.mode, other.mode)

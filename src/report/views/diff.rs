@@ -48,6 +48,10 @@ pub fn add_before_and_after(document: &mut Document, diff: &Diff) {
             format!("The decision flips from {} to {}. {}", decision_words(old), decision_words(new), diff.reason),
         );
     }
+    for agent in diff.agents.iter().filter(|agent| agent.decision.old != agent.decision.new) {
+        let [old, new] = [agent.decision.old, agent.decision.new].map(decision_words);
+        document.lead(Tone::Notable, format!("For agent {}, the decision flips from {old} to {new}.", agent.name));
+    }
     let row = |label: &str, size: Pair<u64>| {
         let share = if size.old > 0 && size.old != size.new {
             format!(" ({})", signed(size.new as f64 / size.old as f64 - 1.0, percent))
@@ -71,7 +75,11 @@ pub fn add_before_and_after(document: &mut Document, diff: &Diff) {
         row("startup tokens", diff.startup_tokens),
         vec!["cost a session".into(), cost(diff.cost_usd.old), cost(diff.cost_usd.new), cost_change],
     ];
-    document.table(["", ">before", ">after", ">change"], rows);
+    document.table(
+        ["", ">before", ">after", ">change"],
+        rows.into_iter()
+            .chain(diff.agents.iter().map(|agent| row(&format!("startup of {}", agent.name), agent.startup_tokens))),
+    );
 }
 
 fn delta(size: Pair<u64>) -> String {

@@ -108,7 +108,10 @@ fn add_basis(document: &mut Document, inputs: &Inputs) {
     let prices = inputs.workload.is_some().then(|| {
         let (p, source) = (
             inputs.prices,
-            inputs.prices_as_of.as_ref().map_or_else(|| "the scenario's".into(), |date| format!("as of {date}")),
+            inputs.prices_as_of.as_ref().map_or_else(
+                || "the scenario's".into(),
+                |date| format!("at the list prices of {date} unless the scenario sets them"),
+            ),
         );
         format!(
             "USD per million tokens, {source}: input {}, output {}, cache write {}, cache read {}.",

@@ -1,4 +1,5 @@
 use super::{Detail, add_basis, add_cut_note, add_gate, decision_words, metric_format, metric_label};
+use crate::analysis::gate::too_many_stop;
 use crate::analysis::plan::{Plan, Room, ServerUse, Settings};
 use crate::report::document::{Document, Tone};
 use crate::units::{counted, grouped, listed, number, seconds, tokens, usd};
@@ -9,13 +10,17 @@ pub fn plan(plan: &Plan, detail: Detail) -> Document {
     document.lead(Tone::Plain, recommendation(plan));
     add_gate(&mut document, &plan.problems, &plan.unmeasured);
     add_settings(&mut document, plan);
-    for (file, paste) in
-        [("settings.json", &plan.paste.settings_json), ("each server's entry in .mcp.json", &plan.paste.mcp_json)]
-    {
+    for (file, paste) in [
+        ("settings.json", &plan.paste.settings_json),
+        ("each server's own entry, in .mcp.json or wherever it is", &plan.paste.mcp_json),
+    ] {
         if let Some(paste) = paste {
             document.heading(format!("Merge into {file}"));
             document.code(format!("{paste:#}"));
         }
+    }
+    if !plan.paste.unpin.is_empty() {
+        document.text(format!("Delete the alwaysLoad key from {}.", listed(&plan.paste.unpin, usize::MAX)));
     }
     add_headroom(&mut document, plan);
 
@@ -67,7 +72,9 @@ pub fn add_server_use(document: &mut Document, servers: &[ServerUse]) {
 fn recommendation(plan: &Plan) -> String {
     let (old, new, metric) = (&plan.current, &plan.recommended, plan.minimize.metric());
     let what = metric_label(metric);
-    if old == new {
+    if old == new && !plan.problems.is_empty() {
+        return format!("Of {} settings tried, none solves what follows.", plan.settings_tried);
+    } else if old == new {
         let noise = if plan.rejected_as_noise {
             " One looked better, but its gain did not hold on fresh sessions."
         } else {
@@ -82,7 +89,9 @@ fn recommendation(plan: &Plan) -> String {
     let settings = format!("Use ENABLE_TOOL_SEARCH {} with alwaysLoad on {pins}", new.mode);
     let (saving, format) = (plan.confirmed_saving, metric_format(metric));
     if !old.within_budget && new.within_budget {
-        format!("{settings}: the current settings break a limit, and these do not.")
+        format!("{settings}: the current settings fail `ctxbudget check`, and these pass.")
+    } else if !new.within_budget && new.startup_tokens < old.startup_tokens {
+        format!("{settings}: no settings pass, and these come nearest.")
     } else if new.unfinished_sessions < old.unfinished_sessions {
         format!(
             "{settings}: {} then finish.",
@@ -106,7 +115,7 @@ fn add_settings(document: &mut Document, plan: &Plan) {
     };
     let sessions = plan.inputs.workload.as_ref().map_or(0, |workload| workload.sessions);
     let if_finished = |label: &str, cell: &dyn Fn(&Settings) -> String| {
-        row(label, &|s| if s.unfinished_sessions < sessions { cell(s) } else { "-".into() })
+        row(label, &|s| if !too_many_stop(s.unfinished_sessions, sessions) { cell(s) } else { "-".into() })
     };
     let mut rows = vec![
         row("mode", &|s| format!("{} ({})", s.mode, decision_words(s.decision))),

@@ -10,7 +10,10 @@ pub fn search(searched: &Searched, question: &Question) -> Document {
             let size = grouped(searched.results.iter().map(|found| u64::from(found.tokens)).sum::<u64>());
             document.lead(
                 Tone::Plain,
-                format!("\"{query}\" loads {} of {candidates}, for {size} tokens.", searched.results.len()),
+                format!(
+                    "\"{query}\" loads {}, for {size} tokens. It searches {candidates}.",
+                    counted(searched.results.len(), "tool")
+                ),
             );
             document.table(
                 ["tool", ">score", ">tokens"],

@@ -14,9 +14,9 @@ pub fn sweep(sweep: &Sweep) -> Document {
     document.list(sweep.crossovers.iter().map(|crossover| describe(sweep, crossover)));
     sweep_charts::all(sweep, &finding).into_iter().for_each(|chart| document.chart(chart));
 
-    let cost = |result: &ModeResult| match (result.outcomes.completed, result.outcomes.unfinished()) {
-        (0, _) => "-".into(),
-        (_, unfinished) => format!("{}{}", if unfinished > 0 { "*" } else { "" }, usd(result.mean(Metric::CostUsd))),
+    let cost = |result: &ModeResult| {
+        let mark = if result.outcomes.unfinished() > 0 { "*" } else { "" };
+        if result.has_figures() { format!("{mark}{}", usd(result.mean(Metric::CostUsd))) } else { "-".into() }
     };
     let row = |point: &Point| {
         let key = point.second_value.iter().map(ToString::to_string).chain([point.label.clone()]);
@@ -31,7 +31,7 @@ pub fn sweep(sweep: &Sweep) -> Document {
         sweep.points.iter().flat_map(|point| &point.ranking.modes).any(|result| result.outcomes.unfinished() > 0);
     document.note(format!(
         "Mean cost per session.{}",
-        if unfinished { " A * marks that some sessions do not finish, and a - that none does." } else { "" }
+        if unfinished { " A * marks that a few sessions do not finish, and a - that over 5% do not." } else { "" }
     ));
     add_basis(&mut document, &sweep.inputs);
     document

@@ -69,8 +69,7 @@ fn series(sweep: &Sweep, index: usize, figure: impl Fn(&Point, &ModeResult) -> O
     };
     for point in &sweep.points {
         let result = &point.ranking.modes[index];
-        let Some((x, (y, margin))) =
-            point.value.number().zip(figure(point, result)).filter(|_| result.outcomes.completed > 0)
+        let Some((x, (y, margin))) = point.value.number().zip(figure(point, result)).filter(|_| result.has_figures())
         else {
             continue;
         };
