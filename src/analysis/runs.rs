@@ -10,7 +10,7 @@ use crate::budget::Layout;
 use crate::client::tariff::Prices;
 use crate::progress::Progress;
 use crate::sim::{self, Outcome, Summary};
-use crate::workload::Workload;
+use crate::workload::{Kind, Workload};
 
 /// Sessions in one parallel task, and so between two reports of progress.
 const BATCH: usize = 64;
@@ -89,12 +89,19 @@ impl Runs {
     /// Sessions are made one at a time and dropped, so memory holds only their summaries.
     pub fn simulate(workload: &Workload, layouts: &[Layout], progress: &dyn Progress) -> Self {
         let setups = layouts.len();
+        // `auto` nearly always is `true` or `false` over again. A script can make it decide anew.
+        let twin = |setup: usize| {
+            layouts[..setup].iter().position(|other| workload.kind != Kind::Script && other.runs_like(&layouts[setup]))
+        };
+        let twins: Vec<Option<usize>> = (0..setups).map(twin).collect();
         let mut summaries = Vec::new();
         rayon::iter::repeat_n(Summary::default(), workload.sessions * setups).collect_into_vec(&mut summaries);
         summaries.par_chunks_mut(BATCH * setups).enumerate().for_each(|(batch, rows)| {
             for (number, row) in (batch * BATCH..).zip(rows.chunks_mut(setups)) {
                 let session = workload.session(number);
-                row.iter_mut().zip(layouts).for_each(|(summary, layout)| *summary = sim::run(layout, &session));
+                for (setup, layout) in layouts.iter().enumerate() {
+                    row[setup] = twins[setup].map_or_else(|| sim::run(layout, &session), |twin| row[twin]);
+                }
                 charge_for_redoing(row);
             }
             progress.advance((rows.len() / setups) as u64);

@@ -218,6 +218,12 @@ impl Layout<'_> {
         self.budget.startup(self.decision(), &self.sums)
     }
 
+    /// For two layouts of one budget: whether sessions in which no server comes or goes are the same in both.
+    pub fn runs_like(&self, other: &Self) -> bool {
+        let same_agents = self.agents.iter().flatten().zip(other.agents.iter().flatten()).all(|(a, b)| a.runs_like(b));
+        self.late.is_empty() && self.pinned == other.pinned && self.decision() == other.decision() && same_agents
+    }
+
     pub fn fits(&self) -> bool {
         self.startup() <= self.budget.client.window()
     }

@@ -9,7 +9,7 @@ use crate::budget::{Layout, ToolId};
 use crate::client::Decision;
 use crate::client::search::RESULTS_PER_SEARCH;
 use crate::client::tariff::{CacheTtl, Tariff, Usage};
-use crate::workload::recorded::REFERENCE_TOKENS;
+use crate::workload::recorded::{REFERENCE_TOKENS, SHARED_PREFIX_TOKENS};
 use crate::workload::session::{
     Delegation, EditedFrom, Need, Purpose, Query, Recorded, Request, Rules, Session, Start, Step,
 };
@@ -333,7 +333,7 @@ impl<'a> Engine<'a> {
                 self.cache.keep(if from == EditedFrom::LastPrompt {
                     self.prompt_end
                 } else {
-                    self.servers.stable_prefix()
+                    SHARED_PREFIX_TOKENS.into()
                 });
             }
         }

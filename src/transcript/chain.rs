@@ -57,6 +57,9 @@ impl Chain {
         let turn = &mut self.turns[index];
         turn.ended = line.time.or(turn.ended);
         turn.output_is_final |= message.get("stop_reason").is_some();
+        turn.thought |= items(message, "content")
+            .iter()
+            .any(|block| block.text("type").is_some_and(|kind| kind.ends_with("thinking")));
         if let Some(usage) = message.get("usage") {
             turn.usage = read_usage(usage);
             let long_lived = usage.get("cache_creation").map_or(0, |split| number(split, "ephemeral_1h_input_tokens"));

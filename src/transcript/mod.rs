@@ -64,6 +64,7 @@ pub struct Turn {
     pub passes: Vec<(u32, u32)>,
     /// False if the output count is a placeholder from the start of the stream.
     pub output_is_final: bool,
+    pub thought: bool,
     pub calls: Vec<Call>,
     pub before: Interval,
 }

@@ -15,6 +15,10 @@ use crate::transcript::{Compaction, Recording, Turn};
 /// What a `tool_reference` block adds to the definition that it loads.
 pub const REFERENCE_TOKENS: u32 = 10;
 
+/// The front of the prompt that does not depend on the messages: the median that a session's first request
+/// reads from the cache in public transcripts.
+pub const SHARED_PREFIX_TOKENS: u32 = 13_000;
+
 /// How a transcript's figures map onto a budget.
 pub struct Mapping<'a> {
     pub budget: &'a Budget,
@@ -38,6 +42,8 @@ struct Builder<'a> {
     carried: (u64, u64),
     /// The growth of the last request that was added.
     last_step: u64,
+    /// The most that thinking can have added since the last user turn.
+    thinking: u64,
 }
 
 pub fn session(recording: &Recording, mapping: &Mapping) -> Session {
@@ -47,6 +53,7 @@ pub fn session(recording: &Recording, mapping: &Mapping) -> Session {
         query_of: HashMap::default(),
         carried: (0, 0),
         last_step: 0,
+        thinking: 0,
     };
     // A request with no usage says nothing of the context, which must not seem to vanish.
     let turns: Vec<&Turn> = recording.turns.iter().filter(|turn| turn.usage.input() > 0).collect();
@@ -119,14 +126,12 @@ impl Builder<'_> {
         let removed = previous.last_context().saturating_sub(turn.first_context());
         if before.old_results_cleared || removed > 0 {
             // A new user turn drops the thinking of the one before. Any other shrinking rewrote old messages.
-            let from = if before.new_user_turn && !before.old_results_cleared {
-                EditedFrom::LastPrompt
-            } else {
-                EditedFrom::FirstMessage
-            };
+            let drops_thinking = before.new_user_turn && !before.old_results_cleared && removed <= self.thinking;
+            let from = if drops_thinking { EditedFrom::LastPrompt } else { EditedFrom::FirstMessage };
             self.push(Recorded::Edited { removed: self.scaled(removed), from });
         }
         if before.new_user_turn {
+            self.thinking = 0;
             self.prompt(0);
         }
     }
@@ -148,6 +153,10 @@ impl Builder<'_> {
 
     fn request(&mut self, turn: &Turn, next: Option<&Turn>) {
         let (budget, profile) = (self.mapping.budget, self.mapping.profile);
+        if turn.thought {
+            self.thinking +=
+                next.map_or(0, |next| next.first_context().saturating_sub(turn.last_context())).max(turn.usage.output);
+        }
         let usable = |name: &str| budget.find(name).filter(|&id| !budget.tool(id).denied);
         let loaded: Vec<ToolId> = turn.loaded().filter_map(|name| usable(name)).collect();
         let definitions: u64 = loaded.iter().map(|&id| u64::from(budget.tool(id).searched + REFERENCE_TOKENS)).sum();

@@ -76,6 +76,9 @@ fn cache_misses_are_predicted_from_their_causes_not_copied() {
         30 - 17,
         "the first search broke the cache in this release"
     );
+    let shrunk = session(0, "2.1.220", 1)
+        .replace(r#"34000,"cache_creation_input_tokens":1000"#, r#"33000,"cache_creation_input_tokens":0"#);
+    assert_eq!(extra_writes(&replay(&shrunk, "")), 33 - 13, "with no thinking to drop, old messages were rewritten");
     let upgraded = session(0, "2.1.220", 1).replace(r#":40Z","version":"2.1.220""#, r#":40Z","version":"2.1.221""#);
     assert_eq!(extra_writes(&replay(&upgraded, "")), 34);
 }

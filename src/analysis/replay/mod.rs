@@ -29,9 +29,7 @@ use crate::workload::{Profile, recorded};
 use setup::{Rebuilt, Sizes};
 use unused::Inventory;
 
-/// Medians of public transcripts: what a first request reads from the cache, and what stayed cached
-/// after the first search in the releases where that broke it.
-const WARM_START_TOKENS: u32 = 13_000;
+/// The median in public transcripts of the releases in which the first search broke the cache.
 const CACHED_AFTER_FIRST_SEARCH: u32 = 17_000;
 
 #[derive(Debug, Clone, Serialize)]
@@ -186,7 +184,11 @@ fn session(recording: &Recording, rebuilt: &Rebuilt, sizes: &Sizes) -> Session {
         parent.started.zip(recording.turns[0].started).is_some_and(|(then, now)| now - then <= ttl.seconds())
     };
     profile.rules.start = Start::Cached(
-        recording.inherited.as_ref().filter(is_fresh).map_or(WARM_START_TOKENS, |parent| parent.last_context() as u32),
+        recording
+            .inherited
+            .as_ref()
+            .filter(is_fresh)
+            .map_or(recorded::SHARED_PREFIX_TOKENS, |parent| parent.last_context() as u32),
     );
     profile.rules.cached_after_first_search =
         budget.client.has(Feature::FirstSearchMissesCache).then_some(CACHED_AFTER_FIRST_SEARCH);

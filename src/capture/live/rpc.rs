@@ -101,7 +101,7 @@ impl Peer {
             };
             // A first request that cannot be parsed gets an error with no id. Later, such an error is about a notification.
             let is_ours = reply["id"] == id
-                || reply["id"] == id.to_string()
+                || reply["id"].as_str().and_then(|id| id.parse().ok()) == Some(id)
                 || id == 1 && reply["id"].is_null() && reply["error"].is_object();
             match reply.get("error").filter(|error| !error.is_null()) {
                 _ if !is_ours => {}

@@ -1,0 +1,191 @@
+#!/usr/bin/env python3
+"""Rebuild results/ from scenarios/. With --check, fail if it no longer matches what the code gives.
+
+The page's prose is scripts/results-page.md. Each claim in it that a figure could overturn is
+checked here, so that a change of the model cannot leave a wrong conclusion beside right figures.
+"""
+
+import argparse
+import json
+import pathlib
+import statistics
+import string
+import subprocess
+import sys
+import tempfile
+from typing import Any
+
+ROOT = pathlib.Path(__file__).resolve().parent.parent
+RESULTS = ROOT / "results"
+TEAM = "scenarios/platform-team.json"
+LONG = "scenarios/long-sessions.json"
+GATEWAY = "scenarios/gateway.json"
+SONNET = "claude-sonnet-4-6"
+Json = dict[str, Any]
+
+
+class Runner:
+    def __init__(self, binary: pathlib.Path, scratch: pathlib.Path) -> None:
+        self.binary, self.scratch = binary, scratch
+        self.files: dict[str, bytes] = {}
+
+    def json(self, *args: str, keep: dict[str, str] | None = None) -> Json:
+        """`keep` maps the names of files that --out writes to their names in results/."""
+        out = ["--out", str(self.scratch / "out")] if keep else []
+        command = [str(self.binary), *args, "--json", *out]
+        done = subprocess.run(command, cwd=ROOT, capture_output=True, check=True)
+        for written, name in (keep or {}).items():
+            self.files[name] = (self.scratch / "out" / written).read_bytes()
+        result: Json = json.loads(done.stdout)
+        return result
+
+    def on(self, command: str, scenario: Json, *args: str) -> Json:
+        path = self.scratch / "scenario.json"
+        path.write_text(json.dumps(scenario))
+        return self.json(command, str(path), *args)
+
+
+def claim(holds: bool, what: str) -> None:
+    if not holds:
+        sys.exit(f"The page says that {what}, and the runs no longer agree. Rewrite it.")
+
+
+def mean(mode: Json, metric: str) -> float:
+    return float(mode["metrics"][metric]["mean"])
+
+
+def less(a: Json, b: Json, metric: str) -> float:
+    return mean(a, metric) - mean(b, metric)
+
+
+def table(*rows: list[str]) -> str:
+    rule = ["---", *["--:"] * (len(rows[0]) - 1)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (rows[0], rule, *rows[1:]))
+
+
+def fifty_tools(run: Runner) -> dict[str, str]:
+    rows = [["Model", "Median server", "Range", "Within 10K to 20K"]]
+    for model in (SONNET, "claude-opus-5-6"):
+        presets = run.json("presets", "--model", model)["presets"]
+        sizes = [50 * p["tokens"] / p["tools"] / 1000 for p in presets if p["tools"] >= 10]
+        within = sum(10 <= size <= 20 for size in sizes)
+        claim(0 < within < len(sizes) and max(sizes) > 40, "only some servers are in the range")
+        span = f"{min(sizes):.0f}K to {max(sizes):.0f}K"
+        rows.append([model, f"{statistics.median(sizes):.1f}K", span, f"{within} of {len(sizes)}"])
+    return {"fifty_tools": table(*rows)}
+
+
+def few_tools(run: Runner) -> dict[str, str]:
+    over = ["--over", "tools=1,5,10,20,50,100,200", "--sessions", "10000"]
+    sweep = run.json("sweep", TEAM, *over, "--modes", "true,false")
+    rows = [["MCP tools", "Time, up front less deferred", "Cost, up front less deferred"]]
+    for point in sweep["points"]:
+        on, off = point["modes"]
+        seconds, usd = less(off, on, "seconds"), less(off, on, "costUsd")
+        claim(usd > 0, "loading up front costs more at every size")
+        claim(seconds < 0 or point["value"] > 20, "loading up to 20 tools up front is faster")
+        claim(seconds > 0 or point["value"] < 200, "loading 200 tools up front is slower")
+        time = f"{seconds:+.1f} s ({seconds / mean(on, 'seconds'):+.1%})"
+        rows.append([str(point["value"]), time, f"+${usd:.2f} ({usd / mean(on, 'costUsd'):+.0%})"])
+    return {"few_tools": table(*rows)}
+
+
+def threshold(run: Runner) -> dict[str, str]:
+    rows = [["Window", "MCP tools at which `auto` defers", "Extra cost of `auto` just below"]]
+    chart = {"cost.svg": "threshold-1m.svg"}
+    for model, window in ((SONNET, "200K"), ("claude-opus-5-6", "1M")):
+        over = ["--model", model, "--over", "tools=1..200:3"]
+        sweep = run.json("sweep", TEAM, *over, keep=chart if window == "1M" else None)
+        claim(all(p["winner"] == "true" for p in sweep["points"]), "true is cheapest at every size")
+        (flip,) = sweep["crossovers"]
+        on, _, auto = next(p for p in sweep["points"] if p["value"] == flip["previousValue"])["modes"]
+        extra = less(auto, on, "costUsd")
+        cost = f"${extra:.2f} a session ({extra / mean(on, 'costUsd'):.0%})"
+        rows.append([f"{window} ({model})", f"about {flip['value']}", cost])
+    return {"threshold": table(*rows)}
+
+
+def always_load(run: Runner) -> dict[str, str]:
+    presets = ("mixed", "mcp-heavy")
+    rows = [["The server's size", *(f"`{preset}`" for preset in presets)]]
+    for tools in (2, 5, 10, 20, 50):
+        cells = []
+        for preset in presets:
+            modes = []
+            for pinned in (False, True):
+                server = {"synthetic": {"tools": tools, "tokensPerTool": 400}, "alwaysLoad": pinned}
+                workload = {"preset": preset, "sessions": 10000}
+                scenario = {"servers": {"only": server}, "workload": workload}
+                modes.append(run.on("compare", scenario, "--modes", "true")["modes"][0])
+            usd, seconds = (less(modes[1], modes[0], metric) for metric in ("costUsd", "seconds"))
+            claim(seconds < 0, "pinning the one server in use always saves time")
+            claim(usd < 0 or tools > 5, "pinning 2K tokens saves money")
+            claim(usd > 0 or tools < 50, "pinning 20K tokens costs money")
+            cells.append(f"{'+' if usd > 0 else '-'}${abs(usd):.2f}, {seconds:+.0f} s")
+        rows.append([f"{tools} tools, {tools * 0.4:g}K tokens", *cells])
+    return {"always_load": table(*rows)}
+
+
+def rediscovery(run: Runner) -> dict[str, str]:
+    on, off, _ = run.json("compare", LONG, keep={"context.png": "context.png"})["modes"]
+    claim(on["rediscoveryCostUsd"] * 5 < less(off, on, "costUsd"), "re-discovery costs little")
+    return {
+        "rediscoveries": f"{mean(on, 'rediscoveries'):.1f}",
+        "long_searches": f"{mean(on, 'searches'):.1f}",
+        "rediscovery_usd": f"${on['rediscoveryCostUsd']:.2f}",
+        "long_usd": f"${mean(on, 'costUsd'):.2f}",
+        "long_upfront_usd": f"${mean(off, 'costUsd'):.2f}",
+        "compactions": f"{mean(on, 'compactions'):.1f}",
+        "upfront_compactions": f"{mean(off, 'compactions'):.1f}",
+    }
+
+
+def gateway(run: Runner) -> dict[str, str]:
+    on, off = run.json("compare", GATEWAY, "--modes", "true,unset")["modes"]
+    claim(off["decision"] == "upfront", "the gateway turns search off")
+    extra = less(off, on, "costUsd")
+    return {
+        "gateway_usd": f"${extra:.2f}",
+        "gateway_share": f"{extra / mean(on, 'costUsd'):.0%}",
+        "gateway_tokens": f"{(off['startupTokens'] - on['startupTokens']) / 1000:.0f}K",
+        "gateway_month": f"${extra * 1000:,.0f}",
+    }
+
+
+def build(run: Runner) -> dict[str, bytes]:
+    team = run.json("compare", TEAM, keep={"modes.svg": "modes.svg", "startup.svg": "startup.svg"})
+    readme = " ".join((ROOT / "README.md").read_text(encoding="utf-8").replace("\n>", "\n").split())
+    claim(team["verdict"] in readme, "the README's verdict is the current one")
+    figures = {"verdict": team["verdict"].replace("$", "\\$")}
+    for question in (fifty_tools, few_tools, threshold, always_load, rediscovery, gateway):
+        figures |= {key: text.replace("$", "\\$") for key, text in question(run).items()}
+    page = string.Template((ROOT / "scripts/results-page.md").read_text(encoding="utf-8"))
+    return {**run.files, "README.md": page.substitute(figures).encode()}
+
+
+def is_stale(name: str, content: bytes) -> bool:
+    path = RESULTS / name
+    # A PNG's last bits may depend on the processor, and its figures are also on the page.
+    return not path.exists() or (path.suffix != ".png" and path.read_bytes() != content)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true")
+    parser.add_argument("--binary", type=pathlib.Path, help="default: build a release binary")
+    args = parser.parse_args()
+    if not args.binary:
+        subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=ROOT, check=True)
+    binary = (args.binary or ROOT / "target/release/ctxbudget").resolve()
+    with tempfile.TemporaryDirectory() as scratch:
+        files = build(Runner(binary, pathlib.Path(scratch)))
+    if not args.check:
+        RESULTS.mkdir(exist_ok=True)
+        for name, content in files.items():
+            (RESULTS / name).write_bytes(content)
+    elif stale := [name for name, content in files.items() if is_stale(name, content)]:
+        sys.exit(f"Out of date in results/: {', '.join(stale)}. Run scripts/build-results.py.")
+
+
+if __name__ == "__main__":
+    main()
