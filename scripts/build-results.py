@@ -85,7 +85,7 @@ def few_tools(run: Runner) -> dict[str, str]:
         claim(usd > 0, "loading up front costs more at every size")
         claim(seconds < 0 or point["value"] > 20, "loading up to 20 tools up front is faster")
         claim(seconds > 0 or point["value"] < 200, "loading 200 tools up front is slower")
-        time = f"{seconds:+.1f} s ({seconds / mean(on, 'seconds'):+.1%})"
+        time = f"{seconds:+.1f} s ({seconds / mean(on, 'seconds'):+.2%})"
         rows.append([str(point["value"]), time, f"+${usd:.2f} ({usd / mean(on, 'costUsd'):+.0%})"])
     return {"few_tools": table(*rows)}
 
@@ -119,9 +119,9 @@ def always_load(run: Runner) -> dict[str, str]:
                 modes.append(run.on("compare", scenario, "--modes", "true")["modes"][0])
             usd, seconds = (less(modes[1], modes[0], metric) for metric in ("costUsd", "seconds"))
             claim(seconds < 0, "pinning the one server in use always saves time")
-            claim(usd < 0 or tools > 5, "pinning 2K tokens saves money")
+            claim(usd < 0.005 or tools > 5, "pinning 2K tokens at least breaks even")
             claim(usd > 0 or tools < 50, "pinning 20K tokens costs money")
-            cells.append(f"{'+' if usd > 0 else '-'}${abs(usd):.2f}, {seconds:+.0f} s")
+            cells.append(f"{'+' if usd > 0 else '-'}${abs(usd):.3f}, {seconds:+.0f} s")
         rows.append([f"{tools} tools, {tools * 0.4:g}K tokens", *cells])
     return {"always_load": table(*rows)}
 

@@ -37,6 +37,7 @@ struct Frame {
     scale: Scale,
     /// Notes go under their bars where there is no room beside them.
     notes_below: bool,
+    tall_rows: bool,
 }
 
 impl Bar {
@@ -82,11 +83,29 @@ impl Frame {
         Self {
             label_width,
             notes_below,
+            tall_rows: notes_below || is_narrow && bars().any(|bar| Font::LABEL.width(&bar.label) > label_width),
             scale: Scale::new(
                 0.0,
                 high,
                 (start, start + if notes_below { room - 16.0 } else { length.max(room * 0.2) }),
             ),
+        }
+    }
+
+    /// A long name takes several small lines, and is cut only if those are not enough.
+    fn draw_label(&self, canvas: &mut Canvas, label: &str, y: f64) {
+        let (right, width) = (self.scale.ends.0 - 10.0, self.label_width + 0.5);
+        if Font::LABEL.width(label) <= width {
+            return canvas.text((right, y), label, Font::LABEL, HPos::Right);
+        }
+        let (font, most) = (Font { size: 10.5, ..Font::LABEL }, if self.tall_rows { 3 } else { 2 });
+        let mut lines = font.wrapped(label, width);
+        if lines.len() > most {
+            let rest = lines.split_off(most - 1).concat();
+            lines.push(font.fitted(&rest, width));
+        }
+        for (i, line) in lines.iter().enumerate() {
+            canvas.text((right, y + 11.5 * (i as f64 - (lines.len() - 1) as f64 / 2.0)), line, font, HPos::Right);
         }
     }
 }
@@ -100,7 +119,7 @@ impl Panel {
             top += heading.line_height();
         }
         top += if self.limit.is_some() { 24.0 } else { 8.0 };
-        let row = if frame.notes_below { ROW + 16.0 } else { ROW };
+        let row = if frame.tall_rows { ROW + 16.0 } else { ROW };
         let bottom = top + row * self.bars.len() as f64;
         for tick in scale.ticks(70.0) {
             canvas.line(
@@ -113,12 +132,7 @@ impl Panel {
         }
         let middles = || self.bars.iter().enumerate().map(|(i, bar)| (bar, top + row * i as f64 + ROW / 2.0));
         for (bar, y) in middles() {
-            canvas.text(
-                (scale.ends.0 - 10.0, y),
-                &Font::LABEL.fitted(&bar.label, frame.label_width + 0.5),
-                Font::LABEL,
-                HPos::Right,
-            );
+            frame.draw_label(canvas, &bar.label, if frame.notes_below { y + 8.0 } else { y });
             bar.parts.iter().fold(0.0, |start, &(value, color)| {
                 canvas.rectangle((scale.place(start), y - 8.5), (scale.place(start + value), y + 8.5), color);
                 start + value

@@ -209,7 +209,7 @@ fn startup(comparison: &Comparison) -> (String, String, Plot) {
     let longest =
         ranking.modes.iter().map(|result| result.startup_tokens as f64).fold(counted.max(threshold), f64::max);
     let shows_window = window <= longest * FURTHEST_WINDOW;
-    let side = if counted < threshold { "below" } else { "at or above" };
+    let side = if counted < threshold { "is below" } else { "reaches" };
     let mut panels = vec![
         Panel {
             title: format!(
@@ -229,7 +229,7 @@ fn startup(comparison: &Comparison) -> (String, String, Plot) {
             bars: vec![Bar {
                 label: "counted".into(),
                 parts: vec![(counted, GREEN)],
-                note: format!("{}, {side} it", tokens(counted)),
+                note: format!("{}, which {side} it", tokens(counted)),
             }],
             limit: Some((threshold, format!("threshold {}", tokens(threshold)))),
         },

@@ -100,7 +100,7 @@ fn footer(inputs: &Inputs, unmeasured: &[String]) -> String {
     } else {
         format!(" Not measured, and left out: {}.", excerpt(&listed(unmeasured, 3), 120))
     };
-    format!("Simulated. {}.{missing}", basis(inputs))
+    format!("Simulated. {}.{missing}", basis(inputs).replace("· ctxbudget ", "·\u{A0}ctxbudget\u{A0}"))
 }
 
 fn add_basis(document: &mut Document, inputs: &Inputs) {

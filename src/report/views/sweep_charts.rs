@@ -27,8 +27,7 @@ pub fn all(sweep: &Sweep, finding: &str) -> Vec<Chart> {
         plot,
     };
     if let Some(second) = sweep.second_axis {
-        let subtitle =
-            "The cheapest mode, and what it saves on the next best. A ! marks where auto costs measurably more.";
+        let subtitle = "The cheapest mode, and what it saves on the next best.";
         return vec![chart("map", finding.into(), subtitle, Plot::Grid(map(sweep, second)))];
     } else if sweep.axis == Axis::Model {
         return vec![chart(
@@ -71,6 +70,10 @@ fn series(sweep: &Sweep, index: usize, figure: impl Fn(&Point, &ModeResult) -> O
         let result = &point.ranking.modes[index];
         let Some((x, (y, margin))) = point.value.number().zip(figure(point, result)).filter(|_| result.has_figures())
         else {
+            // The line ends here, so its last point says why.
+            series
+                .markers
+                .extend(series.points.last().filter(|_| !result.has_figures()).map(|last| (*last, Marker::Cross)));
             continue;
         };
         series.points.push((x, y));
@@ -96,7 +99,10 @@ fn lines(sweep: &Sweep, mut series: Vec<Series>, y: lines::Axis) -> Lines {
         series,
         limits: Vec::new(),
         marks: sweep.crossovers.iter().filter_map(mark).filter(|(x, _)| (first..=last).contains(x)).collect(),
-        keys: has_crosses.then(|| (Marker::Cross, INK, "some sessions do not finish".to_owned())).into_iter().collect(),
+        keys: has_crosses
+            .then(|| (Marker::Cross, INK, "sessions stop finishing, here or just beyond".to_owned()))
+            .into_iter()
+            .collect(),
     }
 }
 
@@ -140,6 +146,11 @@ fn by_model(sweep: &Sweep) -> Bars {
     Bars { panels: sweep.points.iter().map(panel).collect(), same_unit: true, keys: Vec::new() }
 }
 
+fn auto_matches(point: &Point) -> bool {
+    let is_best = |result: &ModeResult| result.same_as.or(Some(result.mode)) == point.ranking.winner;
+    point.ranking.modes.iter().any(|result| result.mode.percent().is_some() && is_best(result))
+}
+
 fn map(sweep: &Sweep, second: Axis) -> Grid {
     let cell = |point: &Point| {
         let Some(winner) = point.winner(&sweep.modes) else {
@@ -149,17 +160,10 @@ fn map(sweep: &Sweep, second: Axis) -> Grid {
         if lead == "tie" {
             return Cell { color: PALE, is_dark: false, lines: vec![lead] };
         }
-        let auto_loses = point
-            .ranking
-            .modes
-            .iter()
-            .any(|result| result.mode.percent().is_some() && result.versus_winner[&Metric::CostUsd].low > 0.0);
         let saves = if lead.ends_with('%') { lead } else { "finishes".into() };
-        Cell {
-            color: color_of(winner),
-            is_dark: true,
-            lines: vec![format!("{winner}{}", if auto_loses { " !" } else { "" }), saves],
-        }
+        let auto_too = auto_matches(point) && winner.percent().is_none();
+        let name = if auto_too { format!("{winner}, auto") } else { winner.to_string() };
+        Cell { color: color_of(if auto_too { Mode::Auto } else { winner }), is_dark: true, lines: vec![name, saves] }
     };
     let row = |points: &[Point]| {
         (
@@ -167,13 +171,22 @@ fn map(sweep: &Sweep, second: Axis) -> Grid {
             points.iter().map(cell).collect(),
         )
     };
-    let wins = |mode: &&Mode| sweep.points.iter().any(|point| point.winner(&sweep.modes) == Some(**mode));
+    let wins = |mode: &&Mode| {
+        sweep.points.iter().any(|point| point.winner(&sweep.modes) == Some(**mode) && !auto_matches(point))
+    };
     let mut keys: Vec<_> = sweep
         .modes
         .iter()
         .filter(wins)
-        .map(|mode| (Marker::Square, color_of(*mode), format!("{mode} is cheapest")))
+        .map(|mode| (Marker::Square, color_of(*mode), format!("{mode} alone is cheapest")))
         .collect();
+    keys.extend(
+        sweep
+            .points
+            .iter()
+            .any(auto_matches)
+            .then(|| (Marker::Square, color_of(Mode::Auto), "auto makes the cheapest choice".into())),
+    );
     keys.extend(
         sweep.points.iter().any(|point| lead(&point.ranking) == "tie").then(|| (Marker::Square, PALE, "tie".into())),
     );
