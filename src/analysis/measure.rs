@@ -17,7 +17,7 @@ const LIMITS: [usize; 3] = [2048, 4096, 16_384];
 /// The package and version come from the file's `source`, or else from its `serverInfo`.
 pub fn measure(path: &Path) -> Result<Preset> {
     let name = stem(path).to_lowercase();
-    let about: serde_json::Value = Source::read(path)?.parse()?;
+    let about: serde_json::Value = Source::as_the_client_reads(path, &crate::files::read_text(path)?).parse()?;
     let text = |pointers: [&str; 2]| {
         pointers.iter().find_map(|at| about.pointer(at)?.as_str()).unwrap_or("unknown").to_owned()
     };

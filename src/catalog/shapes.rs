@@ -15,7 +15,7 @@ pub fn parse(path: &Path, text: &str, partial: Partial) -> Result<Vec<Catalog>> 
     if let Ok(document) = serde_json::from_str(text) {
         return from_document(&document, partial).map_err(|error| error.in_file(path));
     }
-    let source = Source::new(path, text);
+    let source = Source::as_the_client_reads(path, text);
     let cause = match serde_json::from_str(source.strict()) {
         Ok(document) => return from_document(&document, partial).map_err(|error| error.in_file(path)),
         Err(cause) => cause,

@@ -13,7 +13,7 @@ pub struct Bar(ProgressBar);
 
 impl Bar {
     pub fn new(doing: &'static str) -> Self {
-        let style = ProgressStyle::with_template("{msg} [{bar:30}] {percent}%, {eta} left")
+        let style = ProgressStyle::with_template("{msg} [{bar:30}] {percent}% in {elapsed}")
             .expect("the template is valid")
             .progress_chars("=> ");
         Self(ProgressBar::with_draw_target(Some(0), ProgressDrawTarget::hidden()).with_style(style).with_message(doing))

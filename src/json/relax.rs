@@ -15,8 +15,16 @@ const STRICT_TOKENS: ScannerOptions = ScannerOptions {
     allow_extended_string_escapes: false,
 };
 
+/// What becomes of a number that is too large for a float.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Overflow {
+    Fault,
+    /// JavaScript reads it as Infinity, and sends it on as null.
+    Null,
+}
+
 /// Blanks comments and trailing commas. Any other fault is left for the strict parser to report.
-pub fn to_strict(text: &str) -> String {
+pub fn to_strict(text: &str, overflow: Overflow) -> String {
     let text = replace_lone_surrogates(text);
     let mut scanner = Scanner::new(&text, &STRICT_TOKENS);
     let mut edits: Vec<(Range<usize>, &str)> = Vec::new();
@@ -30,8 +38,9 @@ pub fn to_strict(text: &str) -> String {
                 continue;
             }
             Token::CloseBrace | Token::CloseBracket => edits.extend(comma_after_value.take().map(|comma| (comma, ""))),
-            // JavaScript reads such a number as Infinity, and sends it on as null.
-            Token::Number(digits) if digits.parse().is_ok_and(f64::is_infinite) => edits.push((span.clone(), "null")),
+            Token::Number(digits) if overflow == Overflow::Null && digits.parse().is_ok_and(f64::is_infinite) => {
+                edits.push((span.clone(), "null"));
+            }
             _ => {}
         }
         comma_after_value = (token == Token::Comma && after_value).then_some(span);
@@ -75,12 +84,17 @@ mod tests {
 
     #[test]
     fn comments_and_trailing_commas_go_and_places_stay() {
-        assert_eq!(to_strict("[1, // é\n \"//\", /* x */ ]"), "[1,     \n \"//\"          ]");
+        assert_eq!(to_strict("[1, // é\n \"//\", /* x */ ]", Overflow::Fault), "[1,     \n \"//\"          ]");
     }
 
     #[test]
     fn a_comma_with_no_value_is_not_repaired() {
-        assert_eq!(to_strict("[,]"), "[,]");
+        assert_eq!(to_strict("[,]", Overflow::Fault), "[,]");
+    }
+
+    #[test]
+    fn an_overflow_is_null_only_on_request() {
+        assert_eq!([Overflow::Null, Overflow::Fault].map(|way| to_strict("[1e400]", way)), ["[null ]", "[1e400]"]);
     }
 
     #[test]

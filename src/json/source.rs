@@ -7,7 +7,7 @@ use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
 use serde::Deserialize;
 
-use super::relax::to_strict;
+use super::relax::{Overflow, to_strict};
 use crate::error::{Error, Result, suggest};
 use crate::{files, limits, units};
 
@@ -23,7 +23,12 @@ impl Source {
     }
 
     pub fn new(path: &Path, text: &str) -> Self {
-        Self { path: path.to_owned(), strict: to_strict(text) }
+        Self { path: path.to_owned(), strict: to_strict(text, Overflow::Fault) }
+    }
+
+    /// For what a server wrote. In a file of settings, null would pass for "not set".
+    pub fn as_the_client_reads(path: &Path, text: &str) -> Self {
+        Self { path: path.to_owned(), strict: to_strict(text, Overflow::Null) }
     }
 
     /// The text as strict JSON, with every line and column where the file has it.
@@ -130,6 +135,7 @@ pub fn syntax_error(path: &Path, text: &str, cause: &serde_json::Error) -> Error
         _ if text.contains('\0') => Error::new("the file holds NUL bytes, as UTF-16 without a byte-order mark does")
             .remedy("save the file as UTF-8"),
         _ if cause.is_eof() => invalid.remedy("the file ends early: close every bracket, or save it again"),
+        _ if message.contains("out of range") => Error::new("the number is too large").remedy("write a smaller one"),
         _ if message.contains("escape") => invalid.remedy("write a backslash as \\\\, or use / in paths"),
         Some('“' | '”' | '‘' | '’' | '\'') => invalid.remedy("use straight double quotes (\")"),
         Some('#') => invalid.remedy("start a comment with //"),

@@ -180,6 +180,10 @@ pub fn is_scenario(path: &Path, text: &str) -> bool {
 }
 
 fn refuse_other_kinds(source: &Source) -> Result<()> {
+    if source.strict().trim_start().starts_with('[') {
+        return Err(Error::new("this is a list, and a scenario is an object with `servers`")
+            .remedy("if it lists tools, pass it with --add"));
+    }
     let kind: Kind = source.parse()?;
     let error = match kind.schema_version {
         Some(version) if version > FORMAT_VERSION => {

@@ -72,6 +72,7 @@ fn a_mistake_gets_its_line_and_a_remedy() {
         (r#""servers": {}, "memoryTokens": "4k""#, "without quotes or a unit"),
         (r#""servers": {}, "memoryTokens": -1"#, "whole number from 0"),
         (r#""servers": {}, "memoryTokens": 1e30"#, "to 100,000,000"),
+        (r#""servers": {}, "memoryTokens": 1e400"#, "the number is too large"),
         (r#""servers": {}, "workload": {"sessions": 0}"#, "whole number from 1"),
         (r#""servers": {}, "workload": {"prompts": 90000}"#, "passes the limit"),
         (r#""servers": {}, "workload": {"prompts": []}"#, "at least one value"),
@@ -93,6 +94,7 @@ fn the_wrong_kind_of_file_is_named() {
     for (content, words) in [
         (&br#"{"mcpServers": {}}"#[..], "this is an MCP config"),
         (br#"{"tools": []}"#, "pass it with --add"),
+        (br#"[{"name": "a"}]"#, "this is a list"),
         (br#"{"schemaVersion": 2, "servers": {}, "new": 1}"#, "reads 1 to 1"),
         (b"{\"name\": \"caf\xE9\"}", "s.json:1:14: the text is not UTF-8"),
         (b"{\0}\0", "UTF-16 without a byte-order mark"),

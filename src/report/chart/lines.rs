@@ -167,8 +167,8 @@ impl Series {
         let points: Vec<Point> =
             self.points.chunks(self.points.len().div_ceil(MOST_POINTS).max(1)).flat_map(extremes).collect();
         match points[..] {
-            [] => {}
-            [only] => canvas.marker(only, Marker::Square, self.color),
+            [only] if self.markers.is_empty() => canvas.marker(only, Marker::Square, self.color),
+            [] | [_] => {}
             _ => canvas.line(points, self.color, 2.25, self.dash),
         }
         for (point, marker) in self.markers.iter().step_by(self.markers.len().div_ceil(MOST_POINTS / 4).max(1)) {
