@@ -152,6 +152,7 @@ impl Budget {
             }
         }
         let mut budget = Self::assemble(scenario, &settings, &servers, &restriction);
+        budget.memory_tokens += agent.prompt_tokens;
         budget.client.gate.search_denied |= restriction.disallowed.matches("", "ToolSearch");
         budget
     }
@@ -221,6 +222,11 @@ impl Budget {
             self.push(Tool { server: Some(self.servers.len()), denied, own_pin, source, ..tool });
         }
         findings.server(server, arrival, &self.client);
+        // No tool has an empty name, so a rule that matches one matches them all.
+        let wholly_denied = self.client.deny.matches(&own_prefix, &format!("{own_prefix}__"));
+        if let Some(cause) = &server.unmeasured {
+            findings.unmeasured(&server.name, cause, wholly_denied);
+        }
 
         let mut shared = Sums::default();
         if arrival.connected {
@@ -236,7 +242,7 @@ impl Budget {
             of_plugin: server.origin == Origin::Plugin,
             usage: server.usage,
             arrival,
-            unmeasured: server.unmeasured.clone(),
+            unmeasured: server.unmeasured.clone().filter(|_| !wholly_denied),
             sums: [false, true].map(|pinned| shared + Sums::of(&self.tools[first..], pinned)),
             catalog: server.catalog.clone(),
         });

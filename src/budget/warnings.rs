@@ -14,6 +14,9 @@ const CUTS_SHOWN: usize = 5;
 
 #[derive(Default)]
 pub struct Findings {
+    /// By cause.
+    unmeasured: BTreeMap<String, Vec<String>>,
+    unmeasured_but_denied: Vec<String>,
     servers: Vec<String>,
     dropped: BTreeMap<Dropped, Vec<String>>,
     quirks: BTreeMap<Quirk, Vec<String>>,
@@ -38,29 +41,33 @@ impl Findings {
             Body::Fixed(_) => None,
         };
         if let Some(unseen) = unseen {
-            let when = if limits.searched > limits.upfront {
-                format!(" up front ({} by search)", grouped(limits.searched as u64))
+            let (upfront, searched) = (grouped(limits.upfront as u64), grouped(limits.searched as u64));
+            let then = if limits.searched > limits.upfront {
+                format!(" if it is loaded up front, and at {searched} by a search. Up front, the")
             } else {
-                String::new()
+                ". The".into()
             };
-            self.cuts.push(format!(
-                "The description of {full_name} is cut at {} characters{when}. {unseen}",
-                grouped(limits.upfront as u64)
-            ));
+            self.cuts
+                .push(format!("The description of {full_name} is cut at {upfront} characters{then} model {unseen}"));
         }
         if !full_name.ends_with(&tool.name) {
             self.renamed.push(excerpt(&tool.name, 80));
         }
     }
 
+    pub(super) fn unmeasured(&mut self, name: &str, cause: &str, wholly_denied: bool) {
+        let names = if wholly_denied {
+            &mut self.unmeasured_but_denied
+        } else {
+            self.unmeasured.entry(cause.to_owned()).or_default()
+        };
+        names.push(name.to_owned());
+    }
+
     pub(super) fn server(&mut self, server: &Server, arrival: Arrival, client: &Client) {
         let (name, limit) = (&server.name, client.description_limits.upfront);
         self.servers.extend(server.catalog.notes.iter().map(|note| format!("Server {name}: {note}.")));
-        if let Some(cause) = &server.unmeasured {
-            self.servers.push(format!(
-                "Server {name} is not measured ({cause}), so every total is too low. Give it a preset, a catalog or a synthetic size."
-            ));
-        } else if !arrival.connected && !server.connection.fails {
+        if server.unmeasured.is_none() && !arrival.connected && !server.connection.fails {
             let timeout = seconds(client.connect.timeout_seconds);
             self.servers
                 .push(format!("Server {name} takes longer to connect than MCP_TIMEOUT ({timeout}), so it fails."));
@@ -75,7 +82,7 @@ impl Findings {
         };
         if let Some(unseen) = unseen {
             self.servers.push(format!(
-                "The instructions of {name} are cut at {} characters, so put key details first. {unseen}",
+                "The instructions of {name} are cut at {} characters, so put key details first. The model {unseen}",
                 grouped(limit as u64)
             ));
         }
@@ -83,7 +90,21 @@ impl Findings {
 
     pub fn into_warnings(mut self) -> Vec<String> {
         let some = |names: &[String]| format!("{} ({})", counted(names.len(), "tool"), listed(names, NAMES_SHOWN));
-        let mut warnings = self.servers;
+        let unmeasured = |(cause, names): (&String, &Vec<String>)| {
+            let (who, which) = match &names[..] {
+                [name] => (format!("Server {name} is"), "it"),
+                _ => (format!("Servers {} are", listed(names, NAMES_SHOWN)), "each"),
+            };
+            format!(
+                "{who} not measured ({cause}), so every total is too low. Give {which} a preset, a catalog or a synthetic size."
+            )
+        };
+        let mut warnings: Vec<String> = self.unmeasured.iter().map(unmeasured).collect();
+        warnings.extend((!self.unmeasured_but_denied.is_empty()).then(|| {
+            let names = listed(&self.unmeasured_but_denied, NAMES_SHOWN);
+            format!("Not measured, but with every tool denied, so only any instructions are left out: {names}.")
+        }));
+        warnings.append(&mut self.servers);
         warnings.extend(
             self.dropped
                 .iter()
@@ -108,9 +129,9 @@ impl Findings {
 fn lost_text(text: &str, limit: usize) -> Option<String> {
     let (_, rest) = definitions::cut(text, limit);
     let length = grouped(rest.encode_utf16().count() as u64);
-    (!rest.is_empty()).then(|| format!("The model never sees the last {length}: \"{}\"", excerpt(rest, 80)))
+    (!rest.is_empty()).then(|| format!("never sees the last {length}: \"{}\"", excerpt(rest, 80)))
 }
 
 fn lost_length(length: usize, limit: usize) -> Option<String> {
-    (length > limit).then(|| format!("The model never sees the last {}.", grouped((length - limit) as u64)))
+    (length > limit).then(|| format!("never sees the last {}.", grouped((length - limit) as u64)))
 }

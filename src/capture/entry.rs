@@ -13,6 +13,8 @@ pub struct Entry {
     pub name: String,
     /// The file that it is in.
     pub source: String,
+    /// The agent that has it to itself.
+    pub agent: Option<String>,
     pub endpoint: Endpoint,
     /// The command or URL as written, with what may be secret masked.
     pub shown: String,
@@ -91,11 +93,26 @@ impl Entry {
         Self {
             name: name.to_owned(),
             source: source.to_owned(),
+            agent: None,
             endpoint,
             shown,
             always_load: written["alwaysLoad"].as_bool(),
             warnings: expander.warnings,
             secrets: expander.secrets,
+        }
+    }
+
+    pub fn connector(name: &str) -> Self {
+        let cause = "a claude.ai connector, which cannot be captured".into();
+        Self {
+            name: name.to_owned(),
+            source: "your last session".into(),
+            agent: None,
+            endpoint: Endpoint::Unusable { transport: "http", cause },
+            shown: String::new(),
+            always_load: None,
+            warnings: Vec::new(),
+            secrets: Redactor::default(),
         }
     }
 }

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 pub use entry::{Endpoint, Entry};
 pub use live::stop_all_children;
-pub use save::{inline_servers, save};
+pub use save::{add_inline_servers, save};
 
 use crate::progress::Progress;
 use crate::units::counted;
@@ -54,6 +54,8 @@ pub struct Captured {
     /// The command or the URL, with what may be secret masked.
     pub target: String,
     pub source: String,
+    /// The agent that has it to itself.
+    pub agent: Option<String>,
     /// None unless the whole list was read.
     pub tools: Option<usize>,
     pub connect_seconds: Option<f64>,
@@ -108,6 +110,7 @@ impl Captured {
             transport: entry.endpoint.transport(),
             target: entry.shown.clone(),
             source: entry.source.clone(),
+            agent: entry.agent.clone(),
             tools: None,
             connect_seconds: None,
             error: if let Endpoint::Unusable { cause, .. } = &entry.endpoint { Some(cause.clone()) } else { None },

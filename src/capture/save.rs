@@ -3,8 +3,6 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use indexmap::IndexMap;
-
 use super::live::STDERR_FOLLOWS;
 use super::{Capture, Captured};
 use crate::client::definitions::sanitise;
@@ -35,7 +33,7 @@ pub fn save(capture: &mut Capture, mut scenario: ScenarioFile, folder: &Path, ex
         if let Some(catalog) = &server.catalog {
             written.push((if server.error.is_none() { whole } else { partial }, format!("{catalog:#}\n").into_bytes()));
         }
-        scenario.servers.get_or_insert_default().insert(server.name.clone(), section);
+        add(server, section, &mut scenario);
     }
     let edited = existing == Existing::Refuse && files::is_users_own(folder, SCENARIO);
     let name = if edited { SECOND_SCENARIO } else { SCENARIO };
@@ -50,15 +48,22 @@ pub fn save(capture: &mut Capture, mut scenario: ScenarioFile, folder: &Path, ex
     Ok(())
 }
 
-/// The servers with their tools inline, for use without writing anything.
-pub fn inline_servers(capture: &Capture) -> IndexMap<String, ServerSection> {
-    let inline = |server: &Captured| {
+/// Adds the servers with their tools inline, for use without writing anything.
+pub fn add_inline_servers(capture: &Capture, scenario: &mut ScenarioFile) {
+    for server in &capture.servers {
         let catalog = server.catalog.as_ref().filter(|_| server.error.is_none());
         let tools = catalog.and_then(|catalog| catalog["tools"].as_array().cloned());
         let instructions = catalog.and_then(|catalog| catalog["instructions"].as_str()).map(str::to_owned);
-        (server.name.clone(), ServerSection { tools, instructions, ..section(server) })
+        add(server, ServerSection { tools, instructions, ..section(server) }, scenario);
+    }
+}
+
+fn add(server: &Captured, section: ServerSection, scenario: &mut ScenarioFile) {
+    let servers = match &server.agent {
+        Some(agent) => &mut scenario.agents.get_or_insert_default().entry(agent.clone()).or_default().mcp_servers,
+        None => &mut scenario.servers,
     };
-    capture.servers.iter().map(inline).collect()
+    servers.get_or_insert_default().insert(server.name.clone(), section);
 }
 
 fn section(server: &Captured) -> ServerSection {

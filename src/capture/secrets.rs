@@ -27,15 +27,20 @@ pub struct Redactor {
 pub fn is_sensitive_name(name: &str) -> bool {
     let name = name.to_lowercase();
     SENSITIVE_WORDS.iter().any(|word| name.contains(word))
-        || name.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| matches!(word, "pat" | "pw" | "pwd"))
+        || name.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| matches!(word, "pat" | "pw" | "pwd" | "conn"))
+        || name.replace(['-', '_'], "").contains("connectionstring")
 }
 
-/// Whether it has `user:password@`, with or without a scheme.
+/// Whether it has `user:password@`, with or without a scheme, or Oracle's `user/password@host/service`.
 pub fn has_login(text: &str) -> bool {
     let after_scheme = text.split_once("://").map_or(text, |(_, rest)| rest);
-    after_scheme
-        .rsplit_once('@')
-        .is_some_and(|(login, host)| login.contains(':') && !host.starts_with("sha256:") && !login.starts_with("npm:"))
+    let Some((login, host)) = after_scheme.rsplit_once('@') else { return false };
+    // A package, such as `@scope/name@1` or `host.io/name@tag`, has nearly that shape.
+    let is_oracles = login.split_once('/').is_some_and(|(user, password)| {
+        !user.is_empty() && !user.contains(['@', '.']) && !password.is_empty() && !password.contains('/')
+    });
+    (login.contains(':') && !login.starts_with("npm:") || is_oracles && host.contains([':', '/']))
+        && !host.starts_with("sha256:")
 }
 
 /// The text before the first `${…}`, inside it and after it.
@@ -222,6 +227,9 @@ impl Redactor {
         if matches!(split_at_variable(value), Some(("", _, ""))) {
             return value.to_owned();
         }
+        if value.contains("://") {
+            self.add_url(value);
+        }
         self.add_secret(value);
         MASK.into()
     }
@@ -271,6 +279,14 @@ mod tests {
                 "run *** *** ***",
             ),
             (&["run", "-u", "admin:sesame", "--pwd", "-sesame", "DB_PW=sesame"], "run -u *** --pwd *** DB_PW=***"),
+            (
+                &["run", "me/sesame@db:1521/x", "DB=me/sesame@db/x", "--connectionString", "me/sesame@x"],
+                "run *** *** --connectionString ***",
+            ),
+            (
+                &["run", "node_modules/@a/b", "owner/repo@main", "mcp/git@sha256:1"],
+                "run node_modules/@a/b owner/repo@main mcp/git@sha256:1",
+            ),
             (&["run", "postgres://me:sesame#Open@db/x"], "run postgres://db/…"),
         ] {
             let command: Vec<String> = command.iter().map(|&word| word.to_owned()).collect();

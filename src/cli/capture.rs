@@ -7,20 +7,27 @@ use serde_json::{Map, Value, json};
 use super::args::{self, Connecting};
 use super::output;
 use super::progress::Bar;
+use super::project::Project;
 use crate::analysis::gate::Status;
 use crate::capture::setup::{Flags, Machine, Setup};
-use crate::capture::{self, Capture, Entry, Options};
+use crate::capture::{self, Capture, Endpoint, Entry, Options};
 use crate::error::{Error, Result};
 use crate::report::views;
+use crate::scenario::{Draft, Scenario};
 
 pub fn capture(args: &args::Capture) -> Result<Status> {
     let flags = args.connecting.flags()?;
     let mut setup = Setup::read(Machine::current()?, &flags)?;
     let direct = direct_server(args)?;
-    let entries = match (&direct, &args.config) {
-        (Some(written), _) => vec![setup.entry(&args.name, written, "the command line")],
-        (_, Some(path)) => setup.servers_in(path)?,
-        _ => setup.servers(&flags)?,
+    let settings = setup.settings.scenario(&setup.machine.project_name());
+    let (entries, scenario) = match (&direct, &args.config) {
+        (Some(written), _) => (vec![setup.entry(&args.name, written, "the command line")], settings),
+        (_, Some(path)) => (setup.servers_in(path)?, settings),
+        _ => {
+            let mut project = Project::read(&mut setup, &flags)?;
+            project.size_texts(&Scenario::resolve(Draft::new(project.file.clone()))?);
+            (project.entries, project.file)
+        }
     };
     if args.list {
         let listing = Capture::listing(&entries, setup.warnings);
@@ -36,12 +43,7 @@ pub fn capture(args: &args::Capture) -> Result<Status> {
         args.connecting.ask(&entries)?;
     }
     let mut capture = args.connecting.connect(&entries, std::mem::take(&mut setup.warnings));
-    let saved = capture::save(
-        &mut capture,
-        setup.settings.scenario(&setup.machine.project_name()),
-        &args.out,
-        args.force.existing(),
-    );
+    let saved = capture::save(&mut capture, scenario, &args.out, args.force.existing());
     args.output.show(&capture, || views::capture::capture(&capture))?;
     saved.map(|()| if capture.has_failures() { Status::Unknown } else { Status::Passes })
 }
@@ -81,7 +83,7 @@ impl Connecting {
 
     /// A config names programs to run, and may have come with a cloned repository.
     pub fn ask(&self, entries: &[Entry]) -> Result<()> {
-        if self.yes || entries.is_empty() {
+        if self.yes || entries.iter().all(|entry| matches!(entry.endpoint, Endpoint::Unusable { .. })) {
             return Ok(());
         }
         output::document_to_stderr(&views::capture::listing(&Capture::listing(entries, Vec::new())));

@@ -6,6 +6,7 @@ mod builtin;
 mod capture;
 mod output;
 mod progress;
+mod project;
 mod scenarios;
 
 use std::process::ExitCode;

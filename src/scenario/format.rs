@@ -181,6 +181,8 @@ section! {
         tools: Names,
         /// Tools that it may not use, in the spelling of deny rules.
         disallowed_tools: Names,
+        /// The size of its own prompt, on top of the session's fixed costs.
+        prompt_tokens: Tokens,
         /// Servers of its own, which cost the parent nothing.
         mcp_servers: IndexMap<String, ServerSection>,
         /// Whether it inherits the parent's context and cache.

@@ -50,6 +50,7 @@ pub struct Agent {
     pub model: Option<String>,
     pub only_tools: Option<Vec<String>>,
     pub disallowed_tools: Vec<String>,
+    pub prompt_tokens: u32,
     pub own_servers: Vec<Server>,
     pub fork: bool,
     pub usage: f64,
@@ -174,6 +175,7 @@ fn agent(name: &str, section: &AgentSection, draft: &Draft, loader: &mut Loader)
         model: section.model.clone().filter(|model| !model.trim().eq_ignore_ascii_case("inherit")),
         only_tools: section.tools.clone().map(|names| names.0),
         disallowed_tools: section.disallowed_tools.clone().unwrap_or_default().0,
+        prompt_tokens: section.prompt_tokens.map_or(0, |tokens| tokens.0),
         own_servers: loader.load(section.mcp_servers.as_ref(), draft, &["agents", name, "mcpServers"])?,
         fork: section.fork.unwrap_or(false),
         usage: section.usage.map_or(1.0, |usage| usage.0),
@@ -181,9 +183,10 @@ fn agent(name: &str, section: &AgentSection, draft: &Draft, loader: &mut Loader)
     let own_setup = agent.model.is_some()
         || agent.only_tools.is_some()
         || !agent.disallowed_tools.is_empty()
+        || agent.prompt_tokens > 0
         || !agent.own_servers.is_empty();
     if agent.fork && own_setup {
-        let error = Error::new(format!("agent `{name}` is a fork, which has its parent's model and tools"))
+        let error = Error::new(format!("agent `{name}` is a fork, which has its parent's model, prompt and tools"))
             .remedy("remove `fork`, or the rest");
         return Err(draft.locate(error, &["agents", name, "fork"]));
     }

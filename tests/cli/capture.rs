@@ -1,11 +1,10 @@
-//! `capture` and `audit`, against the mock server on stdio and on loopback.
+//! `capture`, against the mock server on stdio and on loopback.
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 
 use serde_json::{Map, Value, json};
 
-use crate::replay::session;
 use crate::sandbox::{MOCK_SERVER, Ran, Sandbox, files_below, items, mock};
 
 const SECRET: &str = "open-sesame";
@@ -34,7 +33,7 @@ impl Drop for Web {
     }
 }
 
-fn configure(sandbox: &Sandbox, behaviours: &[&str], more: Value) {
+pub fn configure(sandbox: &Sandbox, behaviours: &[&str], more: Value) {
     let entry = |&behaviour: &&str| {
         let mut entry = mock(behaviour);
         entry["env"] = json!({ "API_TOKEN": SECRET, "PID_FOLDER": sandbox.home() });
@@ -174,36 +173,4 @@ fn ctrl_c_stops_every_child_and_writes_nothing() {
     assert_eq!(running.wait().unwrap().code(), Some(130));
     assert_all_end(&started(&sandbox));
     assert!(!sandbox.path("captured").exists());
-}
-
-#[test]
-fn audit_names_the_deciding_file_counts_memory_advises_from_use_and_changes_nothing() {
-    let sandbox = Sandbox::new();
-    configure(&sandbox, &[], json!({ "used": mock("plain"), "idle": mock("plain") }));
-    sandbox.write_json(
-        ".claude/settings.json",
-        &json!({ "model": "claude-opus-5", "env": { "ENABLE_TOOL_SEARCH": "false" } }),
-    );
-    sandbox.write("CLAUDE.md", "Hello, NASA team");
-    (0..8).for_each(|n| sandbox.write_transcript(&format!("{n}.jsonl"), &session(n, "2.1.220", 5)));
-    let before = files_below(&sandbox.home());
-
-    let audit = Ran::of(sandbox.command("audit --yes --json").env("ENABLE_TOOL_SEARCH", "true")).json();
-    assert!(audit["decision"] == "upfront" && audit["decidedBy"].as_str().unwrap().ends_with("settings.json"));
-    assert_eq!((&audit["parts"][4]["tokens"], &audit["transcripts"]), (&json!(8), &json!(8)));
-    let pastes: Vec<&Value> = items(&audit["advice"]).iter().map(|advice| &advice["paste"]).collect();
-    assert_eq!(
-        pastes[..2],
-        [
-            &json!({ "env": { "ENABLE_TOOL_SEARCH": "true" } }),
-            &json!({ "mcpServers": { "used": { "alwaysLoad": true } } })
-        ]
-    );
-    assert_eq!(pastes[2]["permissions"]["deny"][0], "mcp__idle");
-    assert_eq!(files_below(&sandbox.home()), before);
-
-    sandbox.write("context.txt", "System prompt: 3k tokens\nSystem tools: 20k tokens\nMemory files: 700 tokens");
-    let parts = sandbox.json("audit --yes --context context.txt")["parts"].take();
-    let size = |part: usize| parts[part]["tokens"].as_u64().unwrap();
-    assert_eq!([size(0), size(2) + size(3), size(4)], [3000 + 6 + 286, 20_000, 700]);
 }

@@ -1,5 +1,6 @@
 //! The real binary, run as a user would, in a scratch folder.
 
+mod audit;
 mod bad_input;
 mod capture;
 mod compatibility;

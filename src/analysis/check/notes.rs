@@ -10,6 +10,8 @@ use crate::units::{counted, grouped, listed, seconds};
 
 /// Anthropic's guidance is that loading fewer tools than this up front is usually faster.
 const FEW_TOOLS: u64 = 10;
+/// A server that connects sooner is ready before the first answer could call it.
+const NOTABLE_SECONDS: f64 = 1.0;
 
 pub fn startup_warnings(layout: &Layout) -> Vec<String> {
     let (budget, searches) = (layout.budget, layout.decision() == Decision::Deferred);
@@ -23,14 +25,16 @@ pub fn startup_warnings(layout: &Layout) -> Vec<String> {
             listed(&failed, 5)
         ));
     }
-    if let Some(&last) = layout.late.first() {
-        let names: Vec<&str> = layout.late.iter().map(|&server| &*budget.servers[server].name).collect();
+    let late = layout.late.iter().map(|&server| &budget.servers[server]);
+    let late: Vec<_> = late.filter(|server| server.arrival.at_seconds >= NOTABLE_SECONDS).collect();
+    if let Some(last) = late.first() {
+        let names: Vec<&str> = late.iter().map(|server| &*server.name).collect();
         let cost = if searches {
             "waits inside ToolSearch"
         } else {
             "costs a WaitForMcpServers round trip, and each arrival empties the cache"
         };
-        let ready = seconds(budget.servers[last].arrival.at_seconds);
+        let ready = seconds(last.arrival.at_seconds);
         warnings.push(format!(
             "Still connecting after startup, for up to {ready} from launch: {}. A call before then {cost}.",
             listed(&names, 5)
@@ -77,7 +81,8 @@ pub fn size_warnings(layout: &Layout, auto: &AutoThreshold) -> Vec<String> {
             grouped(loaded)
         ));
     }
-    if decision == Decision::Deferred && layout.sums.deferrable_tools > 0 && all < FEW_TOOLS {
+    let all_known = layout.budget.servers.iter().all(|server| server.unmeasured.is_none());
+    if decision == Decision::Deferred && layout.sums.deferrable_tools > 0 && all < FEW_TOOLS && all_known {
         warnings.push(format!(
             "With only {}, loading up front is likely faster, by Anthropic's guidance. `ctxbudget compare` shows what it costs.",
             counted(all as usize, "MCP tool")
@@ -93,7 +98,11 @@ pub fn idle_deny_rules(scenario: &Scenario, budget: &Budget) -> Vec<String> {
     let denied: Vec<&str> = budget.mcp_tools().iter().filter(|tool| tool.denied).map(|tool| &*tool.name).collect();
     let is_idle = |rule: &&String| {
         let rules = ToolRules::new([*rule], budget.client.gate.version);
-        let matches_by_glob = || rule.contains('*') && denied.iter().any(|name| rules.matches("", name));
+        let matches_by_glob = || {
+            rule.contains('*')
+                && (denied.iter().any(|name| rules.matches("", name))
+                    || prefixes.iter().any(|prefix| rules.matches("", &format!("{prefix}__"))))
+        };
         !prefixes.contains(rule.trim().trim_end_matches("__*"))
             && budget.find(rule.trim()).is_none()
             && !matches_by_glob()

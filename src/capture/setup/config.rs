@@ -39,10 +39,12 @@ pub fn servers(document: &Value, machine: &Machine, warnings: &mut Vec<String>) 
     Ok(servers)
 }
 
-/// The entries of an object of servers, less those that are switched off.
 pub fn listed(servers: &Value) -> Vec<Written> {
-    let entries = servers.as_object().into_iter().flatten().filter(|(_, written)| written["disabled"] != true);
-    entries.map(|(name, written)| (name.clone(), written.clone())).collect()
+    servers.as_object().into_iter().flatten().map(|(name, written)| (name.clone(), written.clone())).collect()
+}
+
+pub fn one_or_many(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 /// A plugin's file may have its servers at the top level.

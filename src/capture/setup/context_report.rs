@@ -2,13 +2,18 @@
 
 use std::path::Path;
 
+use crate::client::models::LONG_WINDOW;
 use crate::client::release::Baseline;
 use crate::error::{Error, Result};
 use crate::scenario::format::BaselineSection;
 use crate::scenario::values::Whole;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ContextReport {
+    pub model: Option<String>,
+    pub window: Option<u32>,
+    /// Whether it says that tools are deferred. Its silence proves nothing.
+    shows_search: bool,
     system_prompt: u32,
     system_tools: u32,
     deferred_system_tools: Option<u32>,
@@ -25,7 +30,15 @@ impl ContextReport {
                 .in_file(path)
                 .remedy("run /context in a new session, and paste all of its output")
         };
+        let (heading, _) = text.split_once("system prompt").unwrap_or_default();
+        let is_model = |word: &&str| {
+            word.contains("claude-") && word.contains(|c: char| c.is_ascii_digit()) && !word.contains('/')
+        };
+        let totals = heading.lines().filter(|line| line.contains("tokens"));
         Ok(Self {
+            model: heading.split_whitespace().find(is_model).map(str::to_owned),
+            window: totals.filter_map(|line| line.split_once('/')).find_map(|(_, rest)| first_figure(rest)),
+            shows_search: text.contains("(deferred)") || text.contains("(loaded on-demand)"),
             system_prompt: row("system prompt").ok_or_else(|| missing("System prompt"))?,
             system_tools: row("system tools").ok_or_else(|| missing("System tools"))?,
             deferred_system_tools: row("system tools (deferred)"),
@@ -36,10 +49,16 @@ impl ContextReport {
         })
     }
 
+    /// The model as a setting would name it.
+    pub fn model_setting(&self) -> Option<String> {
+        let model = self.model.as_ref()?.trim_end_matches("[1m]");
+        Some(if self.window == Some(LONG_WINDOW) { format!("{model}[1m]") } else { model.to_owned() })
+    }
+
     /// `/context` has one row for the built-in tools that are loaded, whichever those are. `searches`
     /// says whether search is on, and `measured` fills in what the report leaves out.
     pub fn baseline(&self, measured: &Baseline, searches: bool) -> BaselineSection {
-        let (core, deferrable) = if searches || self.deferred_system_tools.is_some() {
+        let (core, deferrable) = if searches || self.shows_search {
             (self.system_tools.saturating_sub(measured.search_tool), self.deferred_system_tools)
         } else {
             let core = u64::from(self.system_tools) * u64::from(measured.core_tools)
@@ -57,12 +76,11 @@ impl ContextReport {
 
 /// Reads `: 3.1k tokens`, `: 1,250 tokens` or ` | 3.1k |`.
 fn figure_after(rest: &str) -> Option<u32> {
-    let figure = rest
-        .trim_start()
-        .strip_prefix([':', '|'])?
-        .split([' ', '|'])
-        .find(|word| !word.is_empty())?
-        .trim_start_matches('~');
+    first_figure(rest.trim_start().strip_prefix([':', '|'])?)
+}
+
+fn first_figure(text: &str) -> Option<u32> {
+    let figure = text.split([' ', '|']).find(|word| !word.is_empty())?.trim_start_matches('~');
     let scaled = [('k', 1e3), ('m', 1e6)]
         .into_iter()
         .find_map(|(unit, scale)| Some((figure.strip_suffix(unit)?.replace(',', "."), scale)));
@@ -77,16 +95,22 @@ mod tests {
 
     #[test]
     fn the_terminal_and_the_table_give_the_same_figures() {
-        let terminal = "⛁ ⛁  ⛁ \x1b[2mSystem prompt\x1b[0m: 3.1k tokens (1.6%)\r\n⛁ System tools (deferred): 9k tokens\n⛁ System tools: 12,400 tokens\n\
+        let terminal = "> /context\n⛁ ⛁ claude-opus-4-6 · 51k/1000k tokens (5%)\n⛁ ⛁  ⛁ \x1b[2mSystem prompt\x1b[0m: 3.1k tokens (1.6%)\r\n⛁ System tools (deferred): 9k tokens\n⛁ System tools: 12,400 tokens\n\
                         ⛁ Memory files: 900 tokens\n⛁ Skills: 1.1k tokens\nMemory files · /memory";
-        let table = "| System prompt | 3.1k | 1.6% |\n| System tools | 12.4k |\n| System tools (deferred) | 9k |\n| Skills | 2k |";
+        let table = "**Model:** claude-opus-4-6\n**Tokens:** 51k / 1m (5%)\n| System prompt | 3.1k | 1.6% |\n| System tools | 12.4k |\n| System tools (deferred) | 9k |\n| Skills | 2k |";
         let expected = ContextReport {
+            model: Some("claude-opus-4-6".into()),
+            window: Some(1_000_000),
+            shows_search: true,
             system_prompt: 3100,
             system_tools: 12_400,
             deferred_system_tools: Some(9000),
             memory: Some(2000),
         };
-        assert_eq!([terminal, table].map(|text| ContextReport::parse(Path::new("c"), text).unwrap()), [expected; 2]);
+        for text in [terminal, table] {
+            assert_eq!(ContextReport::parse(Path::new("c"), text).unwrap(), expected);
+        }
+        assert_eq!(expected.model_setting().unwrap(), "claude-opus-4-6[1m]");
     }
 
     #[test]

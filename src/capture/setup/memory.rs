@@ -4,9 +4,11 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
-use yaml_rust2::{Yaml, YamlLoader};
+use serde_json::Value;
 
 use super::Setup;
+use super::config::{self, Written};
+use super::front_matter::FrontMatter;
 use crate::files::read_text;
 use crate::scenario::format::AgentSection;
 use crate::scenario::values::Names;
@@ -19,14 +21,17 @@ const FOLDER_DEPTH: usize = 5;
 pub struct Memory {
     /// Each text, after the name of its file or its kind.
     pub texts: Vec<(String, String)>,
-    pub agents: IndexMap<String, AgentSection>,
+    pub agents: IndexMap<String, Agent>,
     pub warnings: Vec<String>,
     seen: HashSet<PathBuf>,
 }
 
-struct FrontMatter {
-    fields: Yaml,
-    raw: String,
+pub struct Agent {
+    pub section: AgentSection,
+    pub prompt: String,
+    pub(super) path: PathBuf,
+    /// Those that its file defines. One that it only names is the session's.
+    pub(super) servers: Vec<Written>,
 }
 
 pub fn read(setup: &Setup) -> Memory {
@@ -45,7 +50,7 @@ pub fn read(setup: &Setup) -> Memory {
     }
     for path in own_folders.iter().flat_map(|folder| markdown_files(&folder.join("rules"))) {
         // A rule with `paths` is loaded only when such a file is touched.
-        if read_text(&path).is_ok_and(|text| FrontMatter::of(&text).fields["paths"].is_badvalue()) {
+        if read_text(&path).is_ok_and(|text| FrontMatter::of(&text).fields.get("paths").is_none()) {
             memory.add_file(setup, &path, 0);
         }
     }
@@ -59,7 +64,9 @@ pub fn read(setup: &Setup) -> Memory {
             .into_iter()
             .filter(|path| path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md")));
         skills.chain(markdown_files(&folder.join("commands"))).for_each(|path| memory.add_skill(&path));
-        markdown_files(&folder.join("agents")).iter().for_each(|path| memory.add_agent(path));
+        for path in markdown_files(&folder.join("agents")) {
+            memory.add_agent(path, own_folders.contains(folder));
+        }
     }
     memory
 }
@@ -81,30 +88,30 @@ impl Memory {
 
     fn add_skill(&mut self, path: &Path) {
         let Some(about) = self.text_of(path).map(|text| FrontMatter::of(&text)) else { return };
-        if about.fields["disable-model-invocation"].as_bool() != Some(true) {
+        if about.fields["disable-model-invocation"] != true {
             self.texts.push(("skill descriptions".into(), about.listing(path)));
         }
     }
 
-    fn add_agent(&mut self, path: &Path) {
-        let Some(about) = self.text_of(path).map(|text| FrontMatter::of(&text)).filter(|about| !about.raw.is_empty())
-        else {
-            return;
-        };
-        self.texts.push(("agent descriptions".into(), about.listing(path)));
+    /// The client ignores the servers of a plugin's agent.
+    fn add_agent(&mut self, path: PathBuf, may_have_servers: bool) {
+        let about = self.text_of(&path).map(|text| FrontMatter::of(&text));
+        let Some(about) = about.filter(FrontMatter::is_present) else { return };
+        self.texts.push(("agent descriptions".into(), about.listing(&path)));
         let names = |key| match &about.fields[key] {
-            Yaml::String(names) => Some(Names(names.split(',').map(|name| name.trim().to_owned()).collect())),
-            names => Some(Names(names.as_vec()?.iter().filter_map(Yaml::as_str).map(str::to_owned).collect())),
+            Value::String(names) => Some(Names(names.split(',').map(|name| name.trim().to_owned()).collect())),
+            names => Some(Names(names.as_array()?.iter().filter_map(Value::as_str).map(str::to_owned).collect())),
         };
-        let model = about.fields["model"].as_str().map(str::to_owned);
+        let section = AgentSection {
+            model: about.fields["model"].as_str().map(str::to_owned),
+            tools: names("tools"),
+            disallowed_tools: names("disallowedTools"),
+            ..Default::default()
+        };
+        let listed = config::one_or_many(&about.fields["mcpServers"]).iter().filter(|_| may_have_servers);
+        let servers = listed.flat_map(config::listed).collect();
         if self.agents.len() < crate::limits::AGENTS {
-            let section = AgentSection {
-                model,
-                tools: names("tools"),
-                disallowed_tools: names("disallowedTools"),
-                ..Default::default()
-            };
-            self.agents.entry(about.name(path)).or_insert(section);
+            self.agents.entry(about.name(&path)).or_insert(Agent { section, prompt: about.body, path, servers });
         }
     }
 
@@ -116,38 +123,6 @@ impl Memory {
         read_text(path)
             .map_err(|error| self.warnings.push(format!("Not counted: {}", error.to_string().replace('\n', "; "))))
             .ok()
-    }
-}
-
-impl FrontMatter {
-    fn of(text: &str) -> Self {
-        let mut lines = text.trim_start().lines().map(str::trim_end);
-        let lines: Vec<&str> =
-            if lines.next() == Some("---") { lines.take_while(|line| *line != "---").collect() } else { Vec::new() };
-        let parse = |yaml: &str| YamlLoader::load_from_str(yaml).ok()?.into_iter().next()?.into_hash();
-        // Descriptions often have an unquoted colon, which Claude Code accepts and YAML does not.
-        let line_by_line = || {
-            let plain = |line: &str| {
-                line.split_once(':').map(|(key, value)| {
-                    [(Yaml::from_str(key), Yaml::String(value.trim().into()))].into_iter().collect()
-                })
-            };
-            lines.iter().filter_map(|line| parse(line).or_else(|| plain(line))).flatten().collect()
-        };
-        let raw = lines.join("\n");
-        Self { fields: Yaml::Hash(parse(&raw).unwrap_or_else(line_by_line)), raw }
-    }
-
-    fn name(&self, path: &Path) -> String {
-        let named = if path.ends_with("SKILL.md") { path.parent().unwrap_or(path) } else { path };
-        self.fields["name"].as_str().map_or_else(|| crate::scenario::stem(named), str::to_owned)
-    }
-
-    /// Its line in the list that the model sees. The rest of the file is loaded only on use.
-    fn listing(&self, path: &Path) -> String {
-        let about: Vec<&str> =
-            ["description", "when_to_use"].iter().filter_map(|key| self.fields[*key].as_str()).collect();
-        format!("- {}: {}\n", self.name(path), about.join(" "))
     }
 }
 

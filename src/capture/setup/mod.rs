@@ -2,6 +2,8 @@
 
 mod config;
 pub mod context_report;
+mod front_matter;
+mod machine;
 pub mod memory;
 mod plugins;
 mod policy;
@@ -12,23 +14,17 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+pub use machine::Machine;
 pub use settings::Settings;
 
 use super::entry::{Entry, Scope};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::json::Source;
+use crate::units::listed;
 use config::Written;
+use memory::Memory;
 use plugins::Plugin;
-
-/// Where Claude Code would run.
-#[derive(Clone)]
-pub struct Machine {
-    pub working_folder: PathBuf,
-    pub project: PathBuf,
-    pub home: Option<PathBuf>,
-    pub managed_folder: PathBuf,
-    pub variables: BTreeMap<String, String>,
-}
+use policy::Approval;
 
 /// Claude Code's flags of the same names.
 #[derive(Debug, Clone, Default)]
@@ -46,80 +42,6 @@ pub struct Setup {
     variables: BTreeMap<String, String>,
     from_settings: BTreeMap<String, String>,
     pub warnings: Vec<String>,
-}
-
-impl Machine {
-    pub fn current() -> Result<Self> {
-        let working_folder =
-            std::env::current_dir().map_err(|cause| Error::new(format!("cannot find the working folder: {cause}")))?;
-        let home = std::env::home_dir();
-        let nearest_with = |marks: &[&str]| {
-            let mut below_home = working_folder.ancestors().take_while(|folder| Some(*folder) != home.as_deref());
-            below_home.find(|folder| marks.iter().any(|mark| folder.join(mark).exists()))
-        };
-        let project = nearest_with(&[".mcp.json", ".git"]).or_else(|| nearest_with(&[".claude"]));
-        let managed_folder = match std::env::consts::OS {
-            "macos" => "/Library/Application Support/ClaudeCode",
-            "windows" => r"C:\Program Files\ClaudeCode",
-            _ => "/etc/claude-code",
-        };
-        let variables = std::env::vars_os()
-            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
-            .collect();
-        Ok(Self {
-            project: project.unwrap_or(&working_folder).to_owned(),
-            working_folder,
-            home,
-            managed_folder: managed_folder.into(),
-            variables,
-        })
-    }
-
-    /// `~/.claude`, unless `CLAUDE_CONFIG_DIR` moves it.
-    pub fn user_folder(&self) -> Option<PathBuf> {
-        self.moved_folder().or_else(|| Some(self.home.as_ref()?.join(".claude")))
-    }
-
-    /// Where this project's transcripts and automatic memory are, if it has any.
-    pub fn history_folder(&self) -> Option<PathBuf> {
-        let encoded = |folder: &Path| folder.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        let projects = self.user_folder()?.join("projects");
-        [&self.working_folder, &self.project]
-            .into_iter()
-            .map(|folder| projects.join(encoded(folder)))
-            .find(|folder| folder.is_dir())
-    }
-
-    pub fn project_name(&self) -> String {
-        self.project.file_name().unwrap_or_default().to_string_lossy().into_owned()
-    }
-
-    /// A path as its owner would say it.
-    pub fn shown(&self, path: &Path) -> String {
-        let in_home = || Some(Path::new("~").join(path.strip_prefix(self.home.as_ref()?).ok()?));
-        path.strip_prefix(&self.project)
-            .ok()
-            .map(Path::to_owned)
-            .or_else(in_home)
-            .unwrap_or_else(|| path.to_owned())
-            .display()
-            .to_string()
-    }
-
-    fn moved_folder(&self) -> Option<PathBuf> {
-        self.variables.get("CLAUDE_CONFIG_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from)
-    }
-
-    fn state_file(&self) -> Option<PathBuf> {
-        Some(self.moved_folder().or(self.home.clone())?.join(".claude.json"))
-    }
-
-    /// This project's part of `~/.claude.json`.
-    fn own_state<'v>(&self, state: &'v Value) -> Option<&'v Value> {
-        let projects = state["projects"].as_object()?;
-        let of = |folder: &PathBuf| projects.iter().find(|(path, _)| Path::new(path) == folder).map(|(_, own)| own);
-        of(&self.working_folder).or_else(|| of(&self.project))
-    }
 }
 
 impl Setup {
@@ -147,7 +69,9 @@ impl Setup {
         // An editor's config is in a folder of its own, inside the workspace that it speaks of.
         let workspace = folder.parent().filter(|_| folder.ends_with(".vscode") || folder.ends_with(".cursor"));
         let plugin_root = folder.parent().filter(|_| folder.ends_with(".claude-plugin")).unwrap_or(&folder);
-        let written = [written, plugins::referenced(&document, plugin_root)?].concat();
+        let mut written = [written, plugins::referenced(&document, plugin_root)?].concat();
+        let off = written.extract_if(.., |(_, written)| written["disabled"] == true);
+        self.warnings.extend(off.map(|(name, _)| format!("Server {name} is left out: its entry is marked disabled.")));
         let scope = Scope { project: workspace.unwrap_or(&self.machine.project), ..self.scope(Some(plugin_root)) };
         Ok(written
             .iter()
@@ -157,10 +81,8 @@ impl Setup {
 
     /// The servers that Claude Code would connect to here. Of two with one name, the first is used whole.
     pub fn servers(&mut self, flags: &Flags) -> Result<Vec<Entry>> {
-        let state =
-            self.machine.state_file().map(|path| read_if_present(&path)).transpose()?.flatten().unwrap_or_default();
-        let own_state = self.machine.own_state(&state).cloned().unwrap_or_default();
-        let managed = self.machine.managed_folder.join("managed-mcp.json");
+        let (state, own_state) = self.machine.state()?;
+        let managed = self.machine.managed_servers();
         let mut entries = Vec::new();
         if managed.exists() {
             entries = self.servers_in(&managed)?;
@@ -175,25 +97,62 @@ impl Setup {
         }
         let mut names = std::collections::HashSet::new();
         entries.retain(|entry| names.insert(entry.name.clone()));
-        entries.retain(|entry| match policy::exclusion(entry, &self.settings, &own_state) {
-            Some(cause) => {
-                self.warnings.push(format!("Server {} is left out: {cause}.", entry.name));
-                false
-            }
-            None => true,
-        });
+        self.leave_out(&mut entries, |entry, settings| policy::exclusion(entry, settings, &own_state));
         Ok(entries)
+    }
+
+    /// The servers that no config names: those in agents' own files, and claude.ai connectors.
+    pub fn unlisted_servers(&mut self, flags: &Flags, memory: &Memory, connectors: &[&str]) -> Result<Vec<Entry>> {
+        if flags.strict_mcp_config || self.machine.managed_servers().exists() {
+            return Ok(Vec::new());
+        }
+        let (_, own_state) = self.machine.state()?;
+        let mut entries = Vec::new();
+        for (agent, about) in &memory.agents {
+            let entry = |(name, written): &Written| Entry {
+                agent: Some(agent.clone()),
+                ..self.entry(name, written, &self.machine.shown(&about.path))
+            };
+            entries.extend(about.servers.iter().map(entry));
+        }
+        self.leave_out(&mut entries, |entry, settings| policy::exclusion(entry, settings, &own_state));
+        // A connector's address is not known, so no list of allowed servers can be held against it.
+        let mut connectors = connectors.iter().map(|name| Entry::connector(name)).collect();
+        self.leave_out(&mut connectors, |entry, _| policy::turned_off(entry, &own_state));
+        Ok([entries, connectors].concat())
+    }
+
+    fn leave_out(&mut self, entries: &mut Vec<Entry>, cause: impl Fn(&Entry, &Settings) -> Option<&'static str>) {
+        entries.retain(|entry| {
+            let cause = cause(entry, &self.settings);
+            self.warnings.extend(cause.map(|cause| format!("Server {} is left out: {cause}.", entry.name)));
+            cause.is_none()
+        });
     }
 
     /// Local, then project, then user.
     fn scoped_servers(&mut self, state: &Value, own_state: &Value) -> Result<Vec<Entry>> {
         let project_file = self.machine.project.join(".mcp.json");
         let mut of_project = match read_if_present(&project_file)? {
+            Some(document) if document["mcpServers"].is_null() && document["servers"].is_object() => {
+                self.warnings.push(
+                    "The servers of .mcp.json are left out: they are under `servers`, and Claude Code reads `mcpServers`.".into(),
+                );
+                Vec::new()
+            }
             Some(document) => config::servers(&document, &self.machine, &mut self.warnings)
                 .map_err(|error| error.in_file(&project_file))?,
             None => Vec::new(),
         };
-        of_project.retain(|(name, _)| policy::is_approved(name, &self.settings, own_state, &mut self.warnings));
+        let approval = |name: &str| policy::approval(name, &self.settings, own_state);
+        let refused = of_project.extract_if(.., |(name, _)| approval(name) == Approval::Refused);
+        self.warnings
+            .extend(refused.map(|(name, _)| format!("Server {name} is left out: it is in disabledMcpjsonServers.")));
+        let pending: Vec<&String> =
+            of_project.iter().map(|(name, _)| name).filter(|name| approval(name) == Approval::Pending).collect();
+        self.warnings.extend((!pending.is_empty()).then(|| {
+            format!("Counted, though Claude Code will first ask for your approval: {}.", listed(&pending, 8))
+        }));
         let state_file = self.machine.state_file().map(|path| self.machine.shown(&path)).unwrap_or_default();
         let scopes: [(Vec<Written>, String); 3] = [
             (config::listed(&own_state["mcpServers"]), format!("{state_file} (local)")),
@@ -206,6 +165,9 @@ impl Setup {
                 if written.get("url").is_some() && written.get("type").is_none() {
                     self.warnings.push(format!("Server {name} in {source} has a url and no type, so Claude Code skips it. Add \"type\": \"http\"."));
                 } else {
+                    self.warnings.extend((written["disabled"] == true).then(|| {
+                        format!("Server {name} in {source} is counted: `disabled` is another client's key. Turn it off with /mcp.")
+                    }));
                     entries.push(self.entry(&name, &written, &source));
                 }
             }

@@ -21,7 +21,7 @@ pub fn enabled(machine: &Machine, settings: &Settings, warnings: &mut Vec<String
     for id in ids {
         let applies =
             |install: &&Value| install["projectPath"].as_str().is_none_or(|path| Path::new(path) == machine.project);
-        let root = one_or_many(&installed["plugins"][&id])
+        let root = config::one_or_many(&installed["plugins"][&id])
             .iter()
             .filter(applies)
             .find_map(|install| install["installPath"].as_str());
@@ -50,7 +50,7 @@ impl Plugin {
 /// The servers that a manifest gives as a path, or as a list of paths and objects.
 pub fn referenced(manifest: &Value, root: &Path) -> Result<Vec<Written>> {
     let mut servers = Vec::new();
-    for item in one_or_many(&manifest["mcpServers"]).iter().filter(|_| !manifest["mcpServers"].is_object()) {
+    for item in config::one_or_many(&manifest["mcpServers"]).iter().filter(|_| !manifest["mcpServers"].is_object()) {
         servers.extend(match item.as_str() {
             Some(path) => in_file(&root.join(path.trim_start_matches("${CLAUDE_PLUGIN_ROOT}/")))?,
             None => config::listed(item),
@@ -63,8 +63,4 @@ fn in_file(path: &Path) -> Result<Vec<Written>> {
     Ok(read_if_present(path)?
         .map(|document| config::listed(document.get("mcpServers").unwrap_or(&document)))
         .unwrap_or_default())
-}
-
-fn one_or_many(value: &Value) -> &[Value] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }

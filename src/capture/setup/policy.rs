@@ -4,31 +4,41 @@ use serde_json::Value;
 
 use super::Settings;
 use crate::capture::entry::{Endpoint, Entry};
+use crate::client::definitions::sanitise;
 
-/// Whether a server of `.mcp.json` may be used. One that still needs the user's approval is kept, with a warning.
-pub fn is_approved(name: &str, settings: &Settings, own_state: &Value, warnings: &mut Vec<String>) -> bool {
+/// Of a server in `.mcp.json`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Approval {
+    Given,
+    Pending,
+    Refused,
+}
+
+pub fn approval(name: &str, settings: &Settings, own_state: &Value) -> Approval {
     let names =
         |key| settings.list(key).chain(own_state[key].as_array().into_iter().flatten()).any(|listed| listed == name);
-    if names("disabledMcpjsonServers") {
-        warnings.push(format!("Server {name} is left out: it is in disabledMcpjsonServers."));
-        return false;
-    }
     let all = settings
         .first("enableAllProjectMcpServers")
         .map_or(&own_state["enableAllProjectMcpServers"], |(value, _)| value);
-    if all != true && !names("enabledMcpjsonServers") {
-        warnings.push(format!(
-            "Server {name} is counted, though Claude Code will ask for your approval before it uses it."
-        ));
+    if names("disabledMcpjsonServers") {
+        Approval::Refused
+    } else if all == true || names("enabledMcpjsonServers") {
+        Approval::Given
+    } else {
+        Approval::Pending
     }
-    true
+}
+
+/// The list spells names as `/mcp` shows them, such as `plugin:kit:db` and `claude.ai Slack`.
+pub fn turned_off(entry: &Entry, own_state: &Value) -> Option<&'static str> {
+    let mut names = own_state["disabledMcpServers"].as_array()?.iter().filter_map(Value::as_str);
+    names.any(|name| sanitise(name) == sanitise(&entry.name)).then_some("it is turned off for this project")
 }
 
 pub fn exclusion(entry: &Entry, settings: &Settings, own_state: &Value) -> Option<&'static str> {
     let is_named = |rule: &Value| names(rule, entry);
-    let is_this = |name: &Value| name.as_str().is_some_and(|name| name.replace(':', "_") == entry.name);
-    if own_state["disabledMcpServers"].as_array().is_some_and(|names| names.iter().any(is_this)) {
-        Some("it is turned off for this project")
+    if let Some(cause) = turned_off(entry, own_state) {
+        Some(cause)
     } else if settings.list("deniedMcpServers").any(is_named) {
         Some("it is in deniedMcpServers")
     } else if settings.first("allowedMcpServers").is_some() && !settings.list("allowedMcpServers").any(is_named) {

@@ -160,7 +160,39 @@ fn memory_has_claude_md_with_its_imports_and_only_the_descriptions_of_skills() {
     let texts: Vec<&str> = memory.texts.iter().map(|(_, text)| &**text).collect();
     assert_eq!(texts[1..], ["Back to @CLAUDE.md", "- reviewer: Use when: asked\n", "- pdf: Reads PDFs\n"]);
     assert_eq!(
-        serde_json::to_value(&memory.agents).unwrap(),
-        json!({ "reviewer": { "model": "haiku", "tools": ["Read", "mcp__a"] } })
+        serde_json::to_value(&memory.agents["reviewer"].section).unwrap(),
+        json!({ "model": "haiku", "tools": ["Read", "mcp__a"] })
     );
+    assert_eq!(memory.agents["reviewer"].prompt, "body");
+}
+
+#[test]
+fn agents_servers_and_connectors_count_unless_they_are_turned_off() {
+    let disk = Disk::new();
+    let agent = "---\ndescription: Use when: asked\nmcpServers:\n  - own:\n      command: run\n\n  - shared\n---\n";
+    disk.write("project/.claude/agents/a.md", &agent);
+    disk.write(
+        "home/.claude.json",
+        &json!({ "projects": { disk.project(): { "disabledMcpServers": ["claude.ai Off"] } } }),
+    );
+    let found = |flags: Flags| {
+        let mut setup = disk.setup(&[]);
+        let entries =
+            setup.unlisted_servers(&flags, &memory::read(&setup), &["claude_ai_On", "claude_ai_Off"]).unwrap();
+        entries.into_iter().map(|entry| (entry.name, entry.agent)).collect::<Vec<_>>()
+    };
+    assert_eq!(found(Flags::default()), [("own".into(), Some("a".into())), ("claude_ai_On".into(), None)]);
+    assert_eq!(found(Flags { strict_mcp_config: true, ..Flags::default() }), []);
+}
+
+#[test]
+fn another_clients_keys_in_the_projects_file_get_a_warning() {
+    let disk = Disk::new();
+    let server = json!({ "a": { "command": "run", "disabled": true } });
+    for (key, counted, words) in [("servers", 0, "reads `mcpServers`"), ("mcpServers", 1, "another client's key")] {
+        let (path, mut setup) = (disk.write("project/.mcp.json", &json!({ key: server })), disk.setup(&[]));
+        assert_eq!(setup.servers(&Flags::default()).unwrap().len(), counted);
+        assert!(setup.servers_in(&path).unwrap().is_empty());
+        assert!([words, "marked disabled"].iter().all(|words| setup.warnings.concat().contains(words)));
+    }
 }

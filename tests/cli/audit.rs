@@ -1,0 +1,90 @@
+//! `audit`, and `capture` of a whole project.
+
+use serde_json::{Value, json};
+
+use crate::capture::configure;
+use crate::replay::session;
+use crate::sandbox::{Ran, Sandbox, files_below, items, mock};
+
+#[test]
+fn audit_names_the_deciding_file_counts_memory_advises_from_use_and_changes_nothing() {
+    let sandbox = Sandbox::new();
+    configure(&sandbox, &[], json!({ "used": mock("plain"), "idle": mock("plain") }));
+    sandbox.write_json(
+        ".claude/settings.json",
+        &json!({ "model": "claude-opus-5", "env": { "ENABLE_TOOL_SEARCH": "false" } }),
+    );
+    sandbox.write("CLAUDE.md", "Hello, NASA team");
+    (0..8).for_each(|n| sandbox.write_transcript(&format!("{n}.jsonl"), &session(n, "2.1.220", 5)));
+    let before = files_below(&sandbox.home());
+
+    let audit = Ran::of(sandbox.command("audit --yes --json").env("ENABLE_TOOL_SEARCH", "true")).json();
+    assert!(audit["decision"] == "upfront" && audit["decidedBy"].as_str().unwrap().ends_with("settings.json"));
+    assert_eq!((&audit["parts"][4]["tokens"], &audit["transcripts"]), (&json!(8), &json!(8)));
+    let pastes: Vec<&Value> = items(&audit["advice"]).iter().map(|advice| &advice["paste"]).collect();
+    assert_eq!(
+        pastes[..2],
+        [
+            &json!({ "env": { "ENABLE_TOOL_SEARCH": "true" } }),
+            &json!({ "mcpServers": { "used": { "alwaysLoad": true } } })
+        ]
+    );
+    assert_eq!(pastes[2]["permissions"]["deny"][0], "mcp__idle");
+    assert_eq!(files_below(&sandbox.home()), before);
+
+    sandbox.write("context.txt", "System prompt: 3k tokens\nSystem tools: 20k tokens\nMemory files: 700 tokens");
+    let parts = sandbox.json("audit --yes --context context.txt")["parts"].take();
+    let size = |part: usize| parts[part]["tokens"].as_u64().unwrap();
+    assert_eq!([size(0), size(2) + size(3), size(4)], [3000 + 6 + 286, 20_000, 700]);
+}
+
+#[test]
+fn a_pasted_context_gives_its_model_and_is_read_alike_under_any_mode_flag() {
+    let sandbox = Sandbox::new();
+    sandbox.write("c.txt", "claude-opus-4-6 · 51k/200k tokens\nSystem prompt: 6k tokens\nSystem tools: 8k tokens");
+    let [on, off] = ["true", "false"].map(|mode| sandbox.json(&format!("audit --context c.txt --mode {mode}")));
+    assert_eq!((&on["modes"], &on["window"]), (&off["modes"], &json!(200_000)));
+    assert!(!on["warnings"].to_string().contains("carry over"));
+    sandbox.run("audit --context c.txt --model claude-opus-5").expect(0, "may not carry over");
+}
+
+#[test]
+fn an_agents_prompt_and_own_servers_count_for_it_alone() {
+    let sandbox = Sandbox::new();
+    let audit = |fields: &str, prompt: &str| {
+        sandbox.write(".claude/agents/a.md", format!("---\nmodel: claude-haiku-4-5\n{fields}\n---\n{prompt}"));
+        let audit = sandbox.json("audit --yes --mode false");
+        [&audit, &audit["agents"][0]].map(|who| who["startupTokens"].as_u64().unwrap())
+    };
+    let [session, agent] = audit("", "");
+    assert_eq!(audit("", "Hello, NASA team"), [session, agent + 4]);
+    let with_server = audit(&format!("mcpServers: {}", json!([{ "own": mock("plain") }])), "");
+    assert!(with_server[0] == session && with_server[1] > agent + 5 * 30);
+    sandbox.run("audit").expect(2, "own (stdio, from .claude");
+}
+
+#[test]
+fn capture_saves_the_project_that_audit_judges() {
+    let sandbox = Sandbox::new();
+    configure(&sandbox, &["plain"], json!({}));
+    sandbox.write("CLAUDE.md", "Hello, NASA team");
+    sandbox.write(
+        ".claude/agents/a.md",
+        format!("---\nmcpServers: {}\n---\nBe brief.", json!([{ "own": mock("plain") }])),
+    );
+    sandbox.write_transcript("0.jsonl", &session(0, "2.1.220", 5).replace("mcp__idle__", "mcp__claude_ai_Docs__"));
+    let audit = sandbox.json("audit --yes");
+    assert_eq!(audit["unmeasured"], json!(["claude_ai_Docs"]));
+    assert!(!audit["warnings"].to_string().contains("likely faster"));
+
+    sandbox.run("capture --yes").expect(2, "Captured 2 of 3");
+    let saved = sandbox.json("check captured/scenario.json");
+    for field in ["status", "unmeasured", "startupTokens", "agents", "tools", "window"] {
+        assert_eq!(saved[field], audit[field], "{field}");
+    }
+
+    sandbox.write_json(".claude/settings.json", &json!({ "permissions": { "deny": ["mcp__claude_ai_*"] } }));
+    let denied = sandbox.run("audit --yes");
+    denied.expect(0, "with every tool denied");
+    assert!(!denied.stderr.contains("match no tool"));
+}
