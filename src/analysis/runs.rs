@@ -162,19 +162,15 @@ impl Runs {
     /// The session that ends as most do in each setup, and is nearest to the means in cost and searches.
     pub fn typical(&self) -> usize {
         let finishes = |summary: &Summary| f64::from(summary.outcome == Outcome::Completed);
-        let usual = |setup| {
-            (
-                self.mean(setup, finishes).round(),
-                [Metric::CostUsd, Metric::Searches].map(|m| (m, self.mean(setup, |s| m.of(s)))),
-            )
-        };
-        let usual: Vec<_> = (0..self.setups).into_par_iter().map(usual).collect();
+        let finishing: Vec<f64> = (0..self.setups).map(|setup| self.mean(setup, finishes).round()).collect();
+        let means = |setup| [Metric::CostUsd, Metric::Searches].map(|m| (m, self.mean(setup, |s| m.of(s))));
+        let means: Vec<_> = (0..self.setups).into_par_iter().map(means).collect();
         let distance = |row: &[Summary]| -> f64 {
-            let off = |(summary, (finishing, means)): (&Summary, &(f64, [(Metric, f64); 2]))| {
-                let from_means = means.iter().map(|(metric, mean)| (metric.of(summary) - mean).abs() / mean.max(1e-9));
-                (finishes(summary) - finishing).abs() * 1e3 + from_means.sum::<f64>()
+            let off = |(setup, summary): (usize, &Summary)| {
+                let from_mean = |(metric, mean): (Metric, f64)| (metric.of(summary) - mean).abs() / mean.max(1e-9);
+                (finishes(summary) - finishing[setup]).abs() * 1e3 + means[setup].map(from_mean).iter().sum::<f64>()
             };
-            row.iter().zip(&usual).map(off).sum()
+            row.iter().enumerate().map(off).sum()
         };
         self.rows().map(distance).enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(number, _)| number)
     }
