@@ -14,6 +14,7 @@ import os
 import pathlib
 import re
 import shlex
+import statistics
 import subprocess
 import sys
 from typing import Any
@@ -23,6 +24,7 @@ WORK = ROOT / "target/benchmark"
 OURS = str(ROOT / "target/release/ctxbudget")
 SERVER = f"{ROOT}/target/release/mock-server plain {WORK}/tools.json"
 SIZES = (1000, 10_000)
+PEER_ROUNDS, TARGET_ROUNDS = 3, 5
 LARGEST_CATALOG = 1_000_000
 TRANSCRIPT_BYTES = 1_000_000_000
 NPM_SERVERS = {
@@ -57,6 +59,12 @@ PEERS = [
     Peer("mcp-tax", "0.3.0", "audit", r"TOTAL +\S+ +\S+ +([\d,]+)"),
     Peer("mcp-tokens", "0.2.3", f"analyze --provider tiktoken -- {SERVER}", r"Total[^\d\n]*([\d,]+)"),
 ]
+
+
+@dataclasses.dataclass
+class Job:
+    command: str
+    variables: dict[str, str] = dataclasses.field(default_factory=dict)
 
 
 @dataclasses.dataclass
@@ -121,20 +129,34 @@ def write_inputs(pool: list[dict[str, Any]], size: int) -> None:
     write(".mcp.json", {"mcpServers": {"tools": {"command": program, "args": arguments}}})
 
 
-def measure(command: str, **variables: str) -> Timing:
-    """One run gives the output and the peak memory, and warms the caches. hyperfine gives the median."""
+def run(*command: str, variables: dict[str, str]) -> str:
     # Several peers start every server that they find in HOME.
     home = {"HOME": str(WORK / "home"), "TIKTOKEN_CACHE_DIR": str(WORK / "tiktoken")}
     env = {"PATH": os.environ["PATH"], "COLUMNS": "200", **home, **variables}
-    timed = ["time", "--quiet", "--format=%e %M", "--output=time.txt", *shlex.split(command)]
-    output = subprocess.run(timed, cwd=WORK, env=env, capture_output=True, text=True, check=False).stdout
-    once, kilobytes = map(float, (WORK / "time.txt").read_text().split())
-    runs = "3" if once > 1 else "10" if once > 0.05 else "50"
-    flags = ["--shell=none", "--ignore-failure", "--runs", runs, "--export-json=runs.json"]
-    subprocess.run(["hyperfine", *flags, command], cwd=WORK, env=env, capture_output=True, check=True)
-    median = json.loads((WORK / "runs.json").read_text())["results"][0]["median"]
-    print(f"{median:8.3f} s {kilobytes / 1024:6.0f} MB  {command.replace(f'{ROOT}/', '')}", flush=True)
-    return Timing(median, kilobytes / 1024, output)
+    return subprocess.run(command, cwd=WORK, env=env, capture_output=True, text=True, check=False).stdout
+
+
+def measure(jobs: dict[str, Job], rounds: int) -> dict[str, Timing]:
+    """One run gives the output and the peak memory, and warms the caches. hyperfine gives the times.
+
+    The jobs take turns, so that a machine whose speed drifts favours none.
+    """
+    timings, times = {}, {name: list[float]() for name in jobs}
+    for name, job in jobs.items():
+        flags = ["--quiet", "--format=%e %M", "--output=time.txt"]
+        output = run("time", *flags, *shlex.split(job.command), variables=job.variables)
+        seconds, kilobytes = map(float, (WORK / "time.txt").read_text().split())
+        timings[name] = Timing(seconds, kilobytes / 1024, output)
+    for name, job in [*jobs.items()] * rounds:
+        runs = "1" if timings[name].seconds > 1 else "3" if timings[name].seconds > 0.1 else "20"
+        flags = ["--shell=none", "--ignore-failure", "--runs", runs, "--export-json=runs.json"]
+        run("hyperfine", *flags, job.command, variables=job.variables)
+        times[name] += json.loads((WORK / "runs.json").read_text())["results"][0]["times"]
+        (WORK / "runs.json").unlink()
+    for name, timing in timings.items():
+        timing.seconds = statistics.median(times[name])
+        print(f"{timing.seconds:8.3f} s {timing.megabytes:6.0f} MB  {name}", flush=True)
+    return timings
 
 
 def against_peers(pool: list[dict[str, Any]]) -> list[list[object]]:
@@ -144,8 +166,9 @@ def against_peers(pool: list[dict[str, Any]]) -> list[list[object]]:
         claude = json.loads(call(OURS, "count", "tools.json", "--json"))["tokens"]
         entrants = [("ctxbudget", "file", f"{OURS} count tools.json", r"([\d,]+) tokens in")]
         entrants += [(peer.name, peer.reads, peer.command(), peer.total) for peer in PEERS]
-        for name, reads, command, pattern in entrants:
-            timing = measure(command)
+        timings = measure({name: Job(command) for name, _, command, _ in entrants}, PEER_ROUNDS)
+        for name, reads, _, pattern in entrants:
+            timing = timings[name]
             found = re.search(pattern, timing.output)
             tokens = int(found[1].replace(",", "")) if found else 0
             error = f"{(tokens / claude - 1) * 100:.1f}" if tokens else "no total"
@@ -199,10 +222,11 @@ def against_targets(transcripts: pathlib.Path) -> list[list[object]]:
         "100,000 sessions": f"{many} 100000",
         "replay of 1 GB": f"replay {write_transcripts(transcripts)}",
     }
-    timings = {name: measure(f"{OURS} {command}", RAYON_NUM_THREADS="2") for name, command in commands.items()}
-    timings["100,000 sessions on one thread"] = measure(f"{OURS} {many} 100000", RAYON_NUM_THREADS="1")
+    jobs = {name: Job(f"{OURS} {command}", {"RAYON_NUM_THREADS": "2"}) for name, command in commands.items()}
+    jobs["100,000 sessions on one thread"] = Job(f"{OURS} {many} 100000", {"RAYON_NUM_THREADS": "1"})
     ccusage = f"{WORK}/node/node_modules/.bin/ccusage claude session --offline --json"
-    timings["ccusage on the same 1 GB"] = measure(ccusage, CLAUDE_CONFIG_DIR=str(WORK / "claude"))
+    jobs["ccusage on the same 1 GB"] = Job(ccusage, {"CLAUDE_CONFIG_DIR": str(WORK / "claude")})
+    timings = measure(jobs, TARGET_ROUNDS)
     rows = [[name, f"{t.seconds:.4f}", round(t.megabytes)] for name, t in timings.items()]
     return [["run", "seconds", "peakMB"], *rows]
 
@@ -223,7 +247,11 @@ def main() -> None:
     if args.only != "targets":
         paths = sorted((args.catalogs or capture_catalogs()).glob("*.json"))
         catalogs = [json.loads(p.read_bytes()) for p in paths if p.stat().st_size < LARGEST_CATALOG]
-        save("peers.csv", against_peers([tool for catalog in catalogs for tool in catalog["tools"]]))
+        tools = [tool for catalog in catalogs for tool in catalog["tools"]]
+        # Peers on the MCP SDK refuse a whole list for one schema without a type.
+        pool = [tool for tool in tools if tool.get("inputSchema", {}).get("type") == "object"]
+        print(f"{len(pool)} tools of {len(catalogs)} servers, repeated to each size")
+        save("peers.csv", against_peers(pool))
         call(WORK / "chart/bin/python", "scripts/peers-chart.py", cwd=ROOT)
     if args.only != "peers":
         save("speed.csv", against_targets(args.transcripts or made_up_transcript()))
