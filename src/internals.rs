@@ -5,6 +5,7 @@ use std::path::Path;
 use crate::analysis::{check, compare, replay};
 use crate::budget::{Budget, LazyIndex};
 use crate::capture::setup::context_report::ContextReport;
+use crate::capture::setup::front_matter::FrontMatter;
 use crate::capture::setup::{Flags, Machine, Setup};
 use crate::catalog::{self, Partial};
 use crate::report::format::{html, markdown, terminal};
@@ -111,7 +112,7 @@ pub fn exercise_scenario(text: &str) {
     }
 }
 
-/// Reads text as an entry of an MCP config, as the output of `/context`, and as each value of a flag.
+/// Reads text as an entry of an MCP config, as front matter, as the output of `/context`, and as each value of a flag.
 pub fn exercise_small_parsers(text: &str) {
     let nowhere = Path::new("/nonexistent").to_owned();
     let variables = [("TOKEN".to_owned(), "made-up".to_owned())].into();
@@ -128,6 +129,7 @@ pub fn exercise_small_parsers(text: &str) {
         entry.shift_remove("envFile");
         setup.entry("server", &entry.into(), NO_FILE);
     }
+    drop(FrontMatter::of(text));
     drop(ContextReport::parse(Path::new(NO_FILE), text));
     drop((
         text.parse::<Mode>(),

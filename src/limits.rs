@@ -4,6 +4,7 @@
 pub const FILE_BYTES: u64 = 128 << 20;
 /// Levels of JSON nesting, which is serde_json's own limit.
 pub const NESTING: usize = 127;
+pub const YAML_ALIASES: usize = 8;
 pub const TOOLS: u32 = 100_000;
 /// Tools times the session and its agents, each of which prices them anew.
 pub const PRICED_TOOLS: usize = 1_000_000;

@@ -88,3 +88,13 @@ fn capture_saves_the_project_that_audit_judges() {
     denied.expect(0, "with every tool denied");
     assert!(!denied.stderr.contains("match no tool"));
 }
+
+#[test]
+fn front_matter_past_the_limits_gets_a_warning() {
+    let sandbox = Sandbox::new();
+    let doubling = (1..60).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1));
+    for fields in [format!("a:\n{}x\n", "- ".repeat(100_000)), format!("a0: &a0 x\n{}", doubling.collect::<String>())] {
+        sandbox.write(".claude/agents/a.md", format!("---\n{fields}---\n"));
+        sandbox.run("audit").expect(0, "127 levels or 8 aliases");
+    }
+}

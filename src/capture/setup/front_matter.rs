@@ -1,14 +1,20 @@
 //! A Markdown file that opens with YAML, as those of skills, agents and rules do.
 
+use std::cell::Cell;
 use std::path::Path;
 
 use serde_json::Value;
-use yaml_rust2::{Yaml, YamlLoader};
+use yaml_rust2::parser::Parser;
+use yaml_rust2::{Event, Yaml, YamlLoader};
+
+use crate::limits;
 
 pub struct FrontMatter {
     /// Always an object.
     pub fields: Value,
     pub body: String,
+    /// Whether fields were kept as plain text, for their nesting or their aliases.
+    pub past_limits: bool,
 }
 
 impl FrontMatter {
@@ -18,7 +24,11 @@ impl FrontMatter {
             Some(_) => lines.by_ref().take_while(|line| *line != "---").collect(),
             None => Vec::new(),
         };
-        let parse = |yaml: &str| YamlLoader::load_from_str(yaml).ok()?.into_iter().next()?.into_hash();
+        let past_limits = Cell::new(false);
+        let parse = |yaml: &str| {
+            past_limits.set(past_limits.get() || is_past_limits(yaml));
+            (!past_limits.get()).then(|| YamlLoader::load_from_str(yaml).ok()?.into_iter().next()?.into_hash())?
+        };
         // Descriptions often have an unquoted colon, which Claude Code accepts and YAML does not.
         let field_by_field = || {
             let plain = |field: &str| {
@@ -30,7 +40,7 @@ impl FrontMatter {
             fields.filter_map(|field| parse(&field).or_else(|| plain(&field))).flatten().collect()
         };
         let fields = Yaml::Hash(parse(&head.join("\n")).unwrap_or_else(field_by_field));
-        Self { fields: as_json(&fields), body: lines.collect::<Vec<_>>().join("\n") }
+        Self { fields: as_json(&fields), body: lines.collect::<Vec<_>>().join("\n"), past_limits: past_limits.get() }
     }
 
     pub fn is_present(&self) -> bool {
@@ -48,6 +58,22 @@ impl FrontMatter {
             ["description", "when_to_use"].iter().filter_map(|key| self.fields[*key].as_str()).collect();
         format!("- {}: {}\n", self.name(path), about.join(" "))
     }
+}
+
+/// The loader recurses without bound, and each alias can double what it builds.
+fn is_past_limits(yaml: &str) -> bool {
+    let mut parser = Parser::new_from_str(yaml);
+    let (mut depth, mut aliases) = (0, 0);
+    while depth <= limits::NESTING && aliases <= limits::YAML_ALIASES {
+        match parser.next_token() {
+            Ok((Event::SequenceStart(..) | Event::MappingStart(..), _)) => depth += 1,
+            Ok((Event::SequenceEnd | Event::MappingEnd, _)) => depth -= 1,
+            Ok((Event::Alias(_), _)) => aliases += 1,
+            Ok((Event::StreamEnd, _)) | Err(_) => return false,
+            Ok(_) => {}
+        }
+    }
+    true
 }
 
 fn as_json(yaml: &Yaml) -> Value {

@@ -10,6 +10,7 @@ use super::Setup;
 use super::config::{self, Written};
 use super::front_matter::FrontMatter;
 use crate::files::read_text;
+use crate::limits;
 use crate::scenario::format::AgentSection;
 use crate::scenario::values::Names;
 
@@ -87,7 +88,7 @@ impl Memory {
     }
 
     fn add_skill(&mut self, path: &Path) {
-        let Some(about) = self.text_of(path).map(|text| FrontMatter::of(&text)) else { return };
+        let Some(about) = self.front_matter_of(path) else { return };
         if about.fields["disable-model-invocation"] != true {
             self.texts.push(("skill descriptions".into(), about.listing(path)));
         }
@@ -95,8 +96,7 @@ impl Memory {
 
     /// The client ignores the servers of a plugin's agent.
     fn add_agent(&mut self, path: PathBuf, may_have_servers: bool) {
-        let about = self.text_of(&path).map(|text| FrontMatter::of(&text));
-        let Some(about) = about.filter(FrontMatter::is_present) else { return };
+        let Some(about) = self.front_matter_of(&path).filter(FrontMatter::is_present) else { return };
         self.texts.push(("agent descriptions".into(), about.listing(&path)));
         let names = |key| match &about.fields[key] {
             Value::String(names) => Some(Names(names.split(',').map(|name| name.trim().to_owned()).collect())),
@@ -110,9 +110,18 @@ impl Memory {
         };
         let listed = config::one_or_many(&about.fields["mcpServers"]).iter().filter(|_| may_have_servers);
         let servers = listed.flat_map(config::listed).collect();
-        if self.agents.len() < crate::limits::AGENTS {
+        if self.agents.len() < limits::AGENTS {
             self.agents.entry(about.name(&path)).or_insert(Agent { section, prompt: about.body, path, servers });
         }
+    }
+
+    fn front_matter_of(&mut self, path: &Path) -> Option<FrontMatter> {
+        let about = FrontMatter::of(&self.text_of(path)?);
+        self.warnings.extend(about.past_limits.then(|| {
+            let limit = format!("{} levels or {} aliases", limits::NESTING, limits::YAML_ALIASES);
+            format!("The front matter of {} passes the limit of {limit}, so it is read as plain text.", path.display())
+        }));
+        Some(about)
     }
 
     /// None for a file that is absent or already counted.

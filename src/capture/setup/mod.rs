@@ -2,7 +2,7 @@
 
 mod config;
 pub mod context_report;
-mod front_matter;
+pub mod front_matter;
 mod machine;
 pub mod memory;
 mod plugins;
