@@ -113,7 +113,7 @@ impl Tariff {
     #[inline]
     pub fn bill(&self, usage: &Usage) -> Prices {
         let prices = if usage.input() > self.long_context.0 { &self.long_context.1 } else { &self.prices };
-        let usd = |tokens: u64, per_million: f64| tokens as f64 * per_million * 1e-6;
+        let usd = |tokens: u64, per_million: f64| real(tokens) * per_million * 1e-6;
         Prices {
             input: usd(usage.uncached, prices.input),
             output: usd(usage.output, prices.output),
@@ -129,7 +129,13 @@ impl Tariff {
     #[inline]
     pub fn seconds(&self, usage: &Usage) -> f64 {
         let Latency { base, per_output_token, mean_over_fit } = self.latency;
-        (base + per_output_token * usage.output as f64) * mean_over_fit
-            + (usage.uncached + usage.cache_write) as f64 * SECONDS_PER_UNCACHED_TOKEN
+        (base + per_output_token * real(usage.output)) * mean_over_fit
+            + real(usage.uncached + usage.cache_write) * SECONDS_PER_UNCACHED_TOKEN
     }
+}
+
+/// x86 converts a signed integer in one instruction, and an unsigned one in several.
+#[inline]
+fn real(tokens: u64) -> f64 {
+    tokens.cast_signed() as f64
 }

@@ -135,6 +135,7 @@ impl<'a> Engine<'a> {
     }
 
     /// Searches and waits until every needed tool can be called. A compaction on the way can undo that.
+    #[inline(never)]
     fn obtain(&mut self, needs: &[Need], session: &Session, ledger: &mut Ledger<impl FnMut(&Sent)>) -> Ending {
         let (mut keywords_tried, kept_at_first) = (None, self.kept_from);
         while let Some(need) = needs.iter().find(|need| !self.is_callable(need.tool)) {
@@ -201,7 +202,7 @@ impl<'a> Engine<'a> {
     }
 
     /// All that the client does before it sends a request.
-    #[inline]
+    #[inline(always)]
     fn prepare(&mut self, ledger: &mut Ledger<impl FnMut(&Sent)>) -> Ending {
         self.check_servers()?;
         if self.context >= self.trigger {
@@ -223,6 +224,7 @@ impl<'a> Engine<'a> {
         if self.servers.decision == Decision::Fails { Err(Outcome::Failed) } else { Ok(()) }
     }
 
+    #[cold]
     fn compact(&mut self, ledger: &mut Ledger<impl FnMut(&Sent)>) -> Ending {
         if self.sent == 0 && self.context > self.window {
             return Err(Outcome::Overflow);
@@ -243,7 +245,7 @@ impl<'a> Engine<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn send(
         &mut self,
         kind: Kind,
@@ -288,6 +290,7 @@ impl<'a> Engine<'a> {
     }
 
     /// Fills the cache as the session starts. Returns what the other kind of start would cost more.
+    #[cold]
     fn open_cache(&mut self, output: u64) -> f64 {
         let warm = Cache::holding(self.servers.stable_prefix());
         let (own, other) = match self.rules.start {
