@@ -222,8 +222,7 @@ impl Budget {
             self.push(Tool { server: Some(self.servers.len()), denied, own_pin, source, ..tool });
         }
         findings.server(server, arrival, &self.client);
-        // No tool has an empty name, so a rule that matches one matches them all.
-        let wholly_denied = self.client.deny.matches(&own_prefix, &format!("{own_prefix}__"));
+        let wholly_denied = self.client.deny.matches_all_of(&own_prefix);
         if let Some(cause) = &server.unmeasured {
             findings.unmeasured(&server.name, cause, wholly_denied);
         }

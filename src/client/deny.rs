@@ -35,6 +35,11 @@ impl ToolRules {
             || !server.is_empty() && self.names.contains(server)
             || self.globs.iter().any(|glob| glob.matches(full_name))
     }
+
+    /// No tool has an empty name, so a rule that matches one matches every tool of `server`.
+    pub fn matches_all_of(&self, server: &str) -> bool {
+        self.matches(server, &format!("{server}__"))
+    }
 }
 
 fn is_whole_server(rule: &str) -> bool {

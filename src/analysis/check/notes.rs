@@ -101,7 +101,7 @@ pub fn idle_deny_rules(scenario: &Scenario, budget: &Budget) -> Vec<String> {
         let matches_by_glob = || {
             rule.contains('*')
                 && (denied.iter().any(|name| rules.matches("", name))
-                    || prefixes.iter().any(|prefix| rules.matches("", &format!("{prefix}__"))))
+                    || prefixes.iter().any(|prefix| rules.matches_all_of(prefix)))
         };
         !prefixes.contains(rule.trim().trim_end_matches("__*"))
             && budget.find(rule.trim()).is_none()

@@ -164,6 +164,7 @@ fn memory_has_claude_md_with_its_imports_and_only_the_descriptions_of_skills() {
         json!({ "model": "haiku", "tools": ["Read", "mcp__a"] })
     );
     assert_eq!(memory.agents["reviewer"].prompt, "body");
+    assert_eq!(memory.agents.len(), 1);
 }
 
 #[test]
