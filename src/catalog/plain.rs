@@ -64,7 +64,7 @@ impl<'de, T: Send> Visitor<'de> for MessageReader<'_, T> {
                 "tools" | "result" => return Err(Error::custom("a key is repeated")),
                 "instructions" => instructions = fields.next_value::<Option<String>>()?.map(Instructions::Text),
                 // Anything but null there means that the list is not whole.
-                "nextCursor" | "error" => fields.next_value::<()>()?,
+                "nextCursor" | "next_cursor" | "error" => fields.next_value::<()>()?,
                 _ => drop(fields.next_value::<IgnoredAny>()?),
             }
         }

@@ -93,19 +93,22 @@ fn from_document(document: &Tree, partial: Partial) -> Result<Vec<Catalog>> {
     }
 }
 
+/// The protocol's spelling, and the one that Python's SDK saves.
+const CURSOR_KEYS: [&str; 2] = ["nextCursor", "next_cursor"];
+
 /// Joins the pages among `messages`. A complete list that is sent again replaces the first.
 fn from_messages(messages: &[Tree], partial: Partial) -> Result<Catalog> {
     let mut catalog = Catalog::default();
     let mut last_page: Option<&Tree> = None;
     let mut error_since_page = None;
-    let cursor = |page: &Tree| page.text("nextCursor").is_some_and(|cursor| !cursor.is_empty());
+    let cursor = |page: &Tree| CURSOR_KEYS.iter().any(|key| page.text(key).is_some_and(|cursor| !cursor.is_empty()));
     for message in messages {
         if let Some(text) = message.get("result").unwrap_or(message).text("instructions") {
             catalog.instructions = Some(Instructions::Text(text.to_owned()));
         }
         error_since_page = message.get("error").or(error_since_page);
         let Some((page, entries)) = page(message) else { continue };
-        if last_page.is_some_and(|last| last.get("nextCursor").is_none()) {
+        if last_page.is_some_and(|last| CURSOR_KEYS.iter().all(|key| last.get(key).is_none())) {
             catalog.notes = vec![Note::RepeatedList];
             catalog.tools.clear();
         }
@@ -231,6 +234,7 @@ mod tests {
             "// saved\n[@A, /* two */ @B,]",
             r#"{"one":[@A],"two":[@B]}"#,
             r#"[{"tools":[@A],"nextCursor":"2"},{"tools":[@B]}]"#,
+            r#"[{"tools":[@A],"next_cursor":"2"},{"tools":[@B],"next_cursor":null}]"#,
             ": hi\r\n\r\ndata: \r\n\r\nevent: message\r\ndata: {\"result\":\r\ndata: {\"tools\":[@A,@B]}}",
             "ready\n{level: 1}\n{\"result\":{\"tools\":[@A],\"nextCursor\":\"2\"}}\n[info] x\n{\"result\":{\"tools\":[@B]}}\n",
             "{\n\"tools\":[@A],\"nextCursor\":\"2\"\n}\n{\n\"tools\":[@B]\n}",
@@ -266,6 +270,7 @@ mod tests {
         for (shape, cause) in [
             (r#"{"jsonrpc":"2.0","error":{"message":"Not Acceptable"}}"#, "Not Acceptable"),
             (r#"{"tools":[@A],"nextCursor":"2"}"#, "cursor"),
+            (r#"{"tools":[@A],"next_cursor":"2"}"#, "cursor"),
             ("{\"tools\":[@A],\"nextCursor\":\"2\"}\n{\"error\":{\"message\":\"busy\"}}", "busy"),
             ("{\"tools\":[@A]}\n{\"tools\":[@A,{\"na", "t.json:2:1"),
             ("{\"tools\":[\n@A\n@B]}", "t.json:3:1"),
