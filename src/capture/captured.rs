@@ -39,6 +39,10 @@ pub struct Captured {
     /// A catalog document, which ends with a cursor if the list is partial.
     #[serde(skip)]
     pub(super) catalog: Option<Value>,
+    /// Whether the list is empty although the server declares tools, which most often means that it did not start
+    /// properly.
+    #[serde(skip)]
+    pub(super) lacks_its_tools: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -64,6 +68,7 @@ impl Captured {
             always_load: entry.always_load,
             origin: entry.origin,
             catalog: None,
+            lacks_its_tools: false,
         }
     }
 
@@ -72,6 +77,7 @@ impl Captured {
         let listed = live::list_tools(entry, options, &mut secrets);
         let redactor = Redactor::new(&secrets);
         let kept = listed.and_then(|mut listing| {
+            captured.lacks_its_tools = listing.declares_tools && listing.list.tools.is_empty();
             facts = oddities(&entry.name, &listing);
             facts.extend(leave_out_filtered(entry, &mut listing));
             facts.extend(mask_secrets(&entry.name, &mut listing, &redactor));

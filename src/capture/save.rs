@@ -6,6 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::{Capture, Captured, Estimate, SaveFact};
+use crate::catalog::{self, Partial};
 use crate::client::definitions::sanitise;
 use crate::error::Result;
 use crate::files::{self, Existing};
@@ -18,17 +19,23 @@ const SCENARIO: &str = "scenario.json";
 /// Written instead, once the user has edited that.
 const SECOND_SCENARIO: &str = "scenario.captured.json";
 const LONGEST_STEM: usize = 100;
+const EMPTY_LIST: &str = "it lists no tools, so it may not have started properly";
 
-/// Writes a catalog for each server that answered, and a scenario. A server that failed keeps its earlier catalog.
+/// Writes a catalog for each server that answered, and a scenario. A server that failed, or that now lists nothing,
+/// keeps its earlier catalog.
 pub fn save(capture: &mut Capture, mut scenario: ScenarioFile, folder: &Path, existing: Existing) -> Result<()> {
     let mut written = Vec::new();
     let mut stems = HashSet::new();
-    for server in &capture.servers {
+    for server in &mut capture.servers {
         let stem = unique_stem(&server.name, &mut stems);
         let (whole, partial) = (format!("catalogs/{stem}.json"), format!("catalogs/{stem}.partial.json"));
+        if server.tools == Some(0) && (server.lacks_its_tools || has_tools(&folder.join(&whole))) {
+            (server.error, server.tools, server.catalog) = (Some(EMPTY_LIST.into()), None, None);
+        }
         let mut section = section(server);
         match &mut section.unmeasured {
             None if server.estimate.is_some() => {}
+            None if server.tools == Some(0) => section = with_inline_tools(server),
             None => section.catalog = Some(whole.clone()),
             Some(cause) if folder.join(&whole).exists() => *cause += &format!("; an earlier catalog is in {whole}"),
             Some(cause) if server.catalog.is_some() => *cause += &format!("; what it gave is in {partial}"),
@@ -54,11 +61,22 @@ pub fn save(capture: &mut Capture, mut scenario: ScenarioFile, folder: &Path, ex
 /// Adds the servers with their tools inline, for use without writing anything.
 pub fn add_inline_servers(capture: &Capture, scenario: &mut ScenarioFile) {
     for server in &capture.servers {
-        let catalog = server.catalog.as_ref().filter(|_| server.error.is_none());
-        let tools = catalog.and_then(|catalog| catalog["tools"].as_array().cloned()).map(Into::into);
-        let instructions = catalog.and_then(|catalog| catalog["instructions"].as_str()).map(str::to_owned);
-        add(server, ServerSection { tools, instructions, ..section(server) }, scenario);
+        add(server, with_inline_tools(server), scenario);
     }
+}
+
+fn with_inline_tools(server: &Captured) -> ServerSection {
+    if server.lacks_its_tools && server.estimate.is_none() {
+        return ServerSection { unmeasured: Some(EMPTY_LIST.into()), ..section(server) };
+    }
+    let catalog = server.catalog.as_ref().filter(|_| server.error.is_none());
+    let tools = catalog.and_then(|catalog| catalog["tools"].as_array().cloned()).map(Into::into);
+    let instructions = catalog.and_then(|catalog| catalog["instructions"].as_str()).map(str::to_owned);
+    ServerSection { tools, instructions, ..section(server) }
+}
+
+fn has_tools(catalog: &Path) -> bool {
+    catalog::load(catalog, Partial::Accept).is_ok_and(|catalogs| catalogs.iter().any(|one| !one.tools.is_empty()))
 }
 
 fn add(server: &Captured, section: ServerSection, scenario: &mut ScenarioFile) {

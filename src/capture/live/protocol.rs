@@ -42,6 +42,8 @@ pub struct Listing {
     pub list: List,
     /// The list was different each time that it was asked for.
     pub unsettled: bool,
+    /// False for a server that says it has only prompts or resources.
+    pub declares_tools: bool,
     /// Lines that were not messages.
     pub noise: usize,
 }
@@ -77,8 +79,9 @@ pub fn list(mut peer: Peer, era: Era) -> Result<Listing, Failure> {
         Era::Modern { probe } => discover(&mut peer, probe)?,
     };
     let declared = about["capabilities"].get("tools");
+    let declares_tools = declared.is_some();
     let mut list = match first_list(&mut peer, era) {
-        Err(Failure::Refused { code: METHOD_NOT_FOUND, .. }) if declared.is_none() => List::default(),
+        Err(Failure::Refused { code: METHOD_NOT_FOUND, .. }) if !declares_tools => List::default(),
         listed => listed?,
     };
     // Over HTTP the notice of a change comes on a stream of its own, so a server that may send one is asked again.
@@ -105,6 +108,7 @@ pub fn list(mut peer: Peer, era: Era) -> Result<Listing, Failure> {
         instructions: about.get_mut("instructions").map(Value::take).unwrap_or_default(),
         list,
         unsettled: changes == MOST_RELISTINGS,
+        declares_tools,
         noise: peer.noise,
     })
 }
