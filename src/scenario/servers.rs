@@ -191,11 +191,8 @@ fn keep_only(catalog: &mut Catalog, patterns: &[String]) -> Result<()> {
     let globs: Vec<WildMatch> = patterns.iter().map(|pattern| WildMatch::new(&own_name(pattern))).collect();
     for (pattern, glob) in patterns.iter().zip(&globs) {
         if !catalog.tools.iter().any(|tool| glob.matches(&own_name(&tool.name))) {
-            let remedy = suggest(
-                pattern,
-                catalog.tools.iter().map(|tool| &*tool.name),
-                "`ctxbudget check --all` lists the tools",
-            );
+            let names: Vec<&str> = catalog.tools.iter().map(|tool| &*tool.name).collect();
+            let remedy = suggest(pattern, names.iter().copied(), &format!("its tools are {}", listed(&names, 40)));
             return Err(Error::new(format!("`{pattern}` in `only` matches no tool of this server")).remedy(remedy));
         }
     }
