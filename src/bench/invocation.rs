@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::appliable::{is_route, refuse_unappliable};
 use crate::analysis::bench::ShownSettings;
+use crate::client::SEARCH_TOOL;
 use crate::client::definitions::server_prefix;
 use crate::client::env::VARIABLES;
 use crate::client::tariff::CacheTtl;
@@ -15,7 +16,7 @@ use crate::error::{Error, Result, suggest};
 use crate::json::Source;
 use crate::loadout::Loadout;
 use crate::scenario::Scenario;
-use crate::transcript::{Launch, SEARCH_TOOL};
+use crate::transcript::Launch;
 use crate::units::listed;
 
 const MODE_VARIABLE: &str = "ENABLE_TOOL_SEARCH";

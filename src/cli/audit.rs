@@ -14,7 +14,6 @@ use crate::report::views;
 use crate::scenario::Draft;
 use crate::scenario::format::ServerSection;
 use crate::scenario::values::Paths;
-use crate::transcript;
 
 struct Places<'a> {
     setup: &'a Setup,
@@ -82,6 +81,6 @@ impl Provenance for Places<'_> {
     }
 
     fn of_search_deny_rule(&self) -> Option<String> {
-        self.setup.settings.place_of_rule_denying(transcript::SEARCH_TOOL)
+        self.setup.settings.place_of_rule_denying(crate::client::SEARCH_TOOL)
     }
 }

@@ -22,5 +22,5 @@ pub use facts::TranscriptFact;
 pub use folder::{files_at, read_all, read_file};
 pub use names::{Name, Names};
 pub use reader::read;
-pub use recording::{Call, Compaction, Interval, ListChange, MissReason, Recording, Recordings, SEARCH_TOOL, Turn};
+pub use recording::{Call, Compaction, Interval, LOOKBACK_BLOCKS, ListChange, MissReason, Recording, Recordings, Turn};
 pub use run::Launch;

@@ -4,10 +4,12 @@ use std::path::PathBuf;
 
 use super::names::{Id, Name};
 use super::run::Run;
+use crate::client::SEARCH_TOOL;
 use crate::client::release::{Feature, Version};
 use crate::client::tariff::{CacheTtl, Surcharges, Usage};
 
-pub const SEARCH_TOOL: &str = "ToolSearch";
+/// The API looks for a cached prefix no more than this many content blocks back.
+pub const LOOKBACK_BLOCKS: usize = 20;
 
 #[derive(Debug, Default)]
 pub struct Recordings {
@@ -273,6 +275,16 @@ impl Turn {
 
     pub fn loaded(&self) -> impl Iterator<Item = &Name> {
         self.calls.iter().flat_map(|call| &call.loaded)
+    }
+
+    /// A call and its result are one content block each.
+    pub fn call_blocks(&self) -> usize {
+        2 * self.calls.len()
+    }
+
+    /// Whether the request made so many parallel calls that the next one cannot find the cached messages.
+    pub fn calls_pass_the_lookback(&self) -> bool {
+        self.call_blocks() > LOOKBACK_BLOCKS
     }
 
     pub fn only_searches(&self) -> bool {

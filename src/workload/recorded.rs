@@ -12,13 +12,10 @@ use super::session::{Compacted, Need, Purpose, Query, Recorded, ServerEvent, Ses
 use crate::client::tariff::{CacheTtl, Tariff};
 use crate::loadout::{Layout, Loadout, ToolId};
 use crate::tokens::Generation;
-use crate::transcript::{Call, Compaction, ListChange, Recording, Turn};
+use crate::transcript::{Call, Compaction, LOOKBACK_BLOCKS, ListChange, Recording, Turn};
 
 /// What a `tool_reference` block adds to the definition that it loads.
 pub const REFERENCE_TOKENS: u32 = 10;
-
-/// The API looks for a cached prefix no more than this many content blocks back.
-const LOOKBACK_BLOCKS: usize = 20;
 
 /// How a transcript's figures map onto a loadout.
 pub struct Mapping<'a> {
@@ -195,7 +192,7 @@ impl<'a> Builder<'a> {
             && removed <= self.thinking.most_tokens
             && self.thinking.blocks_since <= LOOKBACK_BLOCKS;
         let is_rewritten = turn.before.old_results_cleared || (removed > 0 && !is_recounted && !drops_recent_thinking);
-        if is_rewritten || call_blocks(previous) > LOOKBACK_BLOCKS {
+        if is_rewritten || previous.calls_pass_the_lookback() {
             self.push(Recorded::MessagesUncached);
         }
     }
@@ -266,7 +263,7 @@ impl<'a> Builder<'a> {
             self.thinking.most_tokens += growth.max(turn.usage.output);
         }
         if self.thinking.most_tokens > 0 {
-            self.thinking.blocks_since += 1 + call_blocks(turn);
+            self.thinking.blocks_since += 1 + turn.call_blocks();
         }
     }
 
@@ -348,11 +345,6 @@ fn late_servers<'t>(turns: &[&'t Turn]) -> Vec<&'t str> {
         }
     }
     late
-}
-
-/// A call and its result are one content block each.
-fn call_blocks(turn: &Turn) -> usize {
-    2 * turn.calls.len()
 }
 
 fn clamped(tokens: u64) -> u32 {

@@ -6,8 +6,6 @@ use crate::transcript::{MissReason, Turn};
 /// A smaller loss is the ordinary rewriting of a conversation's tail.
 const LEAST_LOST_TOKENS: f64 = 2000.0;
 const LEAST_LOST_SHARE: f64 = 0.05;
-/// The API looks back 20 blocks for a cached prefix, and each call makes two.
-const CALLS_PAST_LOOKBACK: usize = 10;
 
 named_enum! {
     #[derive(Hash)]
@@ -54,7 +52,7 @@ pub fn cause(previous: &Turn, turn: &Turn, lifetime: CacheTtl) -> Cause {
         Some(MissReason::Messages) => Cause::Shrink,
         None if previous.loaded().next().is_some() || !before.servers.is_empty() => Cause::Tools,
         None if before.old_results_cleared || turn.first_context() < previous.last_context() => Cause::Shrink,
-        None if previous.calls.len() >= CALLS_PAST_LOOKBACK => Cause::Parallel,
+        None if previous.calls_pass_the_lookback() => Cause::Parallel,
         None if before.new_user_turn => Cause::Prompt,
         None => Cause::Unknown,
     }

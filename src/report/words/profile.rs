@@ -43,7 +43,7 @@ pub fn cause_label(cause: Cause) -> &'static str {
         Cause::Tools => "a change of tools",
         Cause::System => "a change of the system prompt",
         Cause::Shrink => "an edit of earlier messages",
-        Cause::Parallel => "ten or more parallel calls",
+        Cause::Parallel => "more than ten parallel calls",
         Cause::Prompt => "a new prompt",
         Cause::Unknown => "nothing that a transcript shows",
     }
