@@ -1,9 +1,9 @@
 //! What is worth telling the user beside an answer, as data.
 //!
 //! Each module lists what it can find in an enum of its own, declared with [`facts!`]. A variant's name
-//! is the finding's code, and its fields are the figures. `report::words` gives each variant its sentence.
+//! is the finding's code, its fields are the figures, and its `Display` is the sentence.
 
-use std::fmt::{Debug, Display};
+use std::fmt::{self, Debug, Display};
 use std::sync::Arc;
 
 use serde::ser::SerializeMap;
@@ -27,7 +27,7 @@ macro_rules! facts {
 }
 pub(crate) use facts;
 
-/// One variant of an enum that [`facts!`] declares. Its `Display` is in `report::words`.
+/// One variant of an enum that [`facts!`] declares.
 pub trait Fact: Debug + Display + Send + Sync + std::panic::RefUnwindSafe + 'static {
     fn code_and_figures(&self) -> Value;
 }
@@ -65,9 +65,8 @@ pub struct Finding {
     fact: Arc<dyn Fact>,
 }
 
-/// The findings of one result. Flattened into it, they are its `findings`, and also its released lists of
-/// sentences: `problems`, `cautions` and `warnings`.
-#[derive(Debug, Clone, Default, PartialEq)]
+/// The findings of one result.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Findings(Vec<Finding>);
 
 impl Finding {
@@ -120,14 +119,6 @@ impl Finding {
         self.fact.code_and_figures()["figures"].clone()
     }
 
-    pub(crate) fn places(&self) -> &[(Place, String)] {
-        &self.places
-    }
-
-    pub(crate) fn fact(&self) -> &dyn Fact {
-        &*self.fact
-    }
-
     fn identity(&self) -> impl std::hash::Hash + Eq + use<> {
         (self.severity, self.subject.clone(), self.places.clone(), self.fact.code_and_figures().to_string())
     }
@@ -159,14 +150,6 @@ impl Findings {
         self.0.push(finding);
     }
 
-    pub fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub fn iter(&self) -> std::slice::Iter<'_, Finding> {
         self.0.iter()
     }
@@ -189,8 +172,9 @@ impl Findings {
         self.into_iter().filter(move |finding| !known.contains(&finding.identity()))
     }
 
-    /// The findings of several teams. What all of them have is said once, and the rest with its team.
-    pub fn of_teams<'a>(teams: impl Iterator<Item = (&'a str, &'a Self)> + Clone) -> Self {
+    /// The findings of several teams. What all of them have is said once, and the rest with its team. A scenario without
+    /// teams has one, with no name.
+    pub fn of_teams<'a>(teams: impl Iterator<Item = (Option<&'a str>, &'a Self)> + Clone) -> Self {
         let mut common = teams.clone().next().map(|(_, findings)| findings.clone()).unwrap_or_default();
         for (_, findings) in teams.clone() {
             let own: foldhash::HashSet<_> = findings.iter().map(Finding::identity).collect();
@@ -198,7 +182,9 @@ impl Findings {
         }
         let mut all = common.clone();
         for (team, findings) in teams {
-            all.extend(findings.clone().beyond(&common).map(|finding| finding.within(Place::Team, team)));
+            all.extend(
+                findings.clone().beyond(&common).map(|finding| finding.within(Place::Team, team.unwrap_or_default())),
+            );
         }
         all
     }
@@ -232,13 +218,24 @@ impl IntoIterator for Findings {
     }
 }
 
-impl Serialize for Findings {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("problems", &self.messages(Severity::Problem))?;
-        map.serialize_entry("cautions", &self.messages(Severity::Caution))?;
-        map.serialize_entry("warnings", &self.messages(Severity::Warning))?;
-        map.serialize_entry("findings", &self.0)?;
-        map.end()
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut places = self.places.iter();
+        if let Some((place, name)) = places.next() {
+            match place {
+                Place::Team => write!(f, "Team {name}")?,
+                Place::Option => write!(f, "With “{name}”")?,
+                Place::Agent => write!(f, "Agent {name}")?,
+            }
+            for (place, name) in places {
+                match place {
+                    Place::Team => write!(f, ", team {name}")?,
+                    Place::Option => write!(f, ", with “{name}”")?,
+                    Place::Agent => write!(f, ", agent {name}")?,
+                }
+            }
+            f.write_str(": ")?;
+        }
+        write!(f, "{}", self.fact)
     }
 }

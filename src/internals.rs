@@ -2,16 +2,18 @@
 
 use std::path::Path;
 
-use crate::analysis::{check, compare, replay, search, slim};
+use crate::answers::{check, compare, replay};
 use crate::capture::setup::context_report::ContextReport;
 use crate::capture::setup::front_matter::FrontMatter;
 use crate::capture::setup::{Flags, Machine, Setup};
 use crate::catalog::{self, Partial};
+use crate::compare::{Depth, Question, Study};
 use crate::loadout::Loadout;
 use crate::report::format::{html, markdown, terminal};
 use crate::report::views::{self, Detail};
 use crate::scenario::{Draft, Patch, Scenario};
 use crate::tokens::{Counter, Generation};
+use crate::tools::{search, slim};
 use crate::transcript::{self, Names, Recordings};
 use crate::workload::Workload;
 use crate::{Mode, sim, workload};
@@ -74,7 +76,7 @@ pub fn slim_catalog(text: &str) -> u64 {
 pub fn with_sessions(scenario: &Scenario, measure: impl FnOnce(&dyn Fn() -> u64, &dyn Fn() -> u64)) {
     let loadout = Loadout::new(scenario);
     let workload = Workload::new(scenario, &loadout).expect("a valid workload");
-    let all = || (0..workload.sessions).map(|number| workload.session(number));
+    let all = || (0..workload.about.sessions).map(|number| workload.session(number));
     let (sessions, layout) = (all().collect::<Vec<_>>(), loadout.layout(Mode::True));
     let requests = |session: &workload::session::Session| {
         session.steps.iter().filter(|step| matches!(step, workload::session::Step::Request(_))).count() as u64
@@ -95,10 +97,10 @@ pub fn exercise_transcript(bytes: &[u8]) {
         .ok()
         .filter(|recording| !recording.turns.is_empty());
     if let Some(recording) = recording {
-        let recordings = Recordings { sessions: vec![recording], ..Recordings::default() };
-        let options = compare::DEFAULT_MODES.map(|mode| crate::scenario::ScenarioOption::default().in_mode(mode));
-        // A transcript can name more servers than the limit.
-        let Ok(replay) = replay::replay(&recordings, None, &options, &()) else { return };
+        let recordings = std::sync::Arc::new(Recordings { sessions: vec![recording], ..Recordings::default() });
+        let scenario = Scenario::of_recordings(recordings.clone());
+        let study = Question::of(&scenario, None).and_then(|question| Study::new(&scenario, &question));
+        let Ok(replay) = study.and_then(|study| replay::replay(&study, &())) else { return };
         assert!(
             !terminal::render(&views::replay::replay(&replay, Detail::Full), 80).is_empty()
                 && replay.worst_cost_error.is_finite()
@@ -116,11 +118,16 @@ pub fn exercise_scenario(text: &str) {
     if scenario.servers.iter().map(|server| server.catalog.tools.len()).sum::<usize>() > 500 {
         return;
     }
-    markdown::render(&views::check::check(&check::check(&scenario), Detail::Full));
+
     let Ok(scenario) = scenario.patched(&Patch::setting(&["workload", "sessions"], 2)) else { return };
     let is_short =
         Workload::new(&scenario, &Loadout::new(&scenario)).is_ok_and(|workload| workload.mean_requests() < 500.0);
-    let compared = || compare::compare(&scenario, &compare::Question::of(&scenario, None)?, &());
+    let checked = || check::check(&Study::new(&scenario, &Question::of_one(&scenario, None))?);
+    if let Some(Ok(check)) = is_short.then(checked) {
+        markdown::render(&views::check::check(&check, Detail::Full));
+    }
+    let compared =
+        || compare::compare(&Study::new(&scenario, &Question::of(&scenario, None)?)?, Depth::WithConfidence, &());
     if let Some(Ok(comparison)) = is_short.then(compared) {
         let mut figures = comparison.ranking.options.iter().flat_map(|option| option.metrics.values());
         assert!(figures.all(|stat| stat.mean.is_finite()));
@@ -149,7 +156,7 @@ pub fn exercise_small_parsers(text: &str) {
     drop(ContextReport::parse(Path::new(NO_FILE), text));
     drop((
         text.parse::<Mode>(),
-        text.parse::<crate::analysis::sweep::Over>(),
+        text.parse::<crate::answers::sweep::Over>(),
         text.parse::<crate::client::release::Version>(),
     ));
     crate::client::models::Model::find(text, "claude-opus-5");

@@ -11,7 +11,7 @@
 //!     "workload": { "preset": "mixed", "sessions": 100 }
 //! }"#)?;
 //! let comparison = ctxbudget::compare(&scenario, &[Mode::True, Mode::False, "auto:5".parse()?])?;
-//! assert_eq!(comparison.winner(), Some(Mode::True));
+//! assert_eq!(comparison.best_option().as_deref(), Some("true"));
 //! println!("{}", comparison.verdict());
 //! # Ok::<(), ctxbudget::Error>(())
 //! ```
@@ -28,7 +28,8 @@
 #[macro_use]
 mod named_enum;
 
-mod analysis;
+mod advise;
+mod answers;
 mod api;
 #[cfg(feature = "cli")]
 mod bench;
@@ -38,6 +39,7 @@ mod catalog;
 #[cfg(feature = "cli")]
 mod cli;
 mod client;
+mod compare;
 mod error;
 mod files;
 mod finding;
@@ -45,14 +47,17 @@ mod json;
 mod limits;
 mod loadout;
 mod progress;
+#[cfg(feature = "cli")]
 mod report;
 mod scenario;
 #[cfg(feature = "cli")]
 mod serve;
 mod sim;
+mod stats;
 #[cfg(feature = "cli")]
 mod system;
 mod tokens;
+mod tools;
 mod transcript;
 mod units;
 mod workload;

@@ -110,6 +110,11 @@ fn minus(n: f64) -> &'static str {
     if n < 0.0 { "-" } else { "" }
 }
 
+/// `12% less`.
+pub fn less_or_more(change: f64) -> String {
+    format!("{} {}", percent(change.abs()), if change <= 0.0 { "less" } else { "more" })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

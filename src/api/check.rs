@@ -1,7 +1,8 @@
 use serde::Serialize;
 
-use crate::analysis::check::{self, CostBreach};
-use crate::analysis::gate::Status;
+use crate::answers::check::{self, CheckFact};
+use crate::answers::gate::GateStatus;
+use crate::compare::{Question, Study};
 use crate::{Decision, Finding, Scenario};
 
 /// Whether a scenario fits, whether search turns on, and why. It judges every team, under the first option.
@@ -24,11 +25,14 @@ use crate::{Decision, Finding, Scenario};
 /// # Ok::<(), ctxbudget::Error>(())
 /// ```
 pub fn check(scenario: &Scenario) -> Check {
-    let whole = check::whole(scenario, &scenario.draft.first_option(), &scenario.draft.team_names());
-    Check(whole.unwrap_or_else(|error| {
-        let mut as_written = check::check(scenario);
-        as_written.add_findings([Finding::problem("scenario", CostBreach::NotJudged { cause: error.to_string() })]);
-        as_written
+    let judged = |scenario: &Scenario| {
+        Study::new(scenario, &Question::of_one(scenario, None)).and_then(|study| check::check(&study))
+    };
+    Check(judged(scenario).unwrap_or_else(|error| {
+        // The figures are then those of the setup alone, which needs no session and no further file.
+        let mut alone = judged(&scenario.setup_alone()).expect("a preset's sessions run on any setup");
+        alone.add_findings([Finding::problem("scenario", CheckFact::NotJudged { cause: error.to_string() })]);
+        alone
     }))
 }
 
@@ -59,7 +63,7 @@ impl Check {
 
     /// Whether every server is measured, and the session and its agents run, fit and keep to the budget.
     pub fn passes(&self) -> bool {
-        self.0.status == Status::Passes
+        self.0.status == GateStatus::Passes
     }
 
     /// The problems that keep it from passing, and the warnings.

@@ -1,7 +1,7 @@
 use serde::Serialize;
 
-use crate::analysis::compare::{self, Question};
-use crate::analysis::comparison::{Metric, OptionResult};
+use crate::answers::compare;
+use crate::compare::{Depth, Metric, Question, Study};
 use crate::{Finding, Mode, Result, Scenario};
 
 /// Runs the scenario's sessions under each mode, on all cores. The result does not depend on their number.
@@ -38,51 +38,38 @@ pub fn compare_options(scenario: &Scenario) -> Result<Comparison> {
 
 /// The result of [`compare()`] or [`compare_options`].
 #[derive(Debug, Clone, Serialize)]
-#[serde(transparent)]
-pub struct Comparison {
-    result: compare::Comparison,
-    #[serde(skip)]
-    verdict: String,
-}
+pub struct Comparison(compare::Comparison);
 
 impl Comparison {
     fn run(scenario: &Scenario, question: &Question) -> Result<Self> {
-        let result = compare::compare(scenario, question, &())?;
-        Ok(Self { verdict: result.ranking.to_string(), result })
+        compare::compare(&Study::new(scenario, question)?, Depth::WithConfidence, &()).map(Self)
     }
 
-    /// The cheapest of the modes that finish the most sessions. None if none finishes any.
-    pub fn winner(&self) -> Option<Mode> {
-        self.result.ranking.winning().map(|winner| winner.entrant.mode)
-    }
-
-    /// The name of the cheapest of the options that do all the work and finish the most sessions.
+    /// The name of the cheapest of the options that work best. A mode's name is its value, such as `true`. None if
+    /// every option fails.
     pub fn best_option(&self) -> Option<String> {
-        self.result.ranking.winning().map(|winner| winner.name().to_string())
+        self.0.ranking.winning().map(|winner| winner.name().to_string())
+    }
+
+    /// Whether the present setup is within 1% of the best option, so that there is nothing to change.
+    pub fn keep_current(&self) -> bool {
+        self.0.ranking.judgement.keep_current
     }
 
     /// Which mode or option to use, by how much it wins and what it gives up, in words.
     pub fn verdict(&self) -> &str {
-        &self.verdict
+        &self.0.ranking.verdict
     }
 
-    /// The mean cost of a session. None if the mode was not compared, or if over 5% of its sessions stop early.
-    pub fn cost_usd(&self, mode: Mode) -> Option<f64> {
-        self.cost_of(|option| option.entrant.mode == mode)
-    }
-
-    /// As [`Self::cost_usd`], for the option of this name.
+    /// The mean cost of a session under the option or the mode of this name. None if there is none, or if over 5% of
+    /// its sessions stop early.
     pub fn option_cost_usd(&self, name: &str) -> Option<f64> {
-        self.cost_of(|option| option.name().to_string() == name)
-    }
-
-    fn cost_of(&self, is_meant: impl Fn(&OptionResult) -> bool) -> Option<f64> {
-        let option = self.result.ranking.options.iter().find(|option| is_meant(option))?;
+        let option = self.0.ranking.options.iter().find(|option| option.name().to_string() == name)?;
         option.has_figures.then(|| option.mean(Metric::CostUsd))
     }
 
     /// What the answer assumes, the warnings, and the limits that an option breaks.
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
-        self.result.findings.iter()
+        self.0.findings.iter()
     }
 }

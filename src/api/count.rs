@@ -2,7 +2,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::analysis::count::{self, Naming};
+use crate::tools::count::{self, Naming};
 use crate::{Error, Finding, Result, files};
 
 /// What the definitions in a catalog file cost, as written. `model` is an id or an alias, and None is the

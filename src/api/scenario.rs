@@ -30,7 +30,7 @@ impl Scenario {
     ///
     /// If the patch is not an object, or the result has an unknown key or a value out of range.
     pub fn with(&self, patch: &impl Serialize) -> Result<Self> {
-        Self::resolve(self.draft.patched(&as_patch(patch)?)?)
+        Self::resolve(self.draft.patched(&as_patch(patch)?)?.restated())
     }
 
     /// This scenario with one more option for [`compare_options`](crate::compare_options): a name, and a patch

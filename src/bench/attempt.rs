@@ -9,7 +9,7 @@ use super::process::{self, End};
 use super::series::Series;
 use super::store::{self, Outcome, Place};
 use super::tasks::{Task, Words};
-use crate::analysis::bench::SavedRun;
+use crate::answers::bench::SavedRun;
 use crate::error::{Error, Result};
 use crate::system::child::Program;
 use crate::system::private_file::PrivateFile;

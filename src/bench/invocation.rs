@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use super::appliable::{is_route, refuse_unappliable};
-use crate::analysis::bench::ShownSettings;
+use crate::answers::bench::ShownSettings;
 use crate::client::SEARCH_TOOL;
 use crate::client::definitions::server_prefix;
 use crate::client::env::VARIABLES;

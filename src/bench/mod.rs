@@ -1,6 +1,6 @@
 //! Runs the user's tasks through their own `claude -p`, once for each option, and saves every run.
 //!
-//! `analysis::bench` turns saved runs into an answer. Nothing here compares them.
+//! `answers::bench` turns saved runs into an answer. Nothing here compares them.
 
 mod appliable;
 mod attempt;

@@ -10,7 +10,7 @@ use super::invocation::Invocation;
 use super::order::{Slot, slots};
 use super::store::{self, OptionRecord, Place, Store};
 use super::tasks::Task;
-use crate::analysis::bench::{Plan, PlannedOption, Prediction, Saved, SavedRun};
+use crate::answers::bench::{Plan, PlannedOption, Prediction, Saved, SavedRun};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::units::grouped;
@@ -145,7 +145,7 @@ impl Series {
 
     fn write_manifest(&self) -> Result<()> {
         let mut manifest = self.store.manifest()?;
-        manifest.schema_version = crate::analysis::SCHEMA_VERSION;
+        manifest.schema_version = super::store::FORMAT_VERSION;
         for (position, (invocation, predicted)) in self.invocations.iter().zip(&self.predictions).enumerate() {
             let record = OptionRecord { checksum: self.option_checksum(invocation), predicted: *predicted };
             manifest.options.shift_insert(position, invocation.name.clone(), record);

@@ -10,12 +10,14 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::bench::{Measured, Prediction, Saved, SavedRun};
+use crate::answers::bench::{Measured, Prediction, Saved, SavedRun};
 use crate::error::{Error, Result};
 use crate::files::{self, Existing};
 use crate::json::Source;
 use crate::transcript::{self, PriceList};
 
+/// Of the files in a folder of runs.
+pub const FORMAT_VERSION: u32 = 1;
 const MANIFEST: &str = "series.json";
 const LOCK: &str = ".series-lock";
 const ATTEMPT: &str = "attempt-";

@@ -4,11 +4,12 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::entry::{CONNECTOR_PREFIX, Endpoint, Entry, Transport};
+use super::entry::{Endpoint, Entry, Transport};
 use super::live::{self, Failure, Listing, STDERR_FOLLOWS};
 use super::secrets::Redactor;
 use super::{Options, ServerFact};
 use crate::catalog::{self, Partial};
+use crate::client::definitions::CONNECTOR_PREFIX;
 use crate::finding::{Finding, Findings};
 use crate::scenario::format::Origin;
 use crate::units::quantity;

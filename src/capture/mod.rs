@@ -48,7 +48,6 @@ pub struct Capture {
     pub servers: Vec<Captured>,
     /// The scenario that was written.
     pub scenario: Option<String>,
-    #[serde(flatten)]
     pub findings: Findings,
 }
 
@@ -56,7 +55,12 @@ impl Capture {
     /// Starts nothing.
     pub fn listing(entries: &[Entry], mut findings: Findings) -> Self {
         findings.extend(entries.iter().flat_map(|entry| entry.findings.clone()));
-        Self { schema_version: 1, servers: entries.iter().map(Captured::listed).collect(), scenario: None, findings }
+        Self {
+            schema_version: crate::json::SCHEMA_VERSION,
+            servers: entries.iter().map(Captured::listed).collect(),
+            scenario: None,
+            findings,
+        }
     }
 
     pub fn run(entries: &[Entry], options: &Options, findings: Findings, progress: &dyn Progress) -> Self {

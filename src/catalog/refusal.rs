@@ -91,6 +91,17 @@ fn is_set_of_strings(value: &Tree) -> bool {
     })
 }
 
+impl Refusal {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::PropertyName => {
+                "the API refuses a top-level property name that is not 1 to 64 of A-Z, a-z, 0-9, _, . and -"
+            }
+            Self::InvalidSchema => "the API refuses an input schema that is not valid JSON Schema 2020-12",
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};

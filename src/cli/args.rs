@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use clap::builder::PossibleValue;
 use clap::{Args, value_parser};
 
-use crate::analysis::diff::FailOn;
-use crate::analysis::plan::Objective;
-use crate::analysis::profile::Grouping;
-use crate::analysis::slim::EditKind;
+use crate::answers::diff::FailOn;
+use crate::answers::plan::Objective;
+use crate::answers::profile::Grouping;
 use crate::client::Mode;
 use crate::limits;
 use crate::scenario::{Patch, TypedOption};
 use crate::tokens::Tokenizer;
+use crate::tools::slim::EditKind;
 
 /// Lets clap parse, list and complete the names of these enums.
 macro_rules! value_enums {

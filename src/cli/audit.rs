@@ -2,10 +2,11 @@
 
 use super::args::{Changes, Output, Sampling};
 use super::connecting::Connecting;
+use super::progress::Bar;
 use super::project::{Known, Project};
 use super::scenarios::resolve;
-use crate::analysis::advice::{self, Provenance};
-use crate::analysis::gate::Status;
+use crate::answers::audit::{self, Provenance};
+use crate::answers::gate::GateStatus;
 use crate::capture::setup::Setup;
 use crate::capture::{self, Captured};
 use crate::error::Result;
@@ -33,7 +34,7 @@ pub struct Args {
     pub output: Output,
 }
 
-pub fn run(args: &Args) -> Result<Status> {
+pub fn run(args: &Args) -> Result<GateStatus> {
     let setup = args.connecting.read_setup()?;
     let mut findings = Findings::default();
     let mut project = Project::read(&setup, &args.known, &args.changes, &mut findings)?;
@@ -43,20 +44,23 @@ pub fn run(args: &Args) -> Result<Status> {
     let mut captured = args.connecting.connect(&setup, &project.entries, findings);
     project.complete(&mut captured)?;
 
-    let Project { mut file, history, memory_sizes, .. } = project;
+    let Project { mut file, history, memory_sizes, guessed_keys, .. } = project;
     capture::add_inline_servers(&captured, &mut file);
     // They were never started, but --remove checks that its names exist.
     file.servers.get_or_insert_default().extend(unwanted.into_iter().map(|name| (name, ServerSection::default())));
     if let Some((folder, _)) = &history {
         file.workload.get_or_insert_default().transcripts = Some(Paths(vec![folder.to_string_lossy().into_owned()]));
     }
-    let mut scenario = resolve(Draft::new(file), &args.changes, &Sampling::default())?;
+    // The project's servers are all that there are from now on, even if it has none.
+    let mut draft = Draft::new(file);
+    (draft.lists_servers, draft.guessed_keys) = (true, guessed_keys);
+    let mut scenario = resolve(draft.restated(), &args.changes, &Sampling::default())?;
     if let Some((_, recordings)) = history {
         scenario.set_recordings(recordings);
     }
 
     let places = Places { setup: &setup, servers: &captured.servers, changes: &args.changes };
-    let mut audit = advice::audit(&scenario, &places)?;
+    let mut audit = audit::audit(&scenario, &places, &Bar::new("Simulating"))?;
     audit.check.findings.extend(captured.findings);
     args.output.show(&audit, || views::check::audit(&audit, &memory_sizes, args.output.detail()))?;
     Ok(audit.check.status)
@@ -76,8 +80,8 @@ impl Provenance for Places<'_> {
         self.servers.iter().find(|server| server.name == name).map(|server| server.source.clone())
     }
 
-    fn file_for_mode(&self) -> String {
-        self.setup.settings.file_setting("ENABLE_TOOL_SEARCH").unwrap_or(".claude/settings.json").to_owned()
+    fn file_for_variable(&self, name: &str) -> Option<String> {
+        self.setup.settings.file_setting(name).map(str::to_owned)
     }
 
     fn of_search_deny_rule(&self) -> Option<String> {

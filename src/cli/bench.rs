@@ -6,11 +6,11 @@ use std::time::Duration;
 use super::args::{Force, Output};
 use super::output;
 use super::scenarios::read;
-use crate::analysis::bench::{self, BenchFact};
-use crate::analysis::comparison::{Lineup, distinct_modes};
-use crate::analysis::gate::Status;
+use crate::answers::bench::{self, BenchFact};
+use crate::answers::gate::GateStatus;
 use crate::bench::{McpConfig, Series, SeriesEnd, Store, invocations, read_tasks, refuse_own_flags};
 use crate::client::Mode;
+use crate::compare::{Question, Study, distinct_modes};
 use crate::error::{Error, Result};
 use crate::finding::Finding;
 use crate::limits;
@@ -71,7 +71,7 @@ pub struct Args {
     pub output: Output,
 }
 
-pub fn run(args: &Args) -> Result<Status> {
+pub fn run(args: &Args) -> Result<GateStatus> {
     match (&args.from, &args.scenario, &args.tasks, args.max_usd, &args.out) {
         (Some(folder), ..) => report(args, folder, None),
         (None, Some(scenario), Some(tasks), Some(max_usd), Some(folder)) => {
@@ -105,7 +105,10 @@ fn series(args: &Args, scenario: &Path, tasks: &Path, max_usd: f64, folder: &Pat
     Ok(Series {
         invocations: invocations(&scenarios, &mcp_config)?,
         tasks: read_tasks(tasks)?,
-        predictions: bench::predict(&Lineup::of_scenarios(scenarios))?,
+        predictions: bench::predict(Study::new(
+            &whole,
+            &Question { reference: options[0].clone(), options, teams: Vec::new() },
+        )?)?,
         rounds: args.runs,
         max_usd,
         timeout: args.timeout,
@@ -155,14 +158,14 @@ fn run_series(series: &Series, args: &Args) -> Result<SeriesEnd> {
     end
 }
 
-fn report(args: &Args, folder: &Path, stopped: Option<BenchFact>) -> Result<Status> {
+fn report(args: &Args, folder: &Path, stopped: Option<BenchFact>) -> Result<GateStatus> {
     let saved = Store::at(folder).read()?;
     if let Some(stopped) = stopped.as_ref().filter(|_| saved.runs.is_empty()) {
         output::warning(&stopped.to_string());
-        return Ok(Status::Fails);
+        return Ok(GateStatus::Fails);
     }
     let mut result = bench::bench(saved, args.first.as_deref()).map_err(|error| error.in_file(folder))?;
-    let status = if stopped.is_some() { Status::Fails } else { Status::Passes };
+    let status = if stopped.is_some() { GateStatus::Fails } else { GateStatus::Passes };
     result.findings.extend(stopped.map(|fact| Finding::warning("--max-usd", fact)));
     args.output.show(&result, || views::bench::bench(&result, args.output.detail()))?;
     if let Some(out) = &args.out {

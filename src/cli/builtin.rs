@@ -7,44 +7,45 @@ use clap::CommandFactory;
 use super::args::{Force, Output};
 use super::commands::Cli;
 use super::output;
-use crate::analysis::gate::Status;
-use crate::analysis::{listings, measure};
+use crate::answers::gate::GateStatus;
+use crate::answers::listings;
 use crate::error::Result;
 use crate::files;
 use crate::report::views;
 use crate::scenario::format::ScenarioFile;
+use crate::tools::build_preset;
 
-pub fn init(file: &Path, force: &Force) -> Result<Status> {
+pub fn init(file: &Path, force: &Force) -> Result<GateStatus> {
     files::write_file(file, include_bytes!("starter.json"), force.existing())?;
     output::wrote(file);
-    Ok(Status::Passes)
+    Ok(GateStatus::Passes)
 }
 
-pub fn presets(model: Option<String>, to_measure: &[PathBuf], output: &Output) -> Result<Status> {
+pub fn presets(model: Option<String>, to_measure: &[PathBuf], output: &Output) -> Result<GateStatus> {
     for path in to_measure {
-        output::print(format!("{}\n", serde_json::json!(measure::measure(path)?)).as_bytes())?;
+        output::print(format!("{}\n", serde_json::json!(build_preset::measure(path)?)).as_bytes())?;
     }
     if to_measure.is_empty() {
         let presets = listings::presets(model);
         output.show(&presets, || views::listings::presets(&presets))?;
     }
-    Ok(Status::Passes)
+    Ok(GateStatus::Passes)
 }
 
-pub fn models(output: &Output) -> Result<Status> {
+pub fn models(output: &Output) -> Result<GateStatus> {
     let models = listings::models();
     output.show(&models, || views::listings::models(&models))?;
-    Ok(Status::Passes)
+    Ok(GateStatus::Passes)
 }
 
-pub fn schema() -> Result<Status> {
+pub fn schema() -> Result<GateStatus> {
     output::print(&output::json(&ScenarioFile::json_schema()))?;
-    Ok(Status::Passes)
+    Ok(GateStatus::Passes)
 }
 
-pub fn completions(shell: clap_complete::Shell) -> Result<Status> {
+pub fn completions(shell: clap_complete::Shell) -> Result<GateStatus> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "ctxbudget", &mut script);
     output::print(&script)?;
-    Ok(Status::Passes)
+    Ok(GateStatus::Passes)
 }

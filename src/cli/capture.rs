@@ -8,7 +8,7 @@ use super::args::{Changes, Force, Output};
 use super::connecting::Connecting;
 use super::output;
 use super::project::{self, Known, Project};
-use crate::analysis::gate::Status;
+use crate::answers::gate::GateStatus;
 use crate::capture::setup::Setup;
 use crate::capture::{self, Capture, Entry};
 use crate::error::{Error, Result};
@@ -49,7 +49,7 @@ pub struct Args {
     pub output: Output,
 }
 
-pub fn run(args: &Args) -> Result<Status> {
+pub fn run(args: &Args) -> Result<GateStatus> {
     let setup = args.connecting.read_setup()?;
     let mut findings = Findings::default();
     if let Some(entries) = named_servers(args, &setup, &mut findings)? {
@@ -91,10 +91,10 @@ fn headers(typed: &[String]) -> Result<Map<String, Value>> {
     typed.iter().map(header).collect()
 }
 
-fn list(args: &Args, entries: &[Entry], findings: Findings) -> Result<Status> {
+fn list(args: &Args, entries: &[Entry], findings: Findings) -> Result<GateStatus> {
     let listing = Capture::listing(entries, findings);
     args.output.show(&listing, || views::capture::listing(&listing))?;
-    Ok(Status::Passes)
+    Ok(GateStatus::Passes)
 }
 
 fn connect(args: &Args, setup: &Setup, entries: &[Entry], findings: Findings) -> Result<Capture> {
@@ -110,8 +110,8 @@ fn connect(args: &Args, setup: &Setup, entries: &[Entry], findings: Findings) ->
     Ok(args.connecting.connect(setup, entries, findings))
 }
 
-fn save(args: &Args, mut capture: Capture, scenario: ScenarioFile) -> Result<Status> {
+fn save(args: &Args, mut capture: Capture, scenario: ScenarioFile) -> Result<GateStatus> {
     let saved = capture::save(&mut capture, scenario, &args.out, args.force.existing());
     args.output.show(&capture, || views::capture::capture(&capture))?;
-    saved.map(|()| if capture.has_failures() { Status::Unknown } else { Status::Passes })
+    saved.map(|()| if capture.has_failures() { GateStatus::Unknown } else { GateStatus::Passes })
 }

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use super::args::{Changes, Output, Sampling, Selection};
-use super::scenarios::{change, load_whole};
-use crate::analysis;
-use crate::analysis::gate::Status;
+use super::scenarios::{load_whole, server_change};
+use crate::answers::check;
+use crate::answers::gate::GateStatus;
+use crate::compare::Study;
 use crate::error::Result;
 use crate::report::views;
 
@@ -21,12 +22,11 @@ pub struct Args {
     pub output: Output,
 }
 
-pub fn run(args: &Args) -> Result<Status> {
-    let (path, sampling) = (args.scenario.as_deref(), Sampling::default());
-    let (whole, selection) = (load_whole(path, &args.changes, &sampling)?, &args.selection);
-    let mut check = analysis::check::whole(&whole, &selection.one_option(&whole)?, &selection.teams(&whole)?)?;
-    let of_figures = Selection { option: selection.option.clone(), team: check.team.clone() };
-    if let Some(change) = change(path, &args.changes, &sampling, &whole, &of_figures)? {
+pub fn run(args: &Args) -> Result<GateStatus> {
+    let whole = load_whole(args.scenario.as_deref(), &args.changes, &Sampling::default())?;
+    let question = args.selection.one_question(&whole)?;
+    let mut check = check::check(&Study::new(&whole, &question)?)?;
+    if let Some(change) = server_change(&whole, &question.options[0], &question.teams)? {
         check.add_change(change);
     }
     args.output.show(&check, || views::check::check(&check, args.output.detail()))?;

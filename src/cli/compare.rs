@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use super::args::{Changes, Folder, Modes, Output, Sampling, Selection};
 use super::output;
 use super::progress::Bar;
-use super::scenarios::{change, load_whole};
-use crate::analysis::compare;
-use crate::analysis::gate::Status;
+use super::scenarios::{load_whole, server_change};
+use crate::answers::compare;
+use crate::answers::gate::GateStatus;
+use crate::compare::{Depth, Study};
 use crate::error::Result;
 use crate::report::csv;
 use crate::report::views;
@@ -30,18 +31,19 @@ pub struct Args {
     pub output: Output,
 }
 
-pub fn run(args: &Args) -> Result<Status> {
+pub fn run(args: &Args) -> Result<GateStatus> {
     let path = args.scenario.as_deref();
     let whole = load_whole(path, &args.changes, &args.sampling)?;
     let (chosen, question) = args.selection.question(&whole, &args.modes, args.changes.mode)?;
-    let mut comparison = compare::compare(&chosen, &question, &Bar::new("Simulating"))?;
+    let mut comparison =
+        compare::compare(&Study::new(&chosen, &question)?, Depth::WithConfidence, &Bar::new("Simulating"))?;
     if question.teams.is_empty() {
-        comparison.change = change(path, &args.changes, &args.sampling, &whole, &Selection::default())?;
+        comparison.change = server_change(&whole, &whole.draft.first_option(), &[])?;
     }
     let document = || views::compare::compare(&comparison);
     args.output.show(&comparison, document)?;
     if let Some(folder) = &args.folder.out {
         output::write_report(folder, &args.folder.force, &comparison, document(), csv::of_comparison(&comparison))?;
     }
-    Ok(Status::Passes)
+    Ok(GateStatus::Passes)
 }

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use super::args::Output;
-use crate::analysis::count::{self, Content, Naming};
-use crate::analysis::gate::Status;
+use crate::answers::gate::GateStatus;
 use crate::catalog::Partial;
 use crate::error::Result;
 use crate::report::views;
 use crate::tokens::Tokenizer;
+use crate::tools::count::{self, Content, Naming};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,7 +37,7 @@ pub struct Args {
     pub output: Output,
 }
 
-pub fn run(args: &Args) -> Result<Status> {
+pub fn run(args: &Args) -> Result<GateStatus> {
     args.server.as_deref().map_or(Ok(()), crate::catalog::check_server_name)?;
     let options = count::Options {
         model: args.model.clone(),
@@ -48,5 +48,5 @@ pub fn run(args: &Args) -> Result<Status> {
     };
     let counts = count::count(&args.files, crate::files::read_input, &options)?;
     args.output.show(&counts, || views::count::count(&counts, options.content, args.output.detail()))?;
-    Ok(Status::Passes)
+    Ok(GateStatus::Passes)
 }

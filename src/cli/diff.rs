@@ -1,20 +1,22 @@
 //! `diff`: what changed between two scenarios or two catalogs.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use super::args::{Changes, Folder, Output, Sampling, Selection};
 use super::output;
 use super::scenarios::resolve_whole;
-use crate::analysis::diff::{self, FailOn};
-use crate::analysis::gate::Status;
+use crate::answers::compare::CompareFact;
+use crate::answers::diff::{self, DiffQuestion, FailOn};
+use crate::answers::gate::GateStatus;
 use crate::catalog::{self, Catalog, Partial};
+use crate::compare::Depth;
 use crate::error::{Error, Result};
 use crate::files;
+use crate::finding::Finding;
 use crate::report::views::{self, Detail};
-use crate::scenario::format::{BudgetSection, ScenarioFile};
-use crate::scenario::values::{Real, Whole};
-use crate::scenario::{self, Draft, Scenario, Server};
+use crate::scenario::format::ScenarioFile;
+use crate::scenario::{self, Draft, Patch, Scenario};
+use crate::tools::diff::Pair;
 use crate::units::listed;
 
 #[derive(clap::Args)]
@@ -36,7 +38,7 @@ pub struct Args {
     #[arg(long, value_name = "LIMIT", value_parser = parse_growth)]
     pub max_growth: Option<Growth>,
     /// Exit 1 if any one tool costs more
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=i64::from(crate::limits::TOKENS)))]
     pub max_tool_tokens: Option<u32>,
     #[command(flatten)]
     pub folder: Folder,
@@ -62,16 +64,24 @@ enum Side {
     Catalogs(Vec<Catalog>),
 }
 
-pub fn run(args: &Args) -> Result<Status> {
+pub fn run(args: &Args) -> Result<GateStatus> {
     let inputs = [&args.old, &args.new].into_iter().chain(&args.budget);
     if inputs.filter(|path| files::is_stdin(path)).count() > 1 {
         return Err(Error::new("only one file can come from stdin").remedy("save the other, and give its path"));
     }
-    let (whole_old, whole_new) = scenarios(args)?;
-    let (old, mut new) = (args.selection.one_setup(&whole_old)?, args.selection.one_setup(&whole_new)?);
-    new.budget = budget(args, &old, &new)?;
-    let mut diff = diff::diff(&old, &new)?.gated(&args.fail_on);
-    diff.findings.extend(args.selection.teams_left_out(&whole_new));
+    let (old, new) = scenarios(args)?;
+    let (sides, is_inherited) = with_limits(args, old, new)?;
+    let (teams, options) = (args.selection.teams(&sides.new)?, sides.map(|side| args.selection.one_option(side)));
+    let month_has_no_size = teams.is_empty() && sides.new.budget.monthly_usd.is_some();
+    if month_has_no_size && !is_inherited {
+        return Err(sides.new.draft.monthly_limit_needs_teams());
+    }
+    let sides = Pair { old: (&sides.old, options.old?), new: (&sides.new, options.new?) };
+    let mut diff = diff::diff(&DiffQuestion { sides, teams, fail_on: &args.fail_on, depth: Depth::WithConfidence })?;
+    if month_has_no_size {
+        diff.budget.monthly_usd = None;
+        diff.findings.push(Finding::warning("budget.monthlyUsd", CompareFact::MonthlyLimitNotJudged));
+    }
     args.output.show(&diff, || views::diff::diff(&diff, args.output.detail()))?;
     if let Some(folder) = &args.folder.out {
         output::write_report(folder, &args.folder.force, &diff, views::diff::diff(&diff, Detail::Full), Vec::new())?;
@@ -121,12 +131,8 @@ fn of_catalogs(mut catalogs: Vec<Catalog>, path: &Path, changes: &Changes, args:
     let named_file = if files::is_stdin(&args.new) { &args.old } else { &args.new };
     let name = args.server.clone().unwrap_or_else(|| scenario::stem(named_file));
     let draft = Draft::new(ScenarioFile { name: Some(name.clone()), ..Default::default() });
-    let mut scenario = resolve_whole(draft, changes, &args.sampling)?;
-    for catalog in catalogs {
-        let server = catalog.server.clone().unwrap_or_else(|| name.clone());
-        scenario.servers.push(Server::new(&server, Arc::new(catalog)));
-    }
-    Ok(scenario)
+    let named = catalogs.into_iter().map(|catalog| (catalog.server.clone().unwrap_or_else(|| name.clone()), catalog));
+    resolve_whole(draft, changes, &args.sampling)?.with_catalogs(named.collect())
 }
 
 /// A file's one catalog, or that of `server` among several.
@@ -140,20 +146,24 @@ fn only_catalog(mut catalogs: Vec<Catalog>, server: &str) -> Result<Catalog> {
     Ok(catalogs.swap_remove(place))
 }
 
-/// A flag comes before the file of `--budget`, and that before the scenarios.
-fn budget(args: &Args, old: &Scenario, new: &Scenario) -> Result<BudgetSection> {
-    let mut budget = diff::inherit_budget(&old.budget, &new.budget);
-    if let Some(path) = &args.budget {
-        budget = diff::read_budget(path, &budget)?;
+/// Both sides with the limits of `--budget`, and over those, the limits of the other flags. A new side with no limits
+/// takes the old side's, as a fresh capture has none. Also returns whether any monthly limit came from elsewhere.
+fn with_limits(args: &Args, old: Scenario, mut new: Scenario) -> Result<(Pair<Scenario>, bool)> {
+    let has_no_own_month = new.budget.monthly_usd.is_none();
+    if new.budget.limits().is_empty() {
+        new = new.patched(&Patch::setting(&["budget"], old.budget.limits()))?;
     }
+    let mut limits = args.budget.as_deref().map(diff::read_limits).transpose()?.unwrap_or_default();
     if let Some(growth) = args.max_growth {
-        (budget.growth_tokens, budget.growth_percent) = match growth {
-            Growth::Tokens(tokens) => (Some(Whole(tokens)), None),
-            Growth::Percent(percent) => (None, Some(Real(percent))),
+        let (tokens, percent) = match growth {
+            Growth::Tokens(tokens) => (Some(tokens), None),
+            Growth::Percent(percent) => (None, Some(percent)),
         };
+        limits.extend([("growthTokens".into(), tokens.into()), ("growthPercent".into(), percent.into())]);
     }
-    budget.tool_tokens = args.max_tool_tokens.map(Whole).or(budget.tool_tokens);
-    Ok(budget)
+    limits.extend(args.max_tool_tokens.map(|tokens| ("toolTokens".into(), tokens.into())));
+    let limited = |side: Scenario| side.redrafted(side.draft.with_flags(&Patch::setting(&["budget"], limits.clone()))?);
+    Ok((Pair { old: limited(old)?, new: limited(new)? }, has_no_own_month))
 }
 
 fn parse_growth(typed: &str) -> Result<Growth, String> {
@@ -161,7 +171,7 @@ fn parse_growth(typed: &str) -> Result<Growth, String> {
         Some(percent) => {
             percent.trim().parse().ok().filter(|percent| (0.0..=1e6).contains(percent)).map(Growth::Percent)
         }
-        None => typed.trim().parse().ok().map(Growth::Tokens),
+        None => typed.trim().parse().ok().map(|tokens: u32| Growth::Tokens(tokens.min(crate::limits::TOKENS))),
     };
     growth.ok_or_else(|| "expected a number of tokens, or a percentage such as 10%".into())
 }

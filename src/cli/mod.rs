@@ -30,7 +30,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
 
-use crate::analysis::gate::Status;
+use crate::answers::gate::GateStatus;
 use crate::error::Result;
 use commands::{Cli, Command};
 
@@ -43,16 +43,16 @@ pub fn main() -> ExitCode {
     let cli = Cli::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit());
     let status = run(cli.command).unwrap_or_else(|error| {
         output::error(&error);
-        Status::Unknown
+        GateStatus::Unknown
     });
     ExitCode::from(match status {
-        Status::Passes => 0,
-        Status::Fails => 1,
-        Status::Unknown => 2,
+        GateStatus::Passes => 0,
+        GateStatus::Fails => 1,
+        GateStatus::Unknown => 2,
     })
 }
 
-fn run(command: Command) -> Result<Status> {
+fn run(command: Command) -> Result<GateStatus> {
     // Without a handler, an interruption only risks what it would in any program.
     drop(crate::system::signals::on_interruption(|| {
         let _no_more_writes = crate::files::hold_writes();

@@ -3,16 +3,18 @@
 use std::path::PathBuf;
 
 use clap::value_parser;
+use serde_json::json;
 
 use super::args::{Changes, Folder, Output, Sampling, Selection};
 use super::output;
 use super::progress::Bar;
 use super::scenarios::load_whole;
-use crate::analysis::gate::Status;
-use crate::analysis::plan::Objective;
+use crate::answers::gate::GateStatus;
+use crate::answers::plan::{self, Objective};
 use crate::error::Result;
+use crate::files;
 use crate::report::views;
-use crate::{analysis, files};
+use crate::scenario::Patch;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,7 +23,7 @@ pub struct Args {
     /// What to lower
     #[arg(long, ignore_case = true, default_value = "cost")]
     pub minimize: Objective,
-    /// Scale the cost to a team
+    /// Scale the cost to a month of this many sessions [default: the teams' own]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     pub sessions_per_month: Option<u32>,
     /// Save the scenario with the recommended settings
@@ -39,11 +41,15 @@ pub struct Args {
     pub output: Output,
 }
 
-pub fn run(args: &Args) -> Result<Status> {
-    let whole = load_whole(args.scenario.as_deref(), &args.changes, &args.sampling)?;
-    let scenario = args.selection.one_setup(&whole)?;
-    let mut plan = analysis::plan::plan(&scenario, args.minimize, args.sessions_per_month, &Bar::new("Planning"))?;
-    plan.findings.extend(args.selection.teams_left_out(&whole));
+pub fn run(args: &Args) -> Result<GateStatus> {
+    let mut whole = load_whole(args.scenario.as_deref(), &args.changes, &args.sampling)?;
+    let needs_a_month = whole.budget.monthly_usd.is_some() && whole.draft.team_names().is_empty();
+    if let Some(sessions) = args.sessions_per_month.filter(|_| needs_a_month) {
+        whole = whole
+            .patched(&Patch::setting(&["teams", "all"], json!({ "people": 1, "sessionsPerPersonMonth": sessions })))?;
+    }
+    let question = args.selection.one_question(&whole)?;
+    let plan = plan::plan(&whole, &question, args.minimize, args.sessions_per_month, &Bar::new("Planning"))?;
     let document = || views::plan::plan(&plan, args.output.detail());
     args.output.show(&plan, document)?;
     if let Some(path) = &args.write {

@@ -8,16 +8,14 @@ use jiff::tz::TimeZone;
 use super::args::{Folder, Output};
 use super::output;
 use super::progress::Bar;
-use super::scenarios::read;
-use crate::analysis::gate::Status;
-use crate::analysis::profile::{self, Grouping, Period, Question};
-use crate::analysis::replay::Replayer;
+use super::scenarios::load_on_transcripts;
+use crate::answers::gate::GateStatus;
+use crate::answers::profile::{self, Grouping, Period, ProfileQuestion};
+
 use crate::capture::setup::Machine;
 use crate::error::{Error, Result};
 use crate::report::csv;
 use crate::report::views;
-use crate::scenario::Scenario;
-use crate::transcript;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,7 +33,7 @@ pub struct Args {
     /// Compare the days before this one with the rest
     #[arg(long, value_name = "DATE", value_parser = parse_date)]
     pub split: Option<Date>,
-    /// A scenario to take tool sizes and prices from
+    /// A scenario, whose keys replace those of each session's own setup
     #[arg(long, value_name = "FILE")]
     pub scenario: Option<PathBuf>,
     /// Do not replay the sessions under other settings
@@ -47,23 +45,23 @@ pub struct Args {
     pub output: Output,
 }
 
-pub fn run(args: &Args) -> Result<Status> {
+pub fn run(args: &Args) -> Result<GateStatus> {
     if let Some((since, until)) = args.since.zip(args.until).filter(|(since, until)| since > until) {
         return Err(Error::new(format!("--since {since} is after --until {until}")).remedy("swap them"));
     }
-    let scenario = args.scenario.as_deref().map(|path| Scenario::resolve(read(path)?)).transpose()?;
+
     let paths = if args.transcripts.is_empty() { vec![own_history()?] } else { args.transcripts.clone() };
-    let recordings = transcript::read_all(&paths, &Bar::new("Reading"))?;
+    let (whole, recordings) = load_on_transcripts(args.scenario.as_deref(), &paths)?;
 
     let period = Period { since: args.since, until: args.until, zone: TimeZone::system() };
-    let question = Question { period, grouping: args.by, split: args.split, with_levers: !args.no_levers };
-    let profile = profile::profile(&recordings, &Replayer::new(scenario.as_ref()), &question, &Bar::new("Replaying"))?;
+    let question = ProfileQuestion { period, grouping: args.by, split: args.split, with_levers: !args.no_levers };
+    let profile = profile::profile(&recordings, &whole, &question, &Bar::new("Replaying"))?;
     let document = || views::profile::profile(&profile, args.output.detail());
     args.output.show(&profile, document)?;
     if let Some(folder) = &args.folder.out {
         output::write_report(folder, &args.folder.force, &profile, document(), csv::profile::sheets(&profile))?;
     }
-    Ok(Status::Passes)
+    Ok(GateStatus::Passes)
 }
 
 fn own_history() -> Result<PathBuf> {

@@ -1,6 +1,7 @@
 //! The project as Claude Code would start in it, which `audit` judges and `capture` saves.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 
@@ -10,16 +11,18 @@ use super::scenarios::resolve;
 use crate::capture::setup::context_report::ContextReport;
 use crate::capture::setup::{Clues, Installation, OwnTexts, Setup, SetupFact};
 use crate::capture::{self, Capture, Entry};
+use crate::client::env::MODE_VARIABLE;
 use crate::client::models::{LONG_WINDOW, Model};
 use crate::client::release::Version;
 use crate::client::{Client, Settings};
 use crate::error::Result;
 use crate::finding::{Finding, Findings};
-use crate::loadout::{Loadout, first_requests};
+use crate::loadout::Loadout;
 use crate::scenario::format::ScenarioFile;
-use crate::scenario::values::Whole;
-use crate::scenario::{Draft, Scenario};
+use crate::scenario::values::{EnvValue, TokenChange, Whole};
+use crate::scenario::{Draft, RecordedKey, Scenario};
 use crate::transcript::{self, Recording, Recordings, Turn};
+use crate::workload::replay::{History, startup_offset};
 use crate::{files, limits};
 
 /// What the user knows of their client, and no file holds.
@@ -38,7 +41,9 @@ pub struct Project {
     pub file: ScenarioFile,
     /// The session's servers, its agents' and its claude.ai connectors.
     pub entries: Vec<Entry>,
-    pub history: Option<(PathBuf, Recordings)>,
+    pub history: Option<(PathBuf, Arc<Recordings>)>,
+    /// The keys of `file` that no setting gives, and that were taken from the last session.
+    pub guessed_keys: Vec<RecordedKey>,
     /// The parts of `memoryTokens`, each with its name.
     pub memory_sizes: Vec<(String, u32)>,
     context: Option<ContextReport>,
@@ -54,8 +59,12 @@ impl Project {
         let last_session = history.as_ref().and_then(|(_, recordings)| last_session(recordings));
 
         let mut file = installation.scenario(findings);
+        // A mode that no setting gives is `unset`, whatever mode past sessions had.
+        file.env.get_or_insert_default().entry(MODE_VARIABLE.into()).or_insert(EnvValue(String::new()));
+        let mut guessed_keys = Vec::new();
         if let Some(session) = last_session {
             learn_from(session, &mut file, findings);
+            guessed_keys.push(RecordedKey::CacheLifetime);
         }
         if let Some(version) = known.client_version {
             file.client.get_or_insert_default().version = Some(version);
@@ -63,6 +72,7 @@ impl Project {
         if setup.settings.place_of_model().is_none() {
             let last_model = || Some(last_session?.turns.last()?.model.to_string());
             file.model = context.as_ref().and_then(ContextReport::model_setting).or_else(last_model);
+            guessed_keys.push(RecordedKey::Model);
         }
         if let Some(session) = last_session {
             findings.extend(learn_long_window(session, &mut file)?);
@@ -77,7 +87,7 @@ impl Project {
         let mut entries = installation.servers(&client, findings)?;
         entries.extend(installation.servers_of_agents(&texts, findings)?);
         entries.extend(installation.connectors(&clues, findings));
-        Ok(Self { file, entries, history, memory_sizes, context, clues })
+        Ok(Self { file, entries, history, guessed_keys, memory_sizes, context, clues })
     }
 
     /// Fills in what the servers did not tell, and takes the fixed costs from `/context`, or else from the
@@ -88,9 +98,16 @@ impl Project {
         let mut as_it_is = self.file.clone();
         capture::add_inline_servers(capture, &mut as_it_is);
         let Some(context) = &self.context else {
-            if let Some((_, recordings)) = &self.history {
-                capture.findings.extend(first_requests::match_startup(&mut as_it_is, recordings)?);
-                self.file.client = as_it_is.client;
+            if let Some((folder, recordings)) = &self.history {
+                let mut scenario =
+                    Scenario::resolve(Draft::new(as_it_is).on_transcripts(std::slice::from_ref(folder))?)?;
+                scenario.set_recordings(recordings.clone());
+                if let Some((offset, finding)) =
+                    History::of(&scenario)?.and_then(|history| startup_offset(&history, &scenario))
+                {
+                    self.file.client.get_or_insert_default().baseline_offset = Some(TokenChange(offset));
+                    capture.findings.push(finding);
+                }
             }
             return Ok(());
         };
@@ -161,11 +178,11 @@ fn mismatch(context: &ContextReport, client: &Client) -> Option<Finding> {
     })
 }
 
-fn read_history(setup: &Setup, findings: &mut Findings) -> Option<(PathBuf, Recordings)> {
+fn read_history(setup: &Setup, findings: &mut Findings) -> Option<(PathBuf, Arc<Recordings>)> {
     let has_sessions = |folder: &PathBuf| transcript::files_at(folder).is_ok_and(|files| !files.is_empty());
     let folder = setup.machine.history_folder().filter(has_sessions)?;
     match transcript::read_all(std::slice::from_ref(&folder), &Bar::new("Reading")) {
-        Ok(recordings) => Some((folder, recordings)),
+        Ok(recordings) => Some((folder, Arc::new(recordings))),
         Err(error) => {
             let cause = error.to_string().replace('\n', "; ");
             findings.push(Finding::warning("workload.transcripts", SetupFact::SessionsNotUsed { cause }));

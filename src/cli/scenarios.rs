@@ -1,15 +1,16 @@
 //! Turns a scenario file and the flags that change it into a scenario.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::args::{Changes, Modes, Sampling, Selection};
-use crate::analysis;
-use crate::analysis::compare::{CompareFact, Question};
-use crate::analysis::diff::Diff;
+use crate::answers::diff::{self, Diff, DiffQuestion};
 use crate::client::Mode;
+use crate::compare::{Depth, Question};
 use crate::error::{Error, Result, suggest};
-use crate::finding::Finding;
-use crate::scenario::{Draft, Overrides, Patch, Scenario, ScenarioOption};
+use crate::scenario::{Draft, Overrides, Scenario, ScenarioOption};
+use crate::tools::diff::Pair;
+use crate::transcript::{self, Recordings};
 use crate::units::{excerpt, listed};
 
 /// The scenario with all its options and teams.
@@ -22,8 +23,11 @@ pub fn resolve_whole(draft: Draft, changes: &Changes, sampling: &Sampling) -> Re
 
 /// One setup: the scenario under its first option.
 pub fn resolve(draft: Draft, changes: &Changes, sampling: &Sampling) -> Result<Scenario> {
-    let whole = resolve_whole(draft, changes, sampling)?;
-    whole.alone_under(None, &whole.draft.first_option())
+    first_setup(&resolve_whole(draft, changes, sampling)?)
+}
+
+pub fn first_setup(whole: &Scenario) -> Result<Scenario> {
+    whole.under(None, &whole.draft.first_option().with_flags_last())
 }
 
 pub fn read(path: &Path) -> Result<Draft> {
@@ -38,30 +42,21 @@ pub fn load_whole(path: Option<&Path>, changes: &Changes, sampling: &Sampling) -
     resolve_whole(path.map(read).transpose()?.unwrap_or_default(), changes, sampling)
 }
 
-/// One setup: the scenario under its first option.
-pub fn load(path: Option<&Path>, changes: &Changes, sampling: &Sampling) -> Result<Scenario> {
-    Selection::default().one_setup(&load_whole(path, changes, sampling)?)
+/// A scenario file, or else an empty scenario, with these transcripts as its workload.
+pub fn load_on_transcripts(path: Option<&Path>, transcripts: &[PathBuf]) -> Result<(Scenario, Arc<Recordings>)> {
+    let mut whole = Scenario::resolve(path.map(read).transpose()?.unwrap_or_default().on_transcripts(transcripts)?)?;
+    let recordings = Arc::new(transcript::read_all(transcripts, &super::progress::Bar::new("Reading"))?);
+    whole.set_recordings(recordings.clone());
+    Ok((whole, recordings))
 }
 
-/// What `--add` and `--remove` did to the selected setup of a scenario file.
-pub fn change(
-    path: Option<&Path>,
-    changes: &Changes,
-    sampling: &Sampling,
-    after: &Scenario,
-    selection: &Selection,
-) -> Result<Option<Diff>> {
-    if path.is_none() || changes.add.is_empty() && changes.remove.is_empty() {
-        return Ok(None);
-    }
-    let of_old_servers = |patch: &Patch| {
-        after.draft.added.iter().fold(patch.clone(), |patch, name| patch.without_nested(&["servers", name]))
-    };
-    let set = changes.set.iter().map(of_old_servers).collect();
-    let before = load_whole(path, &Changes { add: Vec::new(), remove: Vec::new(), set, ..changes.clone() }, sampling)?;
-    let mut before = selection.one_setup(&before)?;
-    before.servers_removed = true;
-    analysis::diff::diff(&before, &selection.one_setup(after)?).map(Some)
+/// What `--add` and `--remove` did to one option of a scenario file.
+pub fn server_change(whole: &Scenario, option: &ScenarioOption, teams: &[String]) -> Result<Option<Diff>> {
+    let Some(before) = whole.before_server_flags()? else { return Ok(None) };
+    let patch =
+        whole.draft.added.iter().fold(option.patch.clone(), |patch, name| patch.without_nested(&["servers", name]));
+    let sides = Pair { old: (&before, ScenarioOption { patch, ..option.clone() }), new: (whole, option.clone()) };
+    diff::diff(&DiffQuestion { sides, teams: teams.to_vec(), fail_on: &[], depth: Depth::AnswerOnly }).map(Some)
 }
 
 impl Selection {
@@ -90,17 +85,9 @@ impl Selection {
         }
     }
 
-    /// The scenario under that option, with the changes of the team if one was named.
-    pub fn one_setup(&self, whole: &Scenario) -> Result<Scenario> {
-        self.teams(whole)?;
-        whole.alone_under(self.team.as_deref(), &self.one_option(whole)?)
-    }
-
-    /// For a command that takes one setup.
-    pub fn teams_left_out(&self, whole: &Scenario) -> Option<Finding> {
-        let teams = whole.draft.team_names();
-        (self.team.is_none() && !teams.is_empty())
-            .then(|| Finding::warning("teams", CompareFact::TeamsLeftOut { teams }))
+    /// For a command that judges one option, for the selected teams.
+    pub fn one_question(&self, whole: &Scenario) -> Result<Question> {
+        Ok(Question { teams: self.teams(whole)?, ..Question::of_one(whole, Some(&self.one_option(whole)?)) })
     }
 
     /// The scenario with just the selected options, and what to compare in it. `named_mode` is that of `--mode`.

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::args::{Changes, Output, Sampling};
-use super::scenarios::load;
-use crate::analysis;
-use crate::analysis::gate::Status;
-use crate::analysis::search::{Question, read_expectations};
+use super::scenarios::{first_setup, load_whole};
+
+use crate::answers::gate::GateStatus;
 use crate::error::Result;
 use crate::report::views;
+use crate::tools::search::{self, Question, read_expectations};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,7 +28,7 @@ pub struct Args {
     pub output: Output,
 }
 
-pub fn run(args: &Args) -> Result<Status> {
+pub fn run(args: &Args) -> Result<GateStatus> {
     // With --add the scenario is optional, so the first word may already be the query's.
     let is_path = |word: &&String| args.changes.add.is_empty() || Path::new(word).is_file() || word.ends_with(".json");
     let path = args.scenario.as_ref().filter(is_path);
@@ -39,10 +39,10 @@ pub fn run(args: &Args) -> Result<Status> {
         None if words.is_empty() => Question::OwnNames,
         None => Question::Query(words.join(" ")),
     };
-    let scenario = load(path.map(Path::new), &args.changes, &Sampling::default())?;
-    let searched = analysis::search::search(&scenario, &question)?;
+    let scenario = first_setup(&load_whole(path.map(Path::new), &args.changes, &Sampling::default())?)?;
+    let searched = search::search(&scenario, &question)?;
     args.output.show(&searched, || views::search::search(&searched, &question, args.output.detail()))?;
-    Ok(Status::of(&searched.findings, &[]))
+    Ok(GateStatus::of(&searched.findings, &[]))
 }
 
 fn parse_share(typed: &str) -> Result<f64, String> {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{output, scenarios};
-use crate::analysis::gate::Status;
+use crate::answers::gate::GateStatus;
 use crate::error::Result;
 use crate::serve::{self, Origin};
 use crate::system::loopback;
@@ -20,7 +20,7 @@ pub struct Args {
     pub no_open: bool,
 }
 
-pub fn run(args: &Args) -> Result<Status> {
+pub fn run(args: &Args) -> Result<GateStatus> {
     let origin = match &args.scenario {
         Some(path) => Origin::of_file(path, scenarios::read(path)?)?,
         None => Origin::of_presets()?,

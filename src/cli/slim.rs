@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use super::args::{Force, Output};
 use super::output;
-use crate::analysis::gate::Status;
-use crate::analysis::slim::{self, EditKind};
+use crate::answers::gate::GateStatus;
 use crate::catalog::Partial;
 use crate::error::Result;
 use crate::files;
 use crate::report::views;
 use crate::tokens::Tokenizer;
+use crate::tools::slim::{self, EditKind};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,7 +40,7 @@ pub struct Args {
     pub output: Output,
 }
 
-pub fn run(args: &Args) -> Result<Status> {
+pub fn run(args: &Args) -> Result<GateStatus> {
     let options = slim::Options {
         model: args.model.clone(),
         tokenizer: args.tokenizer,
@@ -56,5 +56,5 @@ pub fn run(args: &Args) -> Result<Status> {
     if let Some(path) = &args.write {
         output::wrote(path);
     }
-    Ok(Status::Passes)
+    Ok(GateStatus::Passes)
 }

@@ -6,10 +6,11 @@ use super::args::{Changes, Folder, Modes, Output, Sampling, Selection};
 use super::output;
 use super::progress::Bar;
 use super::scenarios::load_whole;
-use crate::analysis;
-use crate::analysis::gate::Status;
-use crate::analysis::sweep::Over;
+use crate::answers::compare::CompareFact;
+use crate::answers::gate::GateStatus;
+use crate::answers::sweep::{self, Over};
 use crate::error::Result;
+use crate::finding::Finding;
 use crate::report::csv;
 use crate::report::views;
 
@@ -35,12 +36,15 @@ pub struct Args {
     pub output: Output,
 }
 
-pub fn run(args: &Args) -> Result<Status> {
+pub fn run(args: &Args) -> Result<GateStatus> {
     let whole = load_whole(args.scenario.as_deref(), &args.changes, &args.sampling)?;
     let (chosen, mut question) = args.selection.question(&whole, &args.modes, args.changes.mode)?;
     question.teams = args.selection.team.iter().cloned().collect();
-    let mut sweep = analysis::sweep::sweep(&chosen, &question, &args.over, &Bar::new("Sweeping"))?;
-    sweep.findings.extend(args.selection.teams_left_out(&whole));
+    let mut sweep = sweep::sweep(&chosen, &question, &args.over, &Bar::new("Sweeping"))?;
+    let teams = whole.draft.team_names();
+    if question.teams.is_empty() && !teams.is_empty() {
+        sweep.findings.push(Finding::warning("teams", CompareFact::TeamsLeftOut { teams }));
+    }
     args.output.show(&sweep, || views::sweep::sweep(&sweep))?;
     if let Some(folder) = &args.folder.out {
         output::write_report(
@@ -51,5 +55,5 @@ pub fn run(args: &Args) -> Result<Status> {
             vec![("sweep.csv", csv::sweep(&sweep))],
         )?;
     }
-    Ok(Status::Passes)
+    Ok(GateStatus::Passes)
 }

@@ -9,6 +9,8 @@ use super::release::{Feature, Version};
 use crate::catalog::{Definition, Marks, Refusal, Schema};
 use crate::json::Tree;
 
+/// Claude Code starts the name of each claude.ai connector with this.
+pub const CONNECTOR_PREFIX: &str = "claude_ai_";
 const MAX_NAME_LENGTH: usize = 128;
 const PREFIX: &str = "mcp__";
 const SEPARATOR: &str = "__";
@@ -117,6 +119,24 @@ fn merge_branches(schema: &str) -> Option<Schema> {
     root.insert("properties".into(), properties.into());
     let root = Value::Object(root);
     Some(Schema::new(&<Tree as serde::Deserialize>::deserialize(&root).ok()?))
+}
+
+/// The server in an MCP tool's full name.
+pub fn server_of(full_name: &str) -> Option<&str> {
+    split_name(full_name).map(|(server, _)| server)
+}
+
+impl Dropped {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::NameTooLong => "the full name is over 128 characters",
+            Self::RepeatedName => "an earlier tool has the same full name",
+            Self::HiddenFromModel => "_meta.ui.visibility leaves out the model",
+            Self::RootUnion => "this release rejects anyOf, oneOf and allOf at a schema's root",
+            Self::RefusedPropertyName => Refusal::PropertyName.describe(),
+            Self::InvalidSchema => Refusal::InvalidSchema.describe(),
+        }
+    }
 }
 
 #[cfg(test)]

@@ -9,6 +9,9 @@ use super::release::{Feature, Version};
 use crate::error::nearest;
 use crate::finding::{Finding, Findings};
 
+pub const MODE_VARIABLE: &str = "ENABLE_TOOL_SEARCH";
+pub const RESULT_CAP_VARIABLE: &str = "MAX_MCP_OUTPUT_TOKENS";
+
 /// The variables that bear on the answer. Any other may hold a secret, and is neither kept nor shown.
 pub const VARIABLES: [&str; 43] = [
     "ANTHROPIC_BASE_URL",
@@ -76,6 +79,23 @@ const NOT_MODELLED: [&str; 5] = [
 ];
 
 const FIRST_PARTY_HOST: &str = "api.anthropic.com";
+
+/// Whose context the client is building.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Role {
+    #[default]
+    Session,
+    Agent,
+}
+
+impl Role {
+    pub fn cache_lifetime_variable(self) -> &'static str {
+        match self {
+            Self::Session => "CLAUDE_CODE_PROMPT_CACHE_TTL",
+            Self::Agent => "CLAUDE_CODE_SUBAGENT_PROMPT_CACHE_TTL",
+        }
+    }
+}
 
 #[derive(Debug, Clone, Default)]
 pub struct Env {
@@ -154,11 +174,11 @@ impl Env {
         NOT_MODELLED.into_iter().filter(|name| self.text(name).is_some() && self.switch(name) != Some(false))
     }
 
-    /// Whether a variable outranks `client.cacheTtl`.
-    pub fn sets_cache_lifetime(&self) -> bool {
+    /// Whether a variable sets the cache's lifetime for this role, and so outranks `client.cacheTtl`.
+    pub fn sets_cache_lifetime(&self, role: Role) -> bool {
         self.is_on("FORCE_PROMPT_CACHING_5M")
             || self.is_on("ENABLE_PROMPT_CACHING_1H")
-            || self.text("CLAUDE_CODE_PROMPT_CACHE_TTL").is_some()
+            || self.text(role.cache_lifetime_variable()).is_some()
     }
 
     pub fn names_a_gateway(&self) -> bool {

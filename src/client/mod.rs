@@ -14,6 +14,7 @@ mod model_choice;
 pub mod models;
 pub mod release;
 pub mod search;
+pub mod settings_file;
 pub mod sizes;
 pub mod tariff;
 #[cfg(test)]
@@ -21,6 +22,7 @@ mod tests;
 mod window;
 
 pub use decision::Decision;
+pub use env::Role;
 pub use facts::ClientFact;
 pub use mode::Mode;
 
@@ -63,14 +65,6 @@ named_enum! {
     }
 }
 
-/// Whose context the client is building.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Role {
-    #[default]
-    Session,
-    Agent,
-}
-
 /// How the client is set up. Whatever is absent takes the client's default.
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
@@ -88,6 +82,8 @@ pub struct Settings {
     pub baseline: Option<Baseline<Option<u32>>>,
     /// Multiplies the fixed costs that `baseline` leaves out.
     pub baseline_scale: Option<f64>,
+    /// Multiplies the deferrable built-in tools alone, where a recording shows that a session had fewer.
+    pub deferrable_scale: Option<f64>,
     /// Tokens by which a session's first request differs from all that is modelled.
     pub baseline_offset: Option<i32>,
     pub prices: Prices<Option<f64>>,
@@ -132,6 +128,14 @@ impl Settings {
         ];
         let chosen = by_variable.into_iter().find(|(name, _)| self.env.is_on(name));
         self.provider.or(chosen.map(|(_, provider)| provider)).unwrap_or(Provider::Anthropic)
+    }
+
+    pub fn has_artifact_tool(&self) -> bool {
+        self.provider() == Provider::Anthropic && !self.env.is_on("CLAUDE_CODE_DISABLE_ARTIFACT")
+    }
+
+    pub fn sets_compaction_window(&self) -> bool {
+        self.auto_compact_window.is_some() || self.env.text("CLAUDE_CODE_AUTO_COMPACT_WINDOW").is_some()
     }
 
     pub fn chosen_model(&self) -> Model {
@@ -282,10 +286,8 @@ fn tariff(chosen: &Chosen, settings: &Settings, findings: &mut Findings) -> Tari
 
 fn cache_ttl(settings: &Settings, findings: &mut Findings) -> CacheTtl {
     let env = &settings.env;
-    let (variable, otherwise) = match settings.role {
-        Role::Session => ("CLAUDE_CODE_PROMPT_CACHE_TTL", settings.cache_ttl),
-        Role::Agent => ("CLAUDE_CODE_SUBAGENT_PROMPT_CACHE_TTL", CacheTtl::FiveMinutes),
-    };
+    let variable = settings.role.cache_lifetime_variable();
+    let otherwise = if settings.role == Role::Session { settings.cache_ttl } else { CacheTtl::FiveMinutes };
     let by_variable = env.text(variable).and_then(|value| value.parse().ok());
     if env.text(variable).is_some() && by_variable.is_none() {
         findings.push(Finding::warning(variable, ClientFact::VariableNotALifetime { variable }));

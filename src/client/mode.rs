@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::ClientFact;
-use super::env::{Env, parse_switch};
+use super::env::{Env, MODE_VARIABLE, parse_switch};
 use crate::finding::{Finding, Findings};
 use crate::units::excerpt;
 
@@ -27,8 +27,7 @@ pub enum Mode {
 impl Mode {
     /// As the client reads the variable. Text that it does not know means `true`.
     pub(super) fn of_env(env: &Env, findings: &mut Findings) -> Self {
-        const VARIABLE: &str = "ENABLE_TOOL_SEARCH";
-        let value = env.text(VARIABLE).unwrap_or_default();
+        let value = env.text(MODE_VARIABLE).unwrap_or_default();
         let typed = excerpt(value, 40);
         let (mode, fact) = match Reading::of(value) {
             Reading::Exact(mode) => return mode,
@@ -37,7 +36,7 @@ impl Mode {
             }
             Reading::Unknown => (Self::True, ClientFact::UnknownMode { typed }),
         };
-        findings.push(Finding::warning(VARIABLE, fact));
+        findings.push(Finding::warning(MODE_VARIABLE, fact));
         mode
     }
 

@@ -195,16 +195,6 @@ impl Tariff {
         }
     }
 
-    /// The dollars that each kind of token costs.
-    #[inline]
-    pub fn bill(&self, usage: &Usage) -> Prices {
-        self.rates(usage.input()).times(usage)
-    }
-
-    pub fn usd(&self, usage: &Usage) -> f64 {
-        self.bill(usage).sum()
-    }
-
     #[inline]
     pub fn seconds(&self, usage: &Usage) -> f64 {
         let Latency { base, per_output_token, mean_over_fit } = self.latency;

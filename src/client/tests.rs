@@ -297,7 +297,7 @@ fn results_are_capped_in_tokens_and_characters() {
 #[test]
 fn prices_follow_the_cache_lifetime_and_the_prompt_size() {
     let micro_usd =
-        |words, cache_write| (client(words).tariff.usd(&Usage { cache_write, ..Usage::default() }) * 1e6).round();
+        |words, cache_write| (client(words).tariff.rates(cache_write).cache_write * cache_write as f64 * 1e6).round();
     assert_eq!(micro_usd("claude-sonnet-4-6", 300_000), 1_125_000.0, "a withdrawn tier no longer applies");
     assert_eq!(micro_usd("claude-sonnet-4-6 ENABLE_PROMPT_CACHING_1H=1", 1000), 6000.0);
     assert_eq!(micro_usd("claude-sonnet-4-6 ENABLE_PROMPT_CACHING_1H=1 FORCE_PROMPT_CACHING_5M=1", 1000), 3750.0);

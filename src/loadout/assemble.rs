@@ -4,7 +4,6 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
-use super::first_requests::Offset;
 use super::layout::ServerSums;
 use super::oddities::{LoadoutFact, Oddities};
 use super::{Agent, Loadout, Route, Server, Sums, Tool, ToolId};
@@ -13,9 +12,9 @@ use crate::client::connect::Arrival;
 use crate::client::definitions::{self, Dropped};
 use crate::client::deny::ToolRules;
 use crate::client::models::Vendor;
-use crate::client::release::Feature;
+use crate::client::release::{Feature, Version};
 use crate::client::sizes::{CatalogSizes, Sizing};
-use crate::client::{Client, Provider, SEARCH_TOOL, Settings};
+use crate::client::{Client, Provider, SEARCH_TOOL};
 use crate::finding::Finding;
 use crate::scenario::format::Origin;
 use crate::scenario::{self, Scenario};
@@ -48,6 +47,13 @@ struct Assembly {
 }
 
 impl Restriction {
+    fn of(agent: &scenario::Agent, version: Version) -> Self {
+        Self {
+            only: agent.only_tools.as_ref().map(ToolRules::allowing),
+            disallowed: ToolRules::denying(&agent.disallowed_tools, version),
+        }
+    }
+
     fn removes(&self, server_prefix: &str, name: &str) -> bool {
         self.disallowed.matches(server_prefix, name)
             || self.only.as_ref().is_some_and(|only| !only.matches(server_prefix, name))
@@ -58,7 +64,7 @@ impl Loadout {
     pub fn new(scenario: &Scenario) -> Self {
         let servers: Vec<_> = scenario.servers.iter().collect();
         let mut loadout =
-            Assembly::new(scenario, session_client(scenario), Restriction::default()).fill(scenario, &servers);
+            Assembly::new(scenario, Client::new(&scenario.settings), Restriction::default()).fill(scenario, &servers);
         for agent in &scenario.agents {
             if !loadout.client.deny.matches_agent(&agent.name) {
                 let own = (!agent.fork).then(|| Self::of_agent(scenario, agent));
@@ -69,12 +75,19 @@ impl Loadout {
         loadout
     }
 
+    /// For a recorded subagent, whose `scenario` is its own setup. It lacks the tools that `agent` may not use.
+    pub fn of_recorded_agent(scenario: &Scenario, agent: &scenario::Agent) -> Self {
+        let restriction = Restriction::of(agent, scenario.settings.version());
+        let servers: Vec<_> = scenario.servers.iter().collect();
+        let mut loadout =
+            Assembly::new(scenario, Client::new(&scenario.settings), restriction).fill(scenario, &servers);
+        loadout.apply_routes(scenario);
+        loadout
+    }
+
     fn of_agent(scenario: &Scenario, agent: &scenario::Agent) -> Self {
         let settings = scenario.settings.of_agent(agent.model.as_deref());
-        let restriction = Restriction {
-            only: agent.only_tools.as_ref().map(ToolRules::allowing),
-            disallowed: ToolRules::denying(&agent.disallowed_tools, settings.version()),
-        };
+        let restriction = Restriction::of(agent, settings.version());
         let omits_search = restriction.only.as_ref().is_some_and(|only| !only.matches_builtin(SEARCH_TOOL));
         let mut client = Client::new(&settings);
         client.remove_builtins(|name| restriction.removes("", name));
@@ -93,19 +106,6 @@ impl Loadout {
         }
         loadout
     }
-}
-
-/// Where a scenario has transcripts and gives no size of its own, their first requests set the startup context.
-fn session_client(scenario: &Scenario) -> Client {
-    let settings = &scenario.settings;
-    let states_a_size = settings.baseline.is_some() || settings.baseline_offset.is_some() || scenario.memory_tokens > 0;
-    let recordings = if states_a_size { None } else { scenario.recordings().and_then(Result::ok) };
-    let Some(offset) = recordings.and_then(|recordings| Offset::from_fixed_costs(recordings, scenario)) else {
-        return Client::new(settings);
-    };
-    let mut client = Client::new(&Settings { baseline_offset: Some(offset.tokens), ..settings.clone() });
-    client.findings.push(offset.finding());
-    client
 }
 
 impl Assembly {
@@ -185,11 +185,12 @@ impl Assembly {
             name: server.name.clone(),
             tools: first_tool..loadout.tools.len(),
             always_load: server.always_load == Some(true),
-            of_plugin: server.origin == Origin::Plugin,
+            is_editable: server.origin != Origin::Plugin && !server.name.starts_with(definitions::CONNECTOR_PREFIX),
             usage: server.usage,
             arrival,
             route: Route::Direct,
             unmeasured: server.unmeasured.clone().filter(|_| !wholly_denied),
+            has_empty_catalog: server.has_empty_catalog && !wholly_denied,
             sums: ServerSums::new(&loadout.tools[first_tool..], in_any_mode),
             catalog: server.catalog.clone(),
             sizes: offer.sizes,

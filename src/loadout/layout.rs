@@ -232,6 +232,12 @@ impl Layout<'_> {
         self.loadout.server_sums(server, &self.pinned)
     }
 
+    /// This layout, then that of each agent that has its own, after the agent's name.
+    pub fn contexts(&self) -> impl Iterator<Item = (Option<&String>, &Self)> {
+        let agents = self.loadout.agents.iter().zip(&self.agents);
+        std::iter::once((None, self)).chain(agents.filter_map(|(agent, own)| Some((Some(&agent.name), own.as_ref()?))))
+    }
+
     /// This layout with more tools that no session calls, for the session and for its agents.
     pub fn with_more(&self, more: Sums) -> Self {
         let agents = self.agents.iter().map(|agent| agent.as_ref().map(|agent| agent.with_more(more))).collect();

@@ -1,7 +1,8 @@
 //! A scenario as integers: every tool sized once, for the session and for each agent.
 
 mod assemble;
-pub mod first_requests;
+pub mod available_tools;
+
 mod layout;
 mod oddities;
 mod search;
@@ -15,8 +16,8 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 
 pub use layout::{Layout, Part, Sums};
-pub use oddities::{LoadoutFact, LostText};
-pub use via::{BRIEF_TOKENS, REPORT_TOKENS, Route, ViaFact};
+
+pub use via::{BRIEF_TOKENS, REPORT_TOKENS, Route};
 
 use crate::catalog::{self, Catalog};
 use crate::client::Client;
@@ -72,11 +73,13 @@ pub struct Server {
     pub name: String,
     pub tools: Range<usize>,
     pub always_load: bool,
-    pub of_plugin: bool,
+    /// False for a plugin's server and for a connector, which have no entry of the user's own.
+    pub is_editable: bool,
     pub usage: f64,
     pub arrival: Arrival,
     pub route: Route,
     pub unmeasured: Option<String>,
+    pub has_empty_catalog: bool,
     sums: layout::ServerSums,
     catalog: Arc<Catalog>,
     sizes: Arc<CatalogSizes>,
@@ -105,6 +108,18 @@ impl Loadout {
     /// The tools in `range` that the model may call.
     pub fn usable(&self, range: Range<usize>) -> impl Iterator<Item = ToolId> {
         range.filter(|&id| !self.tools[id].denied).map(|id| id as ToolId)
+    }
+
+    /// This loadout, then that of each agent that has its own.
+    pub fn with_agents(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(self.agents.iter().filter_map(|agent| agent.loadout.as_ref()))
+    }
+
+    /// The names of the servers whose tools are unknown, each once.
+    pub fn unmeasured_servers(&self) -> Vec<String> {
+        let servers = self.with_agents().flat_map(|loadout| &loadout.servers);
+        let unmeasured = servers.filter(|server| server.unmeasured.is_some() || server.has_empty_catalog);
+        Vec::from_iter(unmeasured.map(|server| server.name.clone()).collect::<indexmap::IndexSet<_>>())
     }
 
     /// The session's findings, then what each agent has beyond them.

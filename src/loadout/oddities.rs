@@ -1,6 +1,7 @@
 //! What a server's author or user should know about its tools, with like cases in one finding.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::Serialize;
 
@@ -11,7 +12,7 @@ use crate::client::definitions::{self, DescriptionLimits, Dropped};
 use crate::client::release::{Feature, Version};
 use crate::finding::{Finding, Findings, facts};
 use crate::scenario::Server;
-use crate::units::excerpt;
+use crate::units::{excerpt, grouped, listed, quantity, seconds};
 
 /// Descriptions that are cut get a finding each, up to this many.
 const CUTS_SHOWN: usize = 5;
@@ -21,6 +22,7 @@ facts! {
         ServersNotMeasured { servers: Vec<String>, cause: String },
         DeniedServersNotMeasured { servers: Vec<String> },
         CatalogPartlyRead { server: String, note: crate::catalog::Note },
+        CatalogEmpty { server: String },
         ServerTimesOut { server: String, timeout_seconds: f64 },
         DiscoveryCacheIgnored { server: String },
         InstructionsCut { server: String, limit: usize, lost: LostText },
@@ -86,6 +88,9 @@ impl Oddities {
         let mut warn = |fact| self.of_servers.push(Finding::warning(name(), fact));
         for note in &server.catalog.notes {
             warn(LoadoutFact::CatalogPartlyRead { server: name(), note: note.clone() });
+        }
+        if server.has_empty_catalog {
+            warn(LoadoutFact::CatalogEmpty { server: name() });
         }
         if server.unmeasured.is_none() && !arrival.connected && !server.connection.fails {
             warn(LoadoutFact::ServerTimesOut { server: name(), timeout_seconds: client.connect.timeout_seconds });
@@ -166,4 +171,96 @@ fn subject(names: &[String]) -> String {
         [only] => only.clone(),
         _ => "servers".to_owned(),
     }
+}
+
+const NAMES_SHOWN: usize = 3;
+
+impl fmt::Display for LoadoutFact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::ServersNotMeasured { servers, cause } => {
+                let (who, which) = match &servers[..] {
+                    [server] => (format!("Server {server} is"), "it"),
+                    _ => (format!("Servers {} are", listed(servers, NAMES_SHOWN)), "each"),
+                };
+                write!(
+                    f,
+                    "{who} not measured ({cause}), so every total is too low. Give {which} a preset, a catalog or a \
+                     synthetic size."
+                )
+            }
+            Self::DeniedServersNotMeasured { servers } => write!(
+                f,
+                "Not measured, but with every tool denied, so only any instructions are left out: {}.",
+                listed(servers, NAMES_SHOWN)
+            ),
+            Self::CatalogPartlyRead { server, note } => write!(f, "Server {server}: {note}."),
+            Self::CatalogEmpty { server } => write!(
+                f,
+                "The catalog of {server} is empty, which most often means that the server did not start properly. \
+                 Capture it again or, if it really has no tools, give it \"tools\": [] in place of the catalog."
+            ),
+            Self::ServerTimesOut { server, timeout_seconds } => write!(
+                f,
+                "Server {server} takes longer to connect than MCP_TIMEOUT ({}), so it fails.",
+                seconds(*timeout_seconds)
+            ),
+            Self::DiscoveryCacheIgnored { server } => write!(
+                f,
+                "discoveryCached is ignored for {server}: it needs a remote server, and MCP_DISCOVERY_CACHE on in \
+                 this release."
+            ),
+            Self::InstructionsCut { server, limit, lost } => write!(
+                f,
+                "The instructions of {server} are cut at {} characters, so put key details first. The model {lost}",
+                grouped(*limit as u64)
+            ),
+            Self::ToolsDropped { tools, reason } => {
+                write!(f, "The client drops {}: {}.", some(tools), reason.describe())
+            }
+            Self::ToolsRefused { tools, refusal, dropped_from } => write!(
+                f,
+                "Every request fails once it carries {}: {}. Deny such tools, or upgrade to {dropped_from}, which \
+                 drops them.",
+                some(tools),
+                refusal.describe()
+            ),
+            Self::DescriptionCut { tool, limits, lost } => {
+                write!(f, "The description of {tool} is cut at {} characters", grouped(limits.upfront as u64))?;
+                if limits.searched > limits.upfront {
+                    let searched = grouped(limits.searched as u64);
+                    write!(f, " if it is loaded up front, and at {searched} by a search. Up front, the model {lost}")
+                } else {
+                    write!(f, ". The model {lost}")
+                }
+            }
+            Self::MoreDescriptionsCut { count } => write!(f, "Also cut: {}.", quantity(*count, "more description")),
+            Self::QuirkyTools { tools, quirk } => write!(f, "In {}: {}.", some(tools), quirk.describe()),
+            Self::ToolsRenamed { tools } => {
+                write!(f, "The client renames {}: characters outside A-Z, a-z, 0-9, _ and - become _.", some(tools))
+            }
+            Self::AgentCannotSearch => write!(
+                f,
+                "Its `tools` omit ToolSearch, so its MCP tools load up front in every mode (seen on 2.1.138, and \
+                 assumed since). Add ToolSearch to the list to defer them."
+            ),
+            Self::RawTiktokenCounts => {
+                write!(f, "Raw tiktoken counts are 22% to 42% below Claude's, which can flip an auto decision.")
+            }
+        }
+    }
+}
+
+impl fmt::Display for LostText {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "never sees the last {}", grouped(self.characters as u64))?;
+        match &self.start {
+            Some(start) => write!(f, ": \"{start}\""),
+            None => write!(f, "."),
+        }
+    }
+}
+
+fn some(tools: &[String]) -> String {
+    format!("{} ({})", quantity(tools.len(), "tool"), listed(tools, NAMES_SHOWN))
 }

@@ -153,7 +153,8 @@ fn a_tool_that_the_api_refuses_is_dropped_or_in_early_releases_fails_each_reques
     assert_eq!(on("2.1.216").dropped, [("mcp__s__rows".to_owned(), Dropped::RefusedPropertyName)]);
 
     let early = on("2.1.215");
-    let problems = |mode| crate::analysis::gate::problems(&early.layout(mode), &Default::default()).len();
+    let problems =
+        |mode| crate::compare::budget::breaches(&early.layout(mode), &early.layout(mode), &Default::default()).len();
     assert_eq!([Mode::False, Mode::True].map(problems), [1, 0]);
     assert!(early.findings.messages(Severity::Warning).concat().contains("carries 1 tool (mcp__s__rows)"));
 }
@@ -271,7 +272,7 @@ fn a_preset_costs_what_its_catalog_does_under_any_name_and_counter() {
         let mut scenario = Scenario::from_json(&file.to_string()).unwrap();
         let from_text = Loadout::new(&scenario).layout(Mode::False).sums;
         scenario.servers[0].catalog =
-            Arc::new(crate::analysis::measure::measure(path.as_ref()).unwrap().into_catalog());
+            Arc::new(crate::tools::build_preset::measure(path.as_ref()).unwrap().into_catalog());
         assert_eq!(Loadout::new(&scenario).layout(Mode::False).sums, from_text, "{tokenizer}, {model}");
     }
 }

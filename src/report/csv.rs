@@ -6,22 +6,21 @@ pub mod profile;
 use serde_json::Value;
 
 use super::printable;
-use crate::analysis::compare::Comparison;
-use crate::analysis::comparison::Metric;
-use crate::analysis::sweep::{self, Sweep};
+use crate::answers::compare::Comparison;
+use crate::answers::sweep::{self, Sweep};
+use crate::compare::{Metric, OptionResult, Ranking};
 
 struct Sheet(csv::Writer<Vec<u8>>);
 
 impl Sheet {
-    fn new(first: &[&str], metrics: &[Metric], last: &[&str]) -> Self {
+    fn new(headers: &[&str], metrics: &[Metric]) -> Self {
         let mut sheet = Self(csv::Writer::from_writer(Vec::new()));
-        let (first, last) = (first.iter().map(ToString::to_string), last.iter().map(ToString::to_string));
-        sheet.row(first.chain(metrics.iter().map(word)).chain(last));
+        sheet.row(headers.iter().map(ToString::to_string).chain(metrics.iter().map(word)));
         sheet
     }
 
     fn with(headers: &[&str]) -> Self {
-        Self::new(headers, &[], &[])
+        Self::new(headers, &[])
     }
 
     fn row(&mut self, cells: impl IntoIterator<Item = String>) {
@@ -58,47 +57,66 @@ pub fn of_comparison(comparison: &Comparison) -> Vec<(&'static str, Vec<u8>)> {
     ]
 }
 
+/// The columns that say what an option is, and what the judge found of it.
+const JUDGED: [&str; 10] = [
+    "option",
+    "mode",
+    "decision",
+    "status",
+    "winner",
+    "equalsWinner",
+    "confidence",
+    "handicap",
+    "startupTokens",
+    "unfinished",
+];
+
+fn judged(ranking: &Ranking, place: usize) -> [String; JUDGED.len()] {
+    let (option, judgement) = (&ranking.options[place], &ranking.judgement);
+    [
+        text(&option.name().to_string()),
+        option.info.mode.to_string(),
+        word(option.info.decision),
+        word(option.status),
+        (judgement.winner == Some(place)).to_string(),
+        judgement.equals.contains(&place).to_string(),
+        word(judgement.confidence),
+        word(option.drawback),
+        option.info.startup_tokens.to_string(),
+        option.outcomes.unfinished().to_string(),
+    ]
+}
+
+/// Blank where too many sessions stop, since a session that stops looks cheap.
+fn means(option: &OptionResult) -> [String; Metric::ALL.len()] {
+    Metric::ALL.map(|metric| if_known(option.has_figures.then(|| option.mean(metric))))
+}
+
+fn if_known(value: Option<f64>) -> String {
+    value.map(figure).unwrap_or_default()
+}
+
+/// With teams, the rows of all of them together come last, and name no team.
 fn options(comparison: &Comparison) -> Vec<u8> {
-    let about = [
-        "team",
-        "option",
-        "mode",
-        "decision",
-        "winner",
-        "handicap",
-        "assumesARoute",
-        "startupTokens",
-        "unfinished",
-        "callsLost",
-    ];
-    let money = ["costChange", "costChangeLow", "costChangeHigh", "monthlyUsd", "monthlyTokens"];
-    let mut sheet = Sheet::new(&[&about[..], &money[..]].concat(), &Metric::ALL, &[]);
-    for part in comparison.parts() {
+    let figures =
+        ["assumesARoute", "callsLost", "costChange", "costChangeLow", "costChangeHigh", "monthlyUsd", "monthlyTokens"];
+    let mut sheet = Sheet::new(&[&["team"][..], &JUDGED, &figures].concat(), &Metric::ALL);
+    for part in comparison.teams.iter().chain([comparison]) {
         for (place, option) in part.ranking.options.iter().enumerate() {
-            let about = [
-                text(part.team_name()),
-                text(&option.name().to_string()),
-                option.entrant.mode.to_string(),
-                word(option.entrant.decision),
-                (part.ranking.winner == Some(place)).to_string(),
-                word(option.handicap),
-                option.entrant.assumes_a_route.to_string(),
-                option.entrant.startup_tokens.to_string(),
-                option.outcomes.unfinished().to_string(),
-                figure(option.calls_lost),
-            ];
-            let money = [
+            let figures = [
+                Some(option.calls_lost),
                 part.ranking.change(place, 0),
                 option.range.map(|range| range.low),
                 option.range.map(|range| range.high),
                 option.monthly_usd(),
                 option.monthly.and_then(|monthly| monthly.tokens),
             ];
-            let means = Metric::ALL.map(|metric| option.has_figures.then(|| option.mean(metric)));
+            let about = std::iter::once(text(part.team_name())).chain(judged(&part.ranking, place));
             sheet.row(
                 about
-                    .into_iter()
-                    .chain(money.into_iter().chain(means).map(|value| value.map(figure).unwrap_or_default())),
+                    .chain([option.info.assumes_a_route.to_string()])
+                    .chain(figures.map(if_known))
+                    .chain(means(option)),
             );
         }
     }
@@ -106,16 +124,16 @@ fn options(comparison: &Comparison) -> Vec<u8> {
 }
 
 fn sessions(comparison: &Comparison) -> Vec<u8> {
-    let mut sheet = Sheet::new(&["session", "mode", "outcome"], &Metric::ALL, &["option", "team"]);
+    let mut sheet = Sheet::new(&["team", "option", "mode", "session", "outcome"], &Metric::ALL);
     for part in comparison.parts() {
         let (runs, team) = (&part.runs, text(part.team_name()));
-        let longest = (0..runs.entrants.len()).map(|option| runs.column(option).len()).max().unwrap_or(0);
+        let longest = (0..runs.shown()).map(|option| runs.column(option).len()).max().unwrap_or(0);
         for number in 0..longest {
-            for (option, entrant) in runs.entrants.iter().enumerate() {
+            for (option, info) in runs.options[..runs.shown()].iter().enumerate() {
                 let Some(run) = runs.column(option).get(number) else { continue };
-                let key = [(number + 1).to_string(), entrant.mode.to_string(), word(run.summary.outcome)];
+                let key = [team.clone(), text(&info.name.to_string()), info.mode.to_string(), (number + 1).to_string()];
                 let figures = Metric::ALL.map(|metric| figure(metric.of(&run.summary)));
-                sheet.row(key.into_iter().chain(figures).chain([text(&entrant.name.to_string()), team.clone()]));
+                sheet.row(key.into_iter().chain([word(run.summary.outcome)]).chain(figures));
             }
         }
     }
@@ -123,28 +141,26 @@ fn sessions(comparison: &Comparison) -> Vec<u8> {
 }
 
 fn timeline(comparison: &Comparison) -> Vec<u8> {
-    let key = ["mode", "request", "kind", "rediscovery", "agent"];
+    let key = ["team", "option", "mode", "request", "kind", "rediscovery", "agent"];
     let figures = ["contextTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens", "costUsd", "seconds"];
-    let mut sheet = Sheet::new(&[&key[..], &figures[..]].concat(), &[], &["option", "team"]);
+    let mut sheet = Sheet::with(&[&key[..], &figures[..]].concat());
     for part in comparison.parts() {
         for option in &part.ranking.options {
-            for (number, event) in (1_u64..).zip(option.timeline.iter().flat_map(|timeline| &timeline.events)) {
-                let agent = text(event.agent.as_deref().unwrap_or_default());
+            for (number, sent) in (1_u64..).zip(option.timeline.iter().flat_map(|timeline| &timeline.requests)) {
                 let key = [
-                    option.entrant.mode.to_string(),
+                    text(part.team_name()),
+                    text(&option.name().to_string()),
+                    option.info.mode.to_string(),
                     number.to_string(),
-                    word(event.kind),
-                    event.rediscovery.to_string(),
-                    agent,
+                    word(sent.kind),
+                    sent.rediscovery.to_string(),
+                    text(sent.agent.as_deref().unwrap_or_default()),
                 ];
-                let tokens =
-                    [event.context_tokens, event.cache_read_tokens, event.cache_write_tokens, event.output_tokens];
-                let figures = tokens
-                    .map(|tokens| tokens.to_string())
-                    .into_iter()
-                    .chain([event.cost_usd, event.seconds].map(figure));
+                let tokens = [sent.context_tokens, sent.cache_read_tokens, sent.cache_write_tokens, sent.output_tokens];
                 sheet.row(
-                    key.into_iter().chain(figures).chain([text(&option.name().to_string()), text(part.team_name())]),
+                    key.into_iter()
+                        .chain(tokens.map(|tokens| tokens.to_string()))
+                        .chain([sent.cost_usd, sent.seconds].map(figure)),
                 );
             }
         }
@@ -154,12 +170,11 @@ fn timeline(comparison: &Comparison) -> Vec<u8> {
 
 /// The servers of the first option.
 fn startup(comparison: &Comparison) -> Vec<u8> {
-    let mut sheet = Sheet::new(&["server", "state", "tools", "upfrontTokens", "deferredTokens"], &[], &["team"]);
+    let mut sheet = Sheet::with(&["team", "server", "state", "tools", "upfrontTokens", "deferredTokens"]);
     for part in comparison.parts() {
         for server in &part.startup.servers {
             let sizes = [server.tools, server.upfront_tokens, server.deferred_tokens].map(|size| size.to_string());
-            sheet
-                .row([text(&server.name), word(server.state)].into_iter().chain(sizes).chain([text(part.team_name())]));
+            sheet.row([text(part.team_name()), text(&server.name), word(server.state)].into_iter().chain(sizes));
         }
     }
     sheet.finish()
@@ -167,24 +182,16 @@ fn startup(comparison: &Comparison) -> Vec<u8> {
 
 pub fn sweep(sweep: &Sweep) -> Vec<u8> {
     let axes = [Some(sweep.axis), sweep.second_axis].into_iter().flatten().map(sweep::Axis::name);
-    let about = ["label", "mode", "decision", "winner", "startupTokens", "unfinished", "costUsdMargin"];
-    let mut sheet = Sheet::new(&axes.chain(about).collect::<Vec<_>>(), &Metric::ALL, &["option"]);
+    let mut sheet =
+        Sheet::new(&Vec::from_iter(axes.chain(["label"]).chain(JUDGED).chain(["costUsdMargin"])), &Metric::ALL);
     for point in &sweep.points {
         let values = std::iter::once(&point.value).chain(&point.second_value);
         let values: Vec<String> =
             values.map(|value| value.number().map_or_else(|| text(&word(value)), figure)).collect();
         for (place, option) in point.ranking.options.iter().enumerate() {
-            let about = [
-                text(&point.label),
-                option.entrant.mode.to_string(),
-                word(option.entrant.decision),
-                (point.ranking.winner == Some(place)).to_string(),
-                option.entrant.startup_tokens.to_string(),
-                option.outcomes.unfinished().to_string(),
-                figure(option.metrics[&Metric::CostUsd].margin),
-            ];
-            let means = Metric::ALL.map(|metric| figure(option.mean(metric)));
-            sheet.row(values.iter().cloned().chain(about).chain(means).chain([text(&option.name().to_string())]));
+            let margin = if_known(option.has_figures.then(|| option.metrics[&Metric::CostUsd].margin));
+            let about = values.iter().cloned().chain([text(&point.label)]).chain(judged(&point.ranking, place));
+            sheet.row(about.chain([margin]).chain(means(option)));
         }
     }
     sheet.finish()

@@ -13,7 +13,7 @@ use super::format::{FORMAT_VERSION, ScenarioFile};
 use super::shelf::{InlineTools, Shelf};
 use super::values::{EnvValue, Whole};
 use crate::client::deny::removes_something;
-use crate::client::env::Env;
+use crate::client::env::{Env, MODE_VARIABLE};
 use crate::error::{Error, Result};
 use crate::json::{self, Source};
 
@@ -24,6 +24,18 @@ pub struct Draft {
     /// The servers that `--add` and `--remove` named.
     pub added: Vec<String>,
     pub removed: Vec<String>,
+    /// The servers that a flag or a patch has taken out. Recorded sessions lose them too.
+    pub dropped_servers: Vec<String>,
+    /// Whether `servers` is the whole list from now on. Otherwise its entries only change those of recorded sessions.
+    pub lists_servers: bool,
+    /// Keys whose values were guessed from the last session. Recorded sessions keep their own.
+    pub guessed_keys: Vec<RecordedKey>,
+    /// The scenario before any flag or option changed it.
+    pub(super) as_written: Option<Arc<Self>>,
+    /// The scenario with every flag but `--add` and `--remove`, if either was given.
+    pub(super) before_server_flags: Option<Arc<Self>>,
+    /// The team whose patch was applied.
+    pub(super) team: Option<String>,
     /// What the other flags changed.
     pub(super) flags: Patch,
     /// The file's first option, if `--option` has since chosen others.
@@ -32,6 +44,26 @@ pub struct Draft {
     source: Option<Arc<Source>>,
     /// The file's own patches that were applied, each after the keys that lead to it.
     applied: Vec<(Vec<String>, Patch)>,
+}
+
+/// A key with a default, which a recorded session replaces with its own value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RecordedKey {
+    Model,
+    Mode,
+    CacheLifetime,
+    Entrypoint,
+}
+
+impl RecordedKey {
+    fn path(self) -> &'static [&'static str] {
+        match self {
+            Self::Model => &["model"],
+            Self::Mode => &["env", MODE_VARIABLE],
+            Self::CacheLifetime => &["client", "cacheTtl"],
+            Self::Entrypoint => &["client", "entrypoint"],
+        }
+    }
 }
 
 /// The keys that say what kind of file this is, read before the strict pass can trip over the rest.
@@ -47,7 +79,39 @@ struct TellingKeys {
 
 impl Draft {
     pub fn new(file: ScenarioFile) -> Self {
-        Self { file, ..Self::default() }
+        Self { file, ..Self::default() }.restated()
+    }
+
+    /// Takes the draft as it now stands for the user's own description of their setup.
+    pub fn restated(mut self) -> Self {
+        self.lists_servers |= self.file.servers.iter().flatten().any(|(_, server)| server.is_described());
+        self.as_written = None;
+        self.as_written = Some(Arc::new(self.clone()));
+        self
+    }
+
+    /// The draft with recorded sessions in place of its own workload, for a command that is given transcripts.
+    pub fn on_transcripts(mut self, paths: &[PathBuf]) -> Result<Self> {
+        let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+        let patch = Patch::of(&serde_json::json!({ "workload": { "transcripts": paths, "script": null } }));
+        self.flags = self.flags.and(&patch);
+        self.patched(&patch)
+    }
+
+    pub fn has_transcripts(&self) -> bool {
+        self.file.workload.as_ref().is_some_and(|workload| workload.transcripts.is_some())
+    }
+
+    /// Whether the user gave the key a value. For the mode, `unset` is a value.
+    pub fn states(&self, key: RecordedKey) -> bool {
+        let (file, client) = (&self.file, self.file.client.as_ref());
+        let has_value = match key {
+            RecordedKey::Model => file.model.is_some(),
+            RecordedKey::Mode => file.env.as_ref().is_some_and(|env| env.contains_key(MODE_VARIABLE)),
+            RecordedKey::CacheLifetime => client.is_some_and(|client| client.cache_ttl.is_some()),
+            RecordedKey::Entrypoint => client.is_some_and(|client| client.entrypoint.is_some()),
+        };
+        has_value && !self.guessed_keys.contains(&key)
     }
 
     /// `home` is what a leading `~/` in the file's paths stands for.
@@ -75,7 +139,7 @@ impl Draft {
             };
             *inner = joined.to_string_lossy().into_owned();
         }
-        Ok(Self { source: Some(Arc::new(source)), ..Self::new(file) })
+        Ok(Self { file, source: Some(Arc::new(source)), ..Self::default() }.restated())
     }
 
     pub fn is_from_a_file(&self) -> bool {
@@ -134,6 +198,12 @@ impl Draft {
                 server.tools = set_aside.remove(&keys);
             }
         }
+        draft.dropped_servers.extend(patch.removed_names(&["servers"]).cloned());
+        draft.guessed_keys.retain(|key| patch.get(key.path()).is_none());
+        // A recorded session would otherwise fall back to the mode that it ran in.
+        if patch.get(&["env", MODE_VARIABLE]).is_some_and(Value::is_null) {
+            draft.file.env.get_or_insert_default().insert(MODE_VARIABLE.into(), EnvValue(String::new()));
+        }
         Ok(draft)
     }
 
@@ -158,6 +228,9 @@ impl Draft {
         file.schema = None;
         file.schema_version = Some(Whole(FORMAT_VERSION));
         file.env = Some(self.env().iter().map(|(name, value)| (name.to_owned(), EnvValue(value.to_owned()))).collect());
+        if self.states(RecordedKey::Mode) && self.has_transcripts() {
+            file.env.get_or_insert_default().entry(MODE_VARIABLE.into()).or_insert(EnvValue(String::new()));
+        }
         if let Some(permissions) = &mut file.permissions {
             let deny =
                 permissions.deny.take().map(|rules| rules.into_iter().filter(|rule| removes_something(rule)).collect());

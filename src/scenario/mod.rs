@@ -15,12 +15,12 @@ mod via;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-pub use draft::{Draft, is_scenario, stem};
+pub use draft::{Draft, RecordedKey, is_scenario, stem};
 pub use options::{ScenarioOption, Team, TypedOption};
 pub use overrides::Overrides;
 pub use patch::Patch;
 pub use servers::Server;
-pub use shelf::InlineTools;
+
 pub use via::{Cli, Gateway, Via};
 
 use crate::client::fixed_costs::Entrypoint;
@@ -56,7 +56,9 @@ pub struct Scenario {
     /// Shared between copies, so that each catalog is sized once.
     pub(crate) memo: Arc<Memo>,
     /// Read on first use and shared between copies, since a sweep makes many.
-    recordings: Arc<OnceLock<Result<Recordings>>>,
+    recordings: Arc<OnceLock<Result<Arc<Recordings>>>>,
+    /// By recorded session: the share of its cost that the question is about. None for all of every session.
+    pub(crate) session_shares: Option<Arc<[f64]>>,
 }
 
 #[derive(Debug, Clone)]
@@ -98,9 +100,9 @@ impl Scenario {
             let error = Error::new("this build has only Claude's tokenizer");
             return Err(draft.locate(error.remedy("turn on ctxbudget's feature `tiktoken`"), &["tokenizer"]));
         }
-        let mut loader = Loader::default();
-        let servers = loader.load(file.servers.as_ref(), &draft, &["servers"])?;
         let workload = workload(&draft)?;
+        let mut loader = Loader::new(workload.transcripts.is_some());
+        let servers = loader.load(file.servers.as_ref(), &draft, &["servers"])?;
         let settings = settings(&draft, &workload);
         let too_many = |what, limit: usize, keys| {
             draft.locate(
@@ -135,7 +137,7 @@ impl Scenario {
             agents,
             workload,
             budget: file.budget.clone().unwrap_or_default(),
-            servers_removed: !draft.removed.is_empty() || servers.iter().any(|server| server.is_toolset),
+            servers_removed: !draft.removed.is_empty() || servers.iter().any(|server| server.only.is_some()),
             draft,
             ..Self::of_servers(&name, settings, servers)
         })
@@ -148,9 +150,8 @@ impl Scenario {
         changed.memo = self.memo.clone();
         let keeps = |server: &Server| changed.servers.iter().any(|kept| kept.name == server.name);
         changed.servers_removed |= self.servers_removed || !self.servers.iter().all(keeps);
-        let transcripts = |scenario: &Self| scenario.workload.transcripts.clone().map(|paths| paths.0);
-        if transcripts(&changed) == transcripts(self) {
-            changed.recordings = self.recordings.clone();
+        if changed.transcripts() == self.transcripts() {
+            (changed.recordings, changed.session_shares) = (self.recordings.clone(), self.session_shares.clone());
         }
         Ok(changed)
     }
@@ -171,20 +172,47 @@ impl Scenario {
             draft: Draft::default(),
             memo: Arc::default(),
             recordings: Arc::default(),
+            session_shares: None,
         }
     }
 
+    /// The scenario without its workload, budget, options and teams.
+    pub(crate) fn setup_alone(&self) -> Self {
+        Self {
+            workload: WorkloadSection::default(),
+            budget: BudgetSection::default(),
+            draft: Draft::default(),
+            ..self.clone()
+        }
+    }
+
+    /// A scenario that states nothing, on sessions that are already read.
+    #[cfg(any(test, feature = "internals"))]
+    pub(crate) fn of_recordings(recordings: Arc<Recordings>) -> Self {
+        let draft = Draft::default().on_transcripts(&[PathBuf::new()]);
+        let mut scenario = draft.and_then(Self::resolve).expect("the defaults are valid");
+        scenario.set_recordings(recordings);
+        scenario
+    }
+
     /// Spares reading `workload.transcripts` again, where the caller has.
-    pub(crate) fn set_recordings(&mut self, recordings: Recordings) {
+    pub(crate) fn set_recordings(&mut self, recordings: Arc<Recordings>) {
         self.recordings = Arc::new(Ok(recordings).into());
     }
 
+    pub(crate) fn agent(&self, name: Option<&str>) -> Option<&Agent> {
+        self.agents.iter().find(|agent| Some(&*agent.name) == name)
+    }
+
+    pub(crate) fn transcripts(&self) -> Option<&[String]> {
+        self.workload.transcripts.as_ref().map(|paths| &paths.0[..])
+    }
+
     /// The sessions of `workload.transcripts`, if it is set.
-    pub(crate) fn recordings(&self) -> Option<Result<&Recordings>> {
-        let paths =
-            || self.workload.transcripts.iter().flat_map(|paths| &paths.0).map(PathBuf::from).collect::<Vec<_>>();
-        self.workload.transcripts.as_ref()?;
-        Some(self.recordings.get_or_init(|| transcript::read_all(&paths(), &())).as_ref().map_err(Error::clone))
+    pub(crate) fn recordings(&self) -> Result<Option<Arc<Recordings>>> {
+        let Some(paths) = self.transcripts() else { return Ok(None) };
+        let read = || transcript::read_all(&Vec::from_iter(paths.iter().map(PathBuf::from)), &()).map(Arc::new);
+        self.recordings.get_or_init(read).clone().map(Some)
     }
 }
 
@@ -212,6 +240,7 @@ fn settings(draft: &Draft, workload: &WorkloadSection) -> Settings {
         auto_compact_window: client.auto_compact_window.map(|window| window.0),
         baseline: client.baseline.as_ref().map(BaselineSection::figures),
         baseline_scale: client.baseline_scale.map(|scale| scale.0),
+        deferrable_scale: None,
         baseline_offset: client.baseline_offset.map(|offset| offset.0),
         prices: Prices { input, output, cache_write, cache_read },
         env: draft.env(),

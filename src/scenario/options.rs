@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::format::{Billing, TeamSection};
@@ -11,6 +12,8 @@ use crate::error::{Error, Result, suggest};
 use crate::units::{excerpt, listed};
 use crate::{json, limits};
 
+const MONTHLY_LIMIT: [&str; 2] = ["budget", "monthlyUsd"];
+
 /// One of the setups that a comparison runs: a name, and a patch on the scenario.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ScenarioOption {
@@ -18,6 +21,8 @@ pub struct ScenarioOption {
     pub patch: Patch,
     /// Set where the option stands for a value of `ENABLE_TOOL_SEARCH`. It applies after the patch.
     pub mode: Option<Mode>,
+    /// Whether the command line's changes apply after the patch, as they do where one setup is judged.
+    pub flags_last: bool,
 }
 
 /// What `--option` was given: the name of one of the scenario's options, or a new one.
@@ -36,16 +41,34 @@ pub struct Team {
     pub sessions_per_month: f64,
     pub billing: Billing,
     pub actual_monthly_usd: Option<f64>,
+    /// The limit on this team's own bill.
+    #[serde(skip)]
+    pub own_limit_usd: Option<f64>,
+    /// The limit on the bill of all teams together.
+    #[serde(skip)]
+    pub total_limit_usd: Option<f64>,
+}
+
+impl Team {
+    /// What must be the same for two bills to be for the same work.
+    pub fn size(&self) -> (f64, Billing) {
+        (self.sessions_per_month, self.billing)
+    }
 }
 
 impl ScenarioOption {
     pub fn new(name: impl Into<String>, patch: Patch) -> Self {
-        Self { name: name.into(), patch, mode: None }
+        Self { name: name.into(), patch, mode: None, flags_last: false }
+    }
+
+    /// This option with the command line's changes on top of its own.
+    pub fn with_flags_last(&self) -> Self {
+        Self { flags_last: true, ..self.clone() }
     }
 
     /// This option with `ENABLE_TOOL_SEARCH` set to `mode`, and named after it.
     pub fn in_mode(&self, mode: Mode) -> Self {
-        Self { name: mode.to_string(), patch: self.patch.clone(), mode: Some(mode) }
+        Self { name: mode.to_string(), mode: Some(mode), ..self.with_flags_last() }
     }
 }
 
@@ -79,7 +102,7 @@ impl Draft {
 
     /// Leaves the file with just these options. Where all of them are new, they follow the first option.
     pub fn choose_options(&mut self, typed: &[TypedOption]) -> Result<()> {
-        let mut chosen = indexmap::IndexMap::new();
+        let mut chosen = IndexMap::new();
         let first = self.first_option();
         let all_are_new = typed.iter().all(|option| matches!(option, TypedOption::New(_)));
         if all_are_new {
@@ -93,7 +116,7 @@ impl Draft {
         Ok(())
     }
 
-    pub fn replace_options(&mut self, options: indexmap::IndexMap<String, Patch>) {
+    pub fn replace_options(&mut self, options: IndexMap<String, Patch>) {
         self.replaced_first = Some(self.today());
         self.file.options = Some(options);
     }
@@ -101,11 +124,6 @@ impl Draft {
     /// The setup that a known bill is for: the file's first option, whichever are compared.
     pub fn today(&self) -> ScenarioOption {
         self.replaced_first.clone().unwrap_or_else(|| self.first_option())
-    }
-
-    /// The option, with the command line's changes on top of its own.
-    pub fn with_flags_last(&self, option: &ScenarioOption) -> ScenarioOption {
-        ScenarioOption { patch: option.patch.clone().and(&self.flags.clone().without("servers")), ..option.clone() }
     }
 
     pub fn option(&self, typed: &TypedOption) -> Result<ScenarioOption> {
@@ -127,6 +145,14 @@ impl Draft {
         Err(error.remedy(suggest(name, names, &otherwise)))
     }
 
+    pub fn monthly_limit_needs_teams(&self) -> Error {
+        let error = Error::new("budget.monthlyUsd needs `teams`, to know how many sessions a month has");
+        self.locate(
+            error.remedy(r#"add "teams": {"all": {"people": 10, "sessionsPerPersonMonth": 40}}"#),
+            &MONTHLY_LIMIT,
+        )
+    }
+
     pub fn team_names(&self) -> Vec<String> {
         self.file.teams.iter().flatten().map(|(name, _)| name.clone()).collect()
     }
@@ -141,7 +167,12 @@ impl Draft {
                 Error::new(format!("team `{name}` has no size")).remedy("give it people and sessionsPerPersonMonth");
             return Err(self.locate(error, &["teams", name]));
         };
+        let limit = |patch: &Patch| patch.get(&MONTHLY_LIMIT).map(Value::as_f64);
+        let of_flags = limit(&self.flags).filter(|_| option.flags_last);
+        let of_file = self.file.budget.as_ref().and_then(|budget| budget.monthly_usd).map(|usd| usd.0);
         Ok(Team {
+            own_limit_usd: limit(&changed.patch).or(limit(&own.patch)).flatten(),
+            total_limit_usd: of_flags.or(limit(&option.patch)).unwrap_or(of_file),
             name: name.to_owned(),
             people: people.0,
             sessions_per_month: f64::from(people.0) * each.0,
@@ -156,12 +187,18 @@ impl Draft {
         let mut draft = self.clone();
         (draft.file.options, draft.file.teams) = (None, None);
         if let Some(team) = team {
-            draft = draft.patched_from(&["teams", team], &self.team_section(team).patch)?.with_flags_again()?;
+            let patch = self.team_section(team).patch;
+            draft = draft.patched_from(&["teams", team], &patch)?.with_flags_again()?;
+            draft.lists_servers |= patch.described_servers().next().is_some();
+            draft.team = Some(team.to_owned());
         }
         draft = draft.patched_from(&["options", &option.name], &option.patch.clone().without("teams"))?;
         if let Some(team) = team {
             draft = draft
                 .patched_from(&["options", &option.name, "teams", team], &self.team_change(team, option)?.patch)?;
+        }
+        if option.flags_last {
+            draft = draft.with_flags_again()?;
         }
         if let Some(mode) = option.mode {
             draft = draft.patched(&Patch::mode(mode))?;
@@ -172,6 +209,33 @@ impl Draft {
             return Err(self.locate(error, &team.map_or(["options", &option.name], |team| ["teams", team])));
         }
         Ok(draft)
+    }
+
+    /// The draft with an option made part of the scenario itself, and with just these teams. `change` gives a further
+    /// patch for the scenario (None) and for each team.
+    pub fn flattened(
+        &self,
+        option: &ScenarioOption,
+        teams: &[String],
+        change: impl Fn(Option<&str>) -> Patch,
+    ) -> Result<Self> {
+        let mut flat = self.under(None, option)?.patched(&change(None))?;
+        for name in teams {
+            let (own, of_option) = (self.team_section(name), self.team_change(name, option)?);
+            // A team's own keys would undo the top-level ones, so those that were changed there are repeated.
+            let flags = self.flags_for(&self.under(Some(name), option)?).without_nested(&MONTHLY_LIMIT);
+            let of_all = option.patch.clone().without_nested(&MONTHLY_LIMIT).overlapping(&own.patch);
+            let patch = own.patch.clone().and(&of_all).and(&of_option.patch);
+            let section = TeamSection {
+                people: of_option.people.or(own.people),
+                sessions_per_person_month: of_option.sessions_per_person_month.or(own.sessions_per_person_month),
+                billing: of_option.billing.or(own.billing),
+                actual_monthly_usd: own.actual_monthly_usd,
+                patch: patch.clone().and(&flags.overlapping(&patch)).and(&change(Some(name))),
+            };
+            flat.file.teams.get_or_insert_default().insert(name.clone(), section);
+        }
+        Ok(flat)
     }
 
     /// Finds the mistakes in every option and team, so that none waits until its option is run.
@@ -220,15 +284,27 @@ impl Draft {
         if let Some((name, _)) = option.patch.entries(&["teams"]).find(|(name, _)| !teams.contains(name)) {
             return unknown("team", "teams", name, teams);
         }
-        let mut servers: Vec<String> = self.file.servers.iter().flatten().map(|(name, _)| name.clone()).collect();
-        for team in teams {
-            servers.extend(self.team_section(team).patch.entries(&["servers"]).map(|(name, _)| name.clone()));
-        }
-        servers.extend(self.removed.iter().cloned());
-        match option.patch.entries(&["servers"]).find(|(name, change)| change.is_null() && !servers.contains(name)) {
-            Some((name, _)) => unknown("server", "servers", name, &servers),
+        let servers = self.all_names("servers");
+        // Recorded sessions have servers of their own, which are not known yet.
+        match option.patch.removed_names(&["servers"]).find(|name| !servers.contains(name) && !self.has_transcripts()) {
+            Some(name) => unknown("server", "servers", name, &servers),
             None => Ok(()),
         }
+    }
+
+    /// The names under `servers`, `agents`, `teams` or `options`, with those that only a team has.
+    pub(super) fn all_names(&self, key: &str) -> Vec<String> {
+        let file = &self.file;
+        let mut names: Vec<String> = match key {
+            "servers" => file.servers.iter().flat_map(IndexMap::keys).chain(&self.removed).cloned().collect(),
+            "agents" => file.agents.iter().flat_map(IndexMap::keys).cloned().collect(),
+            "teams" => self.team_names(),
+            _ => file.options.iter().flat_map(IndexMap::keys).cloned().collect(),
+        };
+        for (_, team) in file.teams.iter().flatten() {
+            names.extend(team.patch.entries(&[key]).map(|(name, _)| name.clone()));
+        }
+        names
     }
 
     fn team_section(&self, name: &str) -> TeamSection {
@@ -246,16 +322,35 @@ impl Scenario {
         self.redrafted(self.draft.patched(patch)?)
     }
 
+    /// The scenario with catalogs that are already in memory, each for the server of its name.
+    pub(crate) fn with_catalogs(&self, catalogs: Vec<(String, crate::catalog::Catalog)>) -> Result<Self> {
+        let mut draft = self.draft.clone();
+        for (name, catalog) in catalogs {
+            let entry = draft.file.servers.get_or_insert_default().entry(name).or_default();
+            *entry = std::mem::take(entry).holding(catalog.into());
+        }
+        self.redrafted(draft)
+    }
+
     /// See [`Draft::under`].
     pub(crate) fn under(&self, team: Option<&str>, option: &ScenarioOption) -> Result<Self> {
+        let is_whole = self.draft.file.options.is_none() && self.draft.file.teams.is_none();
+        if is_whole && option.patch.is_empty() && option.mode.is_none() {
+            return Ok(self.clone());
+        }
         self.redrafted(self.draft.under(team, option)?)
     }
 
-    /// For a command that takes one setup: the scenario under one option, with the command line having the last word.
-    pub(crate) fn alone_under(&self, team: Option<&str>, option: &ScenarioOption) -> Result<Self> {
-        if self.draft.file.options.is_none() && self.draft.file.teams.is_none() && option.patch.is_empty() {
-            return Ok(self.clone());
-        }
-        self.redrafted(self.draft.under(team, option)?.with_flags_again()?)
+    /// The setup as its file describes it, before any flag or option.
+    pub(crate) fn as_written(&self) -> Result<Self> {
+        let Some(written) = &self.draft.as_written else { return Ok(self.clone()) };
+        let mut draft = written.under(self.draft.team.as_deref(), &ScenarioOption::default())?;
+        draft.file.workload.clone_from(&self.draft.file.workload);
+        self.redrafted(draft)
+    }
+
+    /// The whole scenario without `--add` and `--remove`. None if they did not change a scenario that was there before.
+    pub(crate) fn before_server_flags(&self) -> Result<Option<Self>> {
+        self.draft.before_server_flags.as_ref().map(|draft| self.redrafted(Draft::clone(draft))).transpose()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::format::{ServerSection, Synthetic};
+use super::format::{ScenarioFile, ServerSection, Synthetic};
 use super::values::Real;
 use super::{Draft, Patch, stem};
 use crate::catalog::{self, Partial};
@@ -39,6 +39,7 @@ impl Overrides {
 
 impl Draft {
     pub fn apply(mut self, overrides: &Overrides) -> Result<Self> {
+        let before = self.clone();
         for name in &overrides.remove {
             self.remove(name)?;
         }
@@ -46,19 +47,49 @@ impl Draft {
             self.add(added)?;
         }
         let patch = overrides.patch();
-        let mut draft = self.patched(&patch).map_err(|error| error.of_flag("--set"))?;
-        draft.flags = patch.without("options").without("teams");
+        self.refuse_misspelt_removals(&patch).map_err(|error| error.of_flag("--set"))?;
+        let mut draft = self.with_flags(&patch)?;
+        if before.file.servers.is_none() {
+            return Ok(draft.restated());
+        }
+        if !draft.added.is_empty() || !draft.removed.is_empty() {
+            let of_old_servers = draft.added.iter().fold(patch, |patch, name| patch.without_nested(&["servers", name]));
+            draft.before_server_flags = Some(before.with_flags(&of_old_servers)?.into());
+        }
         Ok(draft)
+    }
+
+    /// The draft with a change that has the last word, as a flag has.
+    pub fn with_flags(&self, patch: &Patch) -> Result<Self> {
+        let mut draft = self.patched(patch).map_err(|error| error.of_flag("--set"))?;
+        draft.flags = draft.flags.and(&patch.clone().without("options").without("teams"));
+        Ok(draft)
+    }
+
+    /// A merge patch passes over a null for a key that is not there, which would hide a slip.
+    fn refuse_misspelt_removals(&self, patch: &Patch) -> Result<()> {
+        let is_recorded = self.has_transcripts() || patch.get(&["workload", "transcripts"]).is_some();
+        for (key, noun) in [("servers", "server"), ("agents", "agent"), ("teams", "team"), ("options", "option")] {
+            let known = self.all_names(key);
+            let unknown = patch.removed_names(&[key]).find(|name| !known.contains(name));
+            if let Some(name) = unknown.filter(|_| !(is_recorded && key == "servers")) {
+                let remedy = suggest(name, known.iter().map(String::as_str), "check the name");
+                return Err(Error::new(format!("the scenario has no {noun} `{name}`")).remedy(remedy));
+            }
+        }
+        json::from_value::<ScenarioFile>(patch.removed_keys().to_value()).map(drop).map_err(|(error, _)| error)
     }
 
     /// Keeps a team's or an option's own keys from undoing the command line's.
     pub(super) fn with_flags_again(self) -> Result<Self> {
-        let servers = self.file.servers.clone().unwrap_or_default();
-        let mut flags = self.flags.clone().without("servers");
-        for (name, change) in self.flags.entries(&["servers"]).filter(|(name, _)| servers.contains_key(*name)) {
-            flags = flags.and(&Patch::setting(&["servers", name], change.clone()));
-        }
-        self.patched(&flags)
+        self.patched(&self.flags_for(&self))
+    }
+
+    /// The command line's changes, less those to servers that `setup` lacks.
+    pub(super) fn flags_for(&self, setup: &Self) -> Patch {
+        let has = |name: &String| setup.file.servers.as_ref().is_some_and(|servers| servers.contains_key(name));
+        let lacking = self.flags.entries(&["servers"]).filter(|(name, _)| !has(name));
+        lacking.fold(self.flags.clone(), |flags, (name, _)| flags.without_nested(&["servers", name]))
     }
 
     fn remove(&mut self, name: &str) -> Result<()> {
@@ -69,6 +100,7 @@ impl Draft {
             return Err(Error::new(format!("--remove: the scenario has no server `{name}`")).remedy(remedy));
         }
         self.removed.push(name.to_owned());
+        self.dropped_servers.push(name.to_owned());
         Ok(())
     }
 

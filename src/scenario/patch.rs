@@ -7,7 +7,9 @@ use serde_json::{Map, Value};
 
 use crate::client::Mode;
 use crate::client::deny::removes_something;
-use crate::client::env::{Env, VARIABLES};
+use crate::client::env::{Env, MODE_VARIABLE, VARIABLES};
+
+const SOURCES_OF_TOOLS: [&str; 5] = ["preset", "catalog", "synthetic", "tools", "toolTokens"];
 
 /// Keys of a scenario. An object is merged into the scenario's, null removes a key, and any other value replaces it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -24,7 +26,7 @@ impl Patch {
 
     pub fn mode(mode: Mode) -> Self {
         let value = if mode == Mode::Unset { Value::Null } else { mode.to_string().into() };
-        Self::setting(&["env", "ENABLE_TOOL_SEARCH"], value)
+        Self::setting(&["env", MODE_VARIABLE], value)
     }
 
     /// Empty for anything but an object.
@@ -94,6 +96,37 @@ impl Patch {
     /// The keys and values of the object at `keys`.
     pub fn entries(&self, keys: &[&str]) -> impl Iterator<Item = (&String, &Value)> {
         self.get(keys).and_then(Value::as_object).into_iter().flatten()
+    }
+
+    /// The names that the patch removes from the object at `keys`.
+    pub fn removed_names(&self, keys: &[&str]) -> impl Iterator<Item = &String> {
+        self.entries(keys).filter(|(_, change)| change.is_null()).map(|(name, _)| name)
+    }
+
+    /// Just the nulls that remove a key of the format, and not something that the user has named.
+    pub(super) fn removed_keys(&self) -> Self {
+        const OF_NAMES: [&str; 6] = ["servers", "mcpServers", "agents", "teams", "options", "toolTokens"];
+        let mut nulls = Map::new();
+        for (key, value) in self.0.iter().filter(|(key, _)| !matches!(key.as_str(), "synthetic" | "modelOverrides")) {
+            let mut inner = Self::of(value);
+            inner.0.retain(|_, value| !(value.is_null() && OF_NAMES.contains(&key.as_str())));
+            if value.is_null() || value.is_object() {
+                nulls.insert(key.clone(), if value.is_null() { Value::Null } else { inner.removed_keys().to_value() });
+            }
+        }
+        Self(nulls)
+    }
+
+    /// The servers that the patch gives tools, and so adds or replaces.
+    pub fn described_servers(&self) -> impl Iterator<Item = &String> {
+        let has_tools = |change: &Value| SOURCES_OF_TOOLS.iter().any(|key| !change[key].is_null());
+        self.entries(&["servers"]).filter(move |(_, change)| has_tools(change)).map(|(name, _)| name)
+    }
+
+    /// The part of the patch that changes the top-level keys which `other` changes too.
+    pub(super) fn overlapping(mut self, other: &Self) -> Self {
+        self.0.retain(|key, _| other.0.contains_key(key));
+        self
     }
 
     pub fn to_value(&self) -> Value {

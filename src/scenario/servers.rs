@@ -26,8 +26,12 @@ pub struct Server {
     pub usage: f64,
     /// Calls on top of the workload's own.
     pub calls_per_session: f64,
-    /// Whether `only` narrows its catalog.
-    pub is_toolset: bool,
+    /// The patterns of a toolset, which narrow its catalog.
+    pub only: Option<Vec<String>>,
+    /// Whether the entry gives no tools, so that a recorded session keeps those that it had.
+    pub takes_recorded_tools: bool,
+    /// Whether its saved catalog lists no tools, which most often means that the capture failed.
+    pub has_empty_catalog: bool,
     pub via: Option<Via>,
     pub connection: Connection,
     pub origin: Origin,
@@ -42,22 +46,37 @@ impl Server {
             always_load: None,
             usage: 1.0,
             calls_per_session: 0.0,
-            is_toolset: false,
+            only: None,
+            takes_recorded_tools: false,
+            has_empty_catalog: false,
             via: None,
             connection: Connection::default(),
             origin: if name.starts_with("plugin_") { Origin::Plugin } else { Origin::Settings },
         }
     }
+
+    /// This entry with the tools that a recorded session had, less those that its toolset leaves out.
+    pub fn with_recorded_tools(&self, recorded: &Self) -> Self {
+        let mut catalog = recorded.catalog.clone();
+        if let Some(patterns) = &self.only {
+            retain_matching(Arc::make_mut(&mut catalog), patterns);
+        }
+        Self { catalog, ..self.clone() }
+    }
 }
 
 /// Reads servers against the limits, which hold for the session and its agents together.
-#[derive(Default)]
 pub struct Loader {
+    may_take_recorded_tools: bool,
     servers: usize,
     tools: usize,
 }
 
 impl Loader {
+    pub fn new(may_take_recorded_tools: bool) -> Self {
+        Self { may_take_recorded_tools, servers: 0, tools: 0 }
+    }
+
     /// `keys` lead to `sections` in the file.
     pub fn load(
         &mut self,
@@ -74,19 +93,12 @@ impl Loader {
 
     fn server(&mut self, name: &str, section: &ServerSection, shelf: &Shelf) -> Result<Server, (Error, &'static str)> {
         catalog::check_server_name(name).map_err(|error| (error, ""))?;
-        let sources = [
-            ("preset", section.preset.is_some()),
-            ("catalog", section.catalog.is_some()),
-            ("synthetic", section.synthetic.is_some()),
-            ("tools", section.tools.is_some()),
-            ("toolTokens", section.tool_tokens.is_some()),
-        ];
-        let given: Vec<&str> = sources.iter().filter(|(_, given)| *given).map(|(key, _)| *key).collect();
+        let given = section.sources_of_tools();
         let fails = section.fails.unwrap_or(false);
         let choose_one = "give it one of preset, catalog, synthetic and tools";
         let key = match given[..] {
             [key] => key,
-            [] if fails || section.unmeasured.is_some() => "",
+            [] if section.is_described() || self.may_take_recorded_tools => "",
             [] => return Err((Error::new(format!("server `{name}` has no tools")).remedy(choose_one), "")),
             _ => return Err((Error::new(format!("server `{name}` has {}", listed(&given, 4))).remedy(choose_one), "")),
         };
@@ -105,7 +117,9 @@ impl Loader {
             always_load: section.always_load,
             usage: section.usage.map_or(default_usage, |usage| usage.0),
             calls_per_session: section.calls_per_session.map_or(0.0, |calls| calls.0),
-            is_toolset: section.only.is_some(),
+            only: section.only.clone().map(|names| names.0),
+            takes_recorded_tools: given.is_empty() && !fails,
+            has_empty_catalog: key == "catalog" && plain.catalog.tools.is_empty() && !fails,
             via: section.via.as_ref().map(Via::new).transpose().map_err(|error| (error, "via"))?,
             connection: Connection {
                 seconds: section.connect_seconds.map_or(0.0, |seconds| seconds.0),
@@ -187,15 +201,23 @@ fn keep_only(catalog: &mut Catalog, patterns: &[String]) -> Result<()> {
             Error::new(format!("`only` has more than the limit of {} names", grouped(limits::TOOLSET_PATTERNS as u64)));
         return Err(error.remedy("cover several with a *"));
     }
-    let own_name = |pattern: &'_ str| split_name(pattern).map_or(pattern, |(_, own)| own).to_owned();
-    let globs: Vec<WildMatch> = patterns.iter().map(|pattern| WildMatch::new(&own_name(pattern))).collect();
-    for (pattern, glob) in patterns.iter().zip(&globs) {
-        if !catalog.tools.iter().any(|tool| glob.matches(&own_name(&tool.name))) {
+    for pattern in patterns {
+        let glob = WildMatch::new(own_name(pattern));
+        if !catalog.tools.iter().any(|tool| glob.matches(own_name(&tool.name))) {
             let names: Vec<&str> = catalog.tools.iter().map(|tool| &*tool.name).collect();
             let remedy = suggest(pattern, names.iter().copied(), &format!("its tools are {}", listed(&names, 40)));
             return Err(Error::new(format!("`{pattern}` in `only` matches no tool of this server")).remedy(remedy));
         }
     }
-    catalog.tools.retain(|tool| globs.iter().any(|glob| glob.matches(&own_name(&tool.name))));
+    retain_matching(catalog, patterns);
     Ok(())
+}
+
+fn retain_matching(catalog: &mut Catalog, patterns: &[String]) {
+    let globs: Vec<WildMatch> = patterns.iter().map(|pattern| WildMatch::new(own_name(pattern))).collect();
+    catalog.tools.retain(|tool| globs.iter().any(|glob| glob.matches(own_name(&tool.name))));
+}
+
+fn own_name(tool: &str) -> &str {
+    split_name(tool).map_or(tool, |(_, own)| own)
 }

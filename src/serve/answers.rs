@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::history::State;
-use crate::analysis::compare::{self, Comparison, Depth, Question};
+use crate::answers::compare::{self, Comparison};
+use crate::compare::Depth;
 use crate::error::{Error, Result};
 
 pub struct Answers {
@@ -42,8 +43,8 @@ impl Answers {
         if !is_wanted() {
             return Ok(None);
         }
-        let question = Question { depth, ..state.study.question.clone() };
-        let comparison = Arc::new(lane.threads.install(|| compare::compare(&state.study.scenario, &question, &()))?);
+
+        let comparison = Arc::new(lane.threads.install(|| compare::compare(&state.study.compared, depth, &()))?);
         *last = Some(Answer { revision: state.revision, comparison: comparison.clone() });
         Ok(Some(comparison))
     }

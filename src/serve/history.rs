@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::origin::Origin;
-use super::review::{Edit, Review, Study};
+use super::review::{Edit, ResolvedReview, Review};
 use crate::error::Result;
 use crate::limits;
 
@@ -13,7 +13,7 @@ pub struct State {
     /// Names this state in the page's requests, so that a download is of what the page shows.
     pub revision: u64,
     pub review: Review,
-    pub study: Study,
+    pub study: ResolvedReview,
 }
 
 pub struct History {

@@ -1,10 +1,10 @@
 //! What a conversation sends with each request: an ordered list of segments, each with its source.
 
-use super::source::{BySource, Source};
+use super::source::{BySource, CostSource};
 
 #[derive(Debug, Clone, Copy)]
 struct Segment {
-    source: Source,
+    source: CostSource,
     tokens: u64,
 }
 
@@ -74,10 +74,10 @@ const STARTUP_SEGMENTS: usize = 4;
 impl Startup {
     fn segments(self) -> [Segment; STARTUP_SEGMENTS] {
         [
-            Segment { source: Source::Startup, tokens: self.front.client },
-            Segment { source: Source::Definitions, tokens: self.front.servers },
-            Segment { source: Source::Startup, tokens: self.opening.client },
-            Segment { source: Source::Definitions, tokens: self.opening.servers },
+            Segment { source: CostSource::Startup, tokens: self.front.client },
+            Segment { source: CostSource::Definitions, tokens: self.front.servers },
+            Segment { source: CostSource::Startup, tokens: self.opening.client },
+            Segment { source: CostSource::Definitions, tokens: self.opening.servers },
         ]
     }
 }
@@ -155,7 +155,7 @@ impl Context {
 
     /// The source and size of what no request has carried yet, the newest first.
     #[inline]
-    pub fn unsent(&self) -> impl Iterator<Item = (Source, u64)> {
+    pub fn unsent(&self) -> impl Iterator<Item = (CostSource, u64)> {
         self.segments[self.unsent..].iter().rev().map(|segment| (segment.source, segment.tokens))
     }
 
@@ -167,7 +167,7 @@ impl Context {
     }
 
     #[inline]
-    pub fn append(&mut self, source: Source, tokens: u64) {
+    pub fn append(&mut self, source: CostSource, tokens: u64) {
         if tokens > 0 {
             self.push(Segment { source, tokens });
         }
@@ -175,7 +175,7 @@ impl Context {
 
     pub fn announce_server(&mut self, tokens: u64) {
         self.announcements.push(self.segments.len());
-        self.push(Segment { source: Source::Definitions, tokens });
+        self.push(Segment { source: CostSource::Definitions, tokens });
     }
 
     /// Takes tokens out of the oldest messages. The startup context stays whole.
@@ -218,7 +218,7 @@ impl Context {
         self.whole.tokens = 0;
 
         kept.into_iter().for_each(|segment| self.push(segment));
-        self.append(Source::Compactions, summary);
+        self.append(CostSource::Compactions, summary);
         self.last_step = self.segments.len();
         last_step.into_iter().for_each(|segment| self.append(segment.source, segment.tokens));
 

@@ -6,11 +6,11 @@ use super::cache::Sender;
 use super::context::{Context, FrontId};
 use super::misses::Risk;
 use super::servers::{Change, Servers};
-use super::source::Source;
+use super::source::CostSource;
 use crate::client::Decision;
 use crate::client::tariff::Tariff;
 use crate::loadout::{Layout, Route, ToolId};
-use crate::workload::recorded::REFERENCE_TOKENS;
+use crate::workload::replay::REFERENCE_TOKENS;
 use crate::workload::session::{Rules, Session};
 
 /// The client gives up at this many rapid refills in a row. One is rapid within this many requests.
@@ -158,7 +158,7 @@ impl<'a> Conversation<'a> {
     /// Takes in a tool that the client's search returned.
     pub fn load(&mut self, id: ToolId) {
         self.load_as_text(id);
-        self.context.append(Source::Searches, REFERENCE_TOKENS.into());
+        self.context.append(CostSource::Searches, REFERENCE_TOKENS.into());
         self.risk.note_loaded_tool();
     }
 
@@ -167,12 +167,12 @@ impl<'a> Conversation<'a> {
         let tool = self.layout.loadout.tool(id);
         self.found_mcp_tools += u64::from(tool.server.is_some() && !self.is_found(id));
         self.found_at.insert(id, self.sent);
-        self.context.append(Source::Searches, tool.searched.into());
+        self.context.append(CostSource::Searches, tool.searched.into());
     }
 
     pub fn load_entry(&mut self, server: usize, tokens: u32) {
         self.entries.push(server);
-        self.context.append(Source::Searches, tokens.into());
+        self.context.append(CostSource::Searches, tokens.into());
     }
 
     /// Notes that the context has filled up. True if it does so too fast for the client to go on.

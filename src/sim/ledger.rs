@@ -1,7 +1,7 @@
 //! Adds a session's requests up.
 
 use super::context::Context;
-use super::source::{BySource, Source};
+use super::source::{BySource, CostSource};
 use super::{Outcome, RequestKind, Sent, Summary, TOOL_MARKS};
 use crate::client::tariff::Prices;
 
@@ -35,10 +35,7 @@ impl<'o, F: FnMut(&Sent)> Ledger<'o, F> {
         }
         summary.compactions += u32::from(sent.kind == RequestKind::Compaction);
         summary.searches += u32::from(sent.kind == RequestKind::Search);
-        if sent.rediscovery {
-            summary.rediscoveries += 1;
-            summary.rediscovery_usd += sent.usd as f32;
-        }
+        summary.rediscoveries += u32::from(sent.rediscovery);
         (self.observe)(sent);
     }
 
@@ -48,14 +45,14 @@ impl<'o, F: FnMut(&Sent)> Ledger<'o, F> {
     pub fn attribute(&mut self, sent: &Sent, context: &Context, rates: &Prices) {
         let usd = &mut self.usd_by_source;
         match sent.kind {
-            RequestKind::Compaction => return usd[Source::Compactions] += sent.usd,
+            RequestKind::Compaction => return usd[CostSource::Compactions] += sent.usd,
             RequestKind::Search => {
-                usd[Source::Searches] += rates.output * real(sent.usage.output);
-                usd[Source::Searches] += rates.cache_read * real(sent.usage.input());
+                usd[CostSource::Searches] += rates.output * real(sent.usage.output);
+                usd[CostSource::Searches] += rates.cache_read * real(sent.usage.input());
             }
             RequestKind::Call | RequestKind::Reply => {
-                usd[Source::Output] += rates.output * real(sent.usage.output);
-                for source in Source::ALL {
+                usd[CostSource::Output] += rates.output * real(sent.usage.output);
+                for source in CostSource::ALL {
                     usd[source] += rates.cache_read * context.by_source()[source];
                 }
             }
@@ -69,7 +66,7 @@ impl<'o, F: FnMut(&Sent)> Ledger<'o, F> {
             usd[source] += beyond_a_read * real(written);
             unread -= written;
         }
-        usd[Source::Misses] += beyond_a_read * real(unread);
+        usd[CostSource::Misses] += beyond_a_read * real(unread);
     }
 
     pub fn close(self, outcome: Outcome) -> Summary {

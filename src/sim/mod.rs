@@ -17,7 +17,7 @@ mod tests;
 
 use serde::Serialize;
 
-pub use source::{BySource, Source};
+pub use source::{BySource, CostSource};
 
 use crate::client::tariff::{Prices, Usage};
 use crate::loadout::Layout;
@@ -82,16 +82,13 @@ pub struct Summary {
     pub usd_by_source: BySource<f32>,
     /// The time spent waiting for the client, the model and tools, so without the user's pauses.
     pub seconds: f64,
-    pub rediscovery_usd: f32,
-    /// What the session would cost more with the other kind of start, cold for warm or warm for cold.
-    pub other_start_usd: f32,
 }
 
 impl Summary {
     /// Adds what a transcript shows of requests that tools made on the side, which the engine does not send.
     pub fn add_side_requests(&mut self, usd: &Prices) {
         self.usd.add(usd, 1.0);
-        self.usd_by_source[Source::Results] += usd.sum() as f32;
+        self.usd_by_source[CostSource::Results] += usd.sum() as f32;
     }
 
     /// Adds the totals of a subagent that was run by itself.
@@ -111,7 +108,6 @@ impl Summary {
         self.usd.add(&subagent.usd, 1.0);
         self.usd_by_source = BySource::from_fn(|source| self.usd_by_source[source] + subagent.usd_by_source[source]);
         self.seconds += subagent.seconds;
-        self.rediscovery_usd += subagent.rediscovery_usd;
     }
 }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Source {
+pub enum CostSource {
     /// The system prompt, built-in tools and memory.
     Startup,
     /// What servers add before they are used: definitions, names and instructions.
@@ -25,9 +25,9 @@ pub enum Source {
 
 /// A figure for each source.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct BySource<T>([T; Source::ALL.len()]);
+pub struct BySource<T>([T; CostSource::ALL.len()]);
 
-impl Source {
+impl CostSource {
     pub const ALL: [Self; 8] = [
         Self::Startup,
         Self::Definitions,
@@ -41,23 +41,23 @@ impl Source {
 }
 
 impl<T> BySource<T> {
-    pub fn from_fn(figure: impl FnMut(Source) -> T) -> Self {
-        Self(Source::ALL.map(figure))
+    pub fn from_fn(figure: impl FnMut(CostSource) -> T) -> Self {
+        Self(CostSource::ALL.map(figure))
     }
 }
 
-impl<T> Index<Source> for BySource<T> {
+impl<T> Index<CostSource> for BySource<T> {
     type Output = T;
 
     #[inline]
-    fn index(&self, source: Source) -> &T {
+    fn index(&self, source: CostSource) -> &T {
         &self.0[source as usize]
     }
 }
 
-impl<T> IndexMut<Source> for BySource<T> {
+impl<T> IndexMut<CostSource> for BySource<T> {
     #[inline]
-    fn index_mut(&mut self, source: Source) -> &mut T {
+    fn index_mut(&mut self, source: CostSource) -> &mut T {
         &mut self.0[source as usize]
     }
 }

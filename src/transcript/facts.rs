@@ -1,10 +1,12 @@
 //! What a reader of recorded dollars should know about the files behind them.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use super::bill::PriceList;
 use super::recording::Recordings;
 use crate::finding::{Finding, Findings, facts};
+use crate::units::{listed, quantity};
 
 facts! {
     pub enum TranscriptFact {
@@ -47,5 +49,26 @@ impl Recordings {
             warn(TranscriptFact::ModelsPricedAsOthers { models });
         }
         findings
+    }
+}
+
+impl fmt::Display for TranscriptFact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::LinesSkipped { lines } => write!(f, "Skipped {} that could not be parsed.", quantity(*lines, "line")),
+            Self::RequestsWithoutUsage { requests } => {
+                write!(f, "Left out of the costs: {} with no usage in plain numbers.", quantity(*requests, "request"))
+            }
+            Self::OutputCountsNotFinal { requests } => write!(
+                f,
+                "Old clients and runs that were cut short left {} without a final output count, so the cost of \
+                 output is too low.",
+                quantity(*requests, "request")
+            ),
+            Self::ModelsPricedAsOthers { models } => {
+                let pairs: Vec<String> = models.iter().map(|(model, known)| format!("`{model}` as {known}")).collect();
+                write!(f, "Unknown models are assumed to be priced as known ones: {}.", listed(&pairs, 5))
+            }
+        }
     }
 }

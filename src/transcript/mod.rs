@@ -18,7 +18,7 @@ mod scan;
 mod tests;
 
 pub use bill::{Bill, PriceList};
-pub use facts::TranscriptFact;
+
 pub use folder::{files_at, read_all, read_file};
 pub use names::{Name, Names};
 pub use reader::read;

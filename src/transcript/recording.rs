@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use super::names::{Id, Name};
 use super::run::Run;
-use crate::client::SEARCH_TOOL;
 use crate::client::release::{Feature, Version};
 use crate::client::tariff::{CacheTtl, Surcharges, Usage};
+use crate::client::{Mode, SEARCH_TOOL};
 
 /// The API looks for a cached prefix no more than this many content blocks back.
 pub const LOOKBACK_BLOCKS: usize = 20;
@@ -215,6 +215,16 @@ impl Recording {
         self.run.as_ref().and_then(|run| run.launch.as_ref()).map_or(&[], |launch| &launch.tools)
     }
 
+    /// The tools that it names, whether it calls them or not.
+    pub fn listed_tools(&self) -> impl Iterator<Item = &Name> {
+        self.deferred.iter().chain(self.launch_tools())
+    }
+
+    /// A session's own conversation, and then its subagents'.
+    pub fn conversations(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.subagents)
+    }
+
     pub fn is_subagent(&self) -> bool {
         self.links.is_subagent
     }
@@ -237,10 +247,19 @@ impl Recording {
         if !self.launch_tools().is_empty() {
             return self.launch_tools().iter().any(|tool| &**tool == SEARCH_TOOL);
         }
-        // Some releases searched by default and recorded no list. There, only an MCP call that no search
-        // preceded shows that it was off.
+        self.mode_is_unknown()
+    }
+
+    /// Some releases searched by default and recorded no list. There, only a search, or an MCP call that no search
+    /// preceded, shows the mode.
+    pub fn mode_is_unknown(&self) -> bool {
         let leaves_no_sign = self.version().is_some_and(|version| version.has(Feature::DeferredListUnrecorded));
-        leaves_no_sign && !self.calls().any(Call::is_mcp)
+        leaves_no_sign && !self.lists_its_tools() && !self.calls().any(|call| call.is_mcp() || call.is_search())
+    }
+
+    /// The likelier value of `ENABLE_TOOL_SEARCH`.
+    pub fn mode(&self) -> Mode {
+        if self.had_search_on() { Mode::True } else { Mode::False }
     }
 
     /// The lifetime that most of its writes had.

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::recording::CallPlace;
 use super::*;
+use crate::client::SEARCH_TOOL;
 
 fn answer(id: &str, context: u32, output: u32, tools: &[&str]) -> Value {
     let calls: Vec<Value> = tools.iter().map(|tool| json!({ "type": "tool_use", "id": format!("{id}-{tool}"), "name": tool, "input": { "query": "select:x" } })).collect();

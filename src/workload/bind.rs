@@ -44,7 +44,7 @@ impl<'l> Binding<'l> {
         let toolset_of = |server: &crate::loadout::Server| -> Vec<ToolId> {
             let agents_own = scenario.agents.iter().flat_map(|agent| &agent.own_servers);
             let mut entries = scenario.servers.iter().chain(agents_own);
-            let is_toolset = entries.any(|entry| entry.name == server.name && entry.is_toolset);
+            let is_toolset = entries.any(|entry| entry.name == server.name && entry.only.is_some());
             let narrowed = to.servers.iter().find(|other| is_toolset && other.name == server.name);
             narrowed.map_or_else(Vec::new, |narrowed| to.usable(narrowed.tools.clone()).collect())
         };

@@ -43,7 +43,7 @@ impl<'l> ExtraCalls<'l> {
         (!servers.is_empty()).then(|| Self {
             loadout,
             profile: Profile::new(&scenario.workload, loadout.counter.generation),
-            seed: scenario.workload.seed.unwrap_or(super::DEFAULT_SEED),
+            seed: scenario.workload.seed.unwrap_or(super::info::DEFAULT_SEED),
             servers,
         })
     }

@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 
 use super::session::{Purpose, Query, Request, Session, Step};
 use super::*;
-use crate::analysis::stats::percentile;
+use crate::loadout::Loadout;
+use crate::scenario::Scenario;
+use crate::stats::percentile;
 
 fn generate(workload: &Value, servers: &Value, count: usize) -> (Loadout, Vec<Session>) {
     let scenario = Scenario::from_json(
@@ -127,7 +129,7 @@ fn the_share_of_warm_starts_follows_the_caches_lifetime_unless_it_is_stated() {
         let loadout = Loadout::new(&scenario);
         let workload = Workload::new(&scenario, &loadout).unwrap();
         let layout = loadout.layout(crate::Mode::True);
-        let costs: Vec<f64> = (0..workload.sessions)
+        let costs: Vec<f64> = (0..workload.about.sessions)
             .map(|number| crate::sim::run(&layout, &workload.session(number)).usd.cache_read)
             .collect();
         costs.iter().filter(|usd| **usd > 0.0).count() as f64 / costs.len() as f64

@@ -13,7 +13,6 @@ mod options;
 mod planning;
 mod profile;
 mod properties;
-mod released_library;
 mod replay;
 mod reports;
 mod sandbox;

@@ -15,9 +15,6 @@ use crate::finding::Findings;
 use crate::scenario::format::Origin;
 use crate::system::child::Program;
 
-/// Claude Code starts the name of each claude.ai connector with this.
-pub const CONNECTOR_PREFIX: &str = "claude_ai_";
-
 /// Not `Debug`, since it holds secrets.
 #[derive(Clone)]
 pub struct Entry {

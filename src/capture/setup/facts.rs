@@ -1,9 +1,12 @@
 //! What is found in the user's files.
 
+use std::fmt;
+
 use serde::Serialize;
 
 use crate::client::release::Version;
 use crate::finding::facts;
+use crate::units::{grouped, listed, quantity, tokens};
 
 facts! {
     pub enum SetupFact {
@@ -58,4 +61,133 @@ pub enum Effect {
     ChangesOutput,
     ChangesPrice,
     ChangesSettings,
+}
+
+const MOST_NAMES: usize = 8;
+
+impl fmt::Display for SetupFact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::ServerLeftOut { server, cause } => write!(f, "Server {server} is left out: {}.", because(*cause)),
+            Self::ServersUnderWrongKey { file } => write!(
+                f,
+                "The servers of {file} are left out: they are under `servers`, and Claude Code reads `mcpServers`."
+            ),
+            Self::ServersInSettings { file } => write!(
+                f,
+                "The mcpServers of {file} are left out: Claude Code reads no servers from settings. Move them to \
+                 .mcp.json."
+            ),
+            Self::ServersAwaitApproval { servers } => {
+                write!(
+                    f,
+                    "Counted, though Claude Code will first ask for your approval: {}.",
+                    listed(servers, MOST_NAMES)
+                )
+            }
+            Self::ServersFromParentFolder { file, servers } => write!(
+                f,
+                "Counted from {file}, in a parent folder: {}. Users report that Claude Code reads such a file, and \
+                 its docs do not say; /mcp shows whether yours does.",
+                listed(servers, MOST_NAMES)
+            ),
+            Self::DisabledKeyIgnored { server, file } => write!(
+                f,
+                "Server {server} in {file} is counted: `disabled` is another client's key. Turn it off with /mcp."
+            ),
+            Self::ServersOfAllProjects => {
+                write!(f, "The file has no entry for this folder, so the servers of all its projects are taken.")
+            }
+            Self::ServersOfAnotherClient { client } => write!(
+                f,
+                "The file is read as a config of {client}. Reports show what its servers would cost in Claude Code; \
+                 {client} itself is not simulated."
+            ),
+            Self::PluginNotFound { plugin } => write!(
+                f,
+                "Plugin {plugin} is enabled, but its files were not found, so its servers and skills are not counted."
+            ),
+            Self::PluginBundleNotRead { bundle } => {
+                write!(f, "A plugin's server is packed in {bundle}, which is not unpacked, so it is not counted.")
+            }
+            Self::ParentSettingsNotRead { file } => write!(
+                f,
+                "{file} is not read: Claude Code takes that file only from the folder that it starts in. If you start \
+                 it there, run this command there too."
+            ),
+            Self::SeveralManagedSources { first, second } => write!(
+                f,
+                "Both {first} and {second} hold managed settings, and both are applied here. Claude Code may use only \
+                 the first; /status shows which."
+            ),
+            Self::SettingNotModelled { setting, place, effect } => {
+                write!(f, "`{setting}` in {place} is not modelled: {}.", consequence(*effect))
+            }
+            Self::SettingNotUnderstood { setting, place, expected } => {
+                write!(f, "A value of `{setting}` in {place} is not understood, and is ignored. Expected: {expected}.")
+            }
+            Self::SettingNeedsLaterRelease { setting, since } => {
+                write!(f, "`{setting}` is ignored: Claude Code reads it from release {since} on.")
+            }
+            Self::FileNotCounted { cause } => write!(f, "Not counted: {cause}"),
+            Self::FrontMatterPastLimits { file, levels, aliases } => write!(
+                f,
+                "The front matter of {file} passes the limit of {levels} levels or {aliases} aliases, so it is read as \
+                 plain text."
+            ),
+            Self::SkillDescriptionsDropped { dropped, skills, budget_chars } => write!(
+                f,
+                "The list of skills is held to {} characters, so the model sees about {dropped} of your {} by name \
+                 only. skillListingBudgetFraction raises that budget.",
+                grouped(*budget_chars as u64),
+                quantity(*skills, "skill")
+            ),
+            Self::AgentsPastLimit { agents, limit } => {
+                write!(f, "The descriptions of all {agents} agents are counted, but only the first {limit} are judged.")
+            }
+            Self::SessionsNotUsed { cause } => write!(f, "Your sessions are not used: {cause}"),
+            Self::TakenFromLastSession => write!(
+                f,
+                "What your settings leave open (the release, the model, the cache's lifetime) is taken from your last \
+                 session here."
+            ),
+            Self::LongWindowFromLastSession { model, context_tokens } => write!(
+                f,
+                "{model} is taken to have its 1M window, since your last session here reached {} tokens with it.",
+                tokens(*context_tokens as f64)
+            ),
+            Self::ContextOfAnotherModel { model, window, report_model, report_window } => write!(
+                f,
+                "The /context output is of {model} with a {} window, and this report is for {report_model} with {}, so \
+                 its sizes may not carry over.",
+                tokens(*window as f64),
+                tokens(*report_window as f64)
+            ),
+        }
+    }
+}
+
+fn because(cause: Exclusion) -> &'static str {
+    match cause {
+        Exclusion::MarkedDisabled => "its entry is marked disabled",
+        Exclusion::Placeholder => "its url is empty, which marks a placeholder",
+        Exclusion::NoType => "it has a url and no type, so Claude Code skips it. Add \"type\": \"http\"",
+        Exclusion::NotApproved => "it is in disabledMcpjsonServers",
+        Exclusion::TurnedOff => "it is turned off for this project",
+        Exclusion::Denied => "it is in deniedMcpServers",
+        Exclusion::NotAllowed => "allowedMcpServers does not admit it",
+        Exclusion::ConnectorsOff => "claude.ai connectors are turned off",
+    }
+}
+
+fn consequence(effect: Effect) -> &'static str {
+    match effect {
+        Effect::AddsToContext => "it can add text, so the real context may be larger",
+        Effect::TakesFromContext => "it removes text, so the real context is smaller. --context takes your own figures",
+        Effect::ChangesPrompt => "it changes the system prompt or the tools. --context takes your own figures",
+        Effect::ChangesModel => "it can change which model runs. --model names yours",
+        Effect::ChangesOutput => "it changes how much the model writes, which only your own transcripts show",
+        Effect::ChangesPrice => "it changes what you pay, and costs here are at list prices",
+        Effect::ChangesSettings => "it supplies settings that cannot be read from a file",
+    }
 }

@@ -7,10 +7,13 @@ use serde::Deserialize;
 use super::deny::ToolRules;
 use super::models::Model;
 use super::release::Version;
-use super::{ClientFact, Provider, Role, Settings};
+use super::{ClientFact, Role, Settings};
 use crate::finding::{Finding, Findings};
 use crate::limits;
 use measured::ARTIFACT_TOOL;
+
+/// The recorded first requests, from 16.6K to 28.2K tokens, all lie within this share of their middle.
+pub const FIXED_COSTS_SPREAD: f64 = 0.3;
 
 named_enum! {
     #[derive(Default)]
@@ -108,7 +111,7 @@ impl FixedCosts {
             Role::Session => measured::of_session(model, settings.version(), settings.entrypoint),
             Role::Agent => measured::of_agent(model, settings.version()),
         };
-        if settings.provider() != Provider::Anthropic || settings.env.is_on("CLAUDE_CODE_DISABLE_ARTIFACT") {
+        if !settings.has_artifact_tool() {
             costs.remove_builtins(|name| name == ARTIFACT_TOOL);
         }
         if settings.role == Role::Session {
@@ -121,6 +124,10 @@ impl FixedCosts {
         }
         if let Some(own) = &settings.baseline {
             costs.fit_to(own);
+        }
+        if let Some(scale) = settings.deferrable_scale {
+            let deferrable_tools = Some(scaled(costs.total_of(BuiltinKind::Deferrable), scale));
+            costs.fit_to(&Baseline { deferrable_tools, ..Baseline::default() });
         }
         costs
     }

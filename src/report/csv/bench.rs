@@ -1,7 +1,7 @@
 //! Measured runs, one to a row.
 
 use super::{Sheet, figure, text};
-use crate::analysis::bench::Bench;
+use crate::answers::bench::Bench;
 
 pub fn runs(bench: &Bench) -> Vec<u8> {
     let about = ["option", "task", "run", "finished", "success"];

@@ -1,7 +1,7 @@
 //! A profile's sheets.
 
-use super::{Sheet, figure, text, word};
-use crate::analysis::profile::{Kind, Profile, RequestPlace};
+use super::{Sheet, figure, if_known, text, word};
+use crate::answers::profile::{Kind, Profile, RequestPlace};
 
 pub fn sheets(profile: &Profile) -> Vec<(&'static str, Vec<u8>)> {
     vec![
@@ -54,10 +54,27 @@ fn compactions(profile: &Profile) -> Vec<u8> {
 }
 
 fn levers(profile: &Profile) -> Vec<u8> {
-    let mut sheet = Sheet::with(&["name", "savingUsd", "cheaperSessions", "dearerSessions", "settings"]);
-    for lever in profile.levers.iter().flatten() {
-        let (cheaper, dearer) = (lever.cheaper_sessions.to_string(), lever.dearer_sessions.to_string());
-        sheet.row([text(&lever.name), figure(lever.saving_usd), cheaper, dearer, text(&lever.settings.to_string())]);
+    let mut sheet = Sheet::with(&[
+        "id",
+        "name",
+        "savingUsd",
+        "savingShare",
+        "confidence",
+        "cheaperSessions",
+        "dearerSessions",
+        "settings",
+    ]);
+    for advice in profile.levers.iter().flatten() {
+        sheet.row([
+            advice.id.to_owned(),
+            text(&advice.name),
+            if_known(advice.saving_usd),
+            if_known(advice.saving_share),
+            word(advice.confidence),
+            advice.cheaper_sessions.to_string(),
+            advice.dearer_sessions.to_string(),
+            text(&advice.settings.as_ref().map(ToString::to_string).unwrap_or_default()),
+        ]);
     }
     sheet.finish()
 }

@@ -1,7 +1,7 @@
 //! A series of real runs: its plan, and then its result.
 
 use super::{Detail, bench_charts};
-use crate::analysis::bench::{Bench, Mean, OptionResult, Plan, PlannedOption, SavedRun, ShownSettings, TaskResult};
+use crate::answers::bench::{Bench, Mean, OptionResult, Plan, PlannedOption, SavedRun, ShownSettings, TaskResult};
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
 use crate::units::{excerpt, fine_usd, grouped, listed, number, percent, quantity, seconds, signed, tokens, usd};

@@ -3,14 +3,14 @@
 use plotters::style::RGBColor;
 
 use super::bench::scope;
-use crate::analysis::bench::{Bench, OptionResult, Verdict};
-use crate::analysis::stats::Estimate;
+use crate::answers::bench::{Bench, OptionResult, Verdict};
 use crate::client::Mode;
 use crate::report::chart::bars::{Bar, Bars, Panel};
 use crate::report::chart::intervals::{Interval, Intervals};
 use crate::report::chart::lines::Axis;
 use crate::report::chart::{Chart, GREY, INK, Marker, Plot, color_at, color_of};
-use crate::report::words::bench::less_or_more;
+use crate::stats::Estimate;
+use crate::units::less_or_more;
 use crate::units::{excerpt, fine_usd, listed, number, percent, seconds, signed};
 
 fn footer(bench: &Bench) -> String {
@@ -65,7 +65,7 @@ fn finding(verdict: &Verdict) -> String {
         Verdict::CheaperFailsMore { best, rival, .. } => {
             format!("\"{rival}\" cost less than \"{best}\", but failed more often")
         }
-        Verdict::Tie { best, rival, .. } => format!("\"{best}\" and \"{rival}\" cost the same, within the noise"),
+        Verdict::Tie { best, rival, .. } => format!("\"{best}\" and \"{rival}\" cost about the same"),
         Verdict::TooFewRuns { .. } | Verdict::OneOption => "There are too few runs to compare".into(),
         Verdict::NothingPassed => "No run succeeded".into(),
     }

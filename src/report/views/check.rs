@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 
-use super::{Detail, add_basis, add_cautions, add_cut_note, add_gate, decision_words, diff, plan};
-use crate::analysis::advice::Audit;
-use crate::analysis::check::{Check, Placement, ServerLoad, ServerState};
-use crate::analysis::gate::Status;
+use super::{Detail, add_basis, add_cautions, add_cut_note, add_gate, advice, decision_words, diff, plan};
+use crate::answers::audit::Audit;
+use crate::answers::check::{Check, Placement, ServerLoad, ServerState};
+use crate::answers::gate::GateStatus;
 use crate::client::Decision;
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
@@ -25,7 +25,7 @@ pub fn check(check: &Check, detail: Detail) -> Document {
         diff::add_before_and_after(&mut document, change);
     }
     add_breakdown(&mut document, check, detail);
-    add_basis(&mut document, &check.inputs);
+    add_basis(&mut document, &check.inputs, &check.findings);
     document
 }
 
@@ -44,13 +44,21 @@ pub fn audit(audit: &Audit, memory: &[(String, u32)], detail: Detail) -> Documen
         plan::add_server_use(&mut document, &audit.usage);
     }
     document.heading("Advice");
-    for advice in &audit.advice {
-        let merge = advice.file.as_ref().map(|file| format!(" Merge into {file}:"));
-        document.text(format!("{}{}", advice.text, merge.unwrap_or_default()));
-        advice.paste.iter().for_each(|paste| document.code(format!("{paste:#}")));
+    if !check.unmeasured.is_empty() {
+        document.text(format!(
+            "First size {}: run `ctxbudget capture --out DIR`, then give each a preset, a catalog or an estimate in \
+             DIR/scenario.json.",
+            listed(&check.unmeasured, 5)
+        ));
+    } else if audit.advice.is_empty() {
+        document.text(if check.status == GateStatus::Passes {
+            advice::NOTHING
+        } else {
+            "No setting that was tried solves the problem above."
+        });
     }
-    super::levers::add_summary(&mut document, &audit.levers);
-    add_basis(&mut document, &check.inputs);
+    advice::add(&mut document, &audit.advice, ".claude/settings.json");
+    add_basis(&mut document, &check.inputs, &check.findings);
     document
 }
 
@@ -78,9 +86,12 @@ fn add_answer(document: &mut Document, check: &Check) {
 
 fn add_teams(document: &mut Document, check: &Check) {
     let name = |team: &Check| team.team.clone().unwrap_or_default();
-    let failing: Vec<String> = check.teams.iter().filter(|team| team.status != Status::Passes).map(name).collect();
+    let failing: Vec<String> = check.teams.iter().filter(|team| team.status != GateStatus::Passes).map(name).collect();
     let bill = check.monthly_usd.map(|bill| format!(" A month costs about {}.", rough_usd(bill))).unwrap_or_default();
     match &failing[..] {
+        [] if check.status != GateStatus::Passes => {
+            document.lead(Tone::Plain, format!("The check does not pass.{bill}"))
+        }
         [] => document.lead(Tone::Plain, format!("Every team's setup works, and keeps to its own limits.{bill}")),
         teams => document.lead(Tone::Plain, format!("The check does not pass for {}.{bill}", listed(teams, 5))),
     }

@@ -1,9 +1,9 @@
 use std::collections::BTreeMap;
 
 use super::{Detail, add_cut_note};
-use crate::analysis::count::{Content, Counts, FileCount, Flag, ToolCount};
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
+use crate::tools::count::{Content, Counts, FileCount, Flag, ToolCount};
 use crate::units::{grouped, listed, quantity};
 
 /// More than any one server's default list has.

@@ -1,11 +1,14 @@
 use serde_json::Value;
 
 use super::names::short_names;
-use super::{Detail, add_basis, add_cut_note, add_gate, decision_words, diff_chart};
-use crate::analysis::diff::{Change, ChangeKind, Diff, Pair, SizeChange, ToolChange};
-use crate::analysis::gate::Status;
+use super::{Detail, add_basis, add_cautions, add_cut_note, add_gate, decision_words, diff_chart};
+use crate::answers::diff::Diff;
+use crate::answers::gate::GateStatus;
+use crate::compare::phrases::{it_depends, range_of_change, what_is_wrong};
+use crate::compare::{Confidence, Status};
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
+use crate::tools::diff::{Change, ChangeKind, Pair, SizeChange, ToolChange};
 use crate::units::{excerpt, grouped, listed, number, percent, quantity, signed, usd};
 
 const TOOLS_SHOWN: usize = 20;
@@ -16,18 +19,20 @@ pub fn diff(diff: &Diff, detail: Detail) -> Document {
     let title = format!("Context budget change: {}", diff.inputs.scenario);
     let mut document = Document::new(title, &diff.findings.messages(Severity::Warning));
     let (breaking, others): (Vec<&Change>, Vec<&Change>) = diff.changes.iter().partition(|change| change.breaking);
+    add_cautions(&mut document, &diff.findings);
     document.lead(Tone::Plain, headline(diff, breaking.len()));
     add_gate(&mut document, &diff.findings.messages(Severity::Problem), &diff.unmeasured);
-    if diff.status == Status::Passes {
+    if diff.status == GateStatus::Passes {
         document.text(limits_kept(diff));
     }
     add_before_and_after(&mut document, diff);
+    add_confidence(&mut document, diff);
     document.chart(diff_chart::before_and_after(diff));
     add_changes(&mut document, "Changes that can break a caller", &breaking, detail);
     add_sizes(&mut document, &diff.tools, detail);
     let others: Vec<&Change> = others.into_iter().filter(|change| change.kind != ChangeKind::ToolAdded).collect();
     add_changes(&mut document, "Changes that break no caller", &others, detail);
-    add_basis(&mut document, &diff.inputs);
+    add_basis(&mut document, &diff.inputs, &diff.findings);
     document
 }
 
@@ -50,14 +55,33 @@ fn headline(diff: &Diff, breaking: usize) -> String {
     if breaking == 0 { sizes } else { format!("{sizes} {} can break a caller.", quantity(breaking, "change")) }
 }
 
+fn add_confidence(document: &mut Document, diff: &Diff) {
+    let (ranking, new) = (&diff.ranking, &diff.ranking.options[1]);
+    if let Some(wrong) = what_is_wrong(new).filter(|_| new.status == Status::MayFail) {
+        document.lead(Tone::Notable, format!("After this change, {wrong}."));
+    }
+    let Some((change, range)) = ranking.change(1, 0).zip(new.range).filter(|(change, _)| *change != 0.0) else {
+        return;
+    };
+    let how_sure = match ranking.judgement.confidence {
+        _ if ranking.judgement.equals.len() > 1 => " A difference under 1% does not matter.".into(),
+        _ if new.status != ranking.first().status || !new.does_the_work() => String::new(),
+        Some(Confidence::Firm) => " The answer is firm.".into(),
+        Some(Confidence::Depends) => format!(" {}", it_depends(&ranking.judgement.deciding_uncertainties())),
+        _ => " That is within what sessions vary by.".into(),
+    };
+    let whose = if diff.teams.len() > 1 { "The cost of all teams" } else { "The cost" };
+    document.text(format!(
+        "{whose} changes by {} ({} under other assumptions).{how_sure}",
+        signed(change, percent),
+        range_of_change(range)
+    ));
+}
+
 /// A pass says what was tested, so that a limit that went missing is noticed.
 fn limits_kept(diff: &Diff) -> String {
-    let budget = serde_json::to_value(&diff.budget).unwrap_or_default();
-    let limits = budget
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(key, limit)| format!("{key} {}", limit.as_f64().unwrap_or_default()));
+    let limits =
+        diff.budget.limits().into_iter().map(|(key, limit)| format!("{key} {}", limit.as_f64().unwrap_or_default()));
     let limits: Vec<String> =
         limits.chain(diff.fail_on.iter().map(|rule| format!("--fail-on {}", rule.name()))).collect();
     if limits.is_empty() { "No limit is set.".into() } else { format!("It passes {}.", listed(&limits, usize::MAX)) }
@@ -165,7 +189,7 @@ pub fn add_before_and_after(document: &mut Document, diff: &Diff) {
         vec!["cost a session".into(), cost(diff.cost_usd.old), cost(diff.cost_usd.new), cost_change],
     ];
     document.table(
-        ["", ">before", ">after", ">change"],
+        [diff.team.as_deref().unwrap_or_default(), ">before", ">after", ">change"],
         rows.into_iter()
             .chain(diff.agents.iter().map(|agent| row(&format!("startup of {}", agent.name), agent.startup_tokens))),
     );

@@ -1,4 +1,4 @@
-use crate::analysis::listings::{ModelFacts, Models, PresetSize, Presets};
+use crate::answers::listings::{ModelFacts, Models, PresetSize, Presets};
 use crate::report::document::Document;
 use crate::units::{grouped, tokens};
 

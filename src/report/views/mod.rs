@@ -1,5 +1,6 @@
 //! Each result as a document: the answer first, then its breakdown, then what it rests on.
 
+mod advice;
 pub mod bench;
 mod bench_charts;
 pub mod capture;
@@ -8,13 +9,14 @@ pub mod compare;
 pub mod count;
 pub mod diff;
 mod diff_chart;
-mod levers;
+
 pub mod listings;
 mod names;
 mod paste;
 pub mod plan;
 pub mod profile;
 mod profile_charts;
+mod profile_labels;
 pub mod replay;
 pub mod search;
 pub mod slim;
@@ -22,9 +24,9 @@ pub mod sweep;
 mod sweep_charts;
 
 use super::document::{Document, Tone};
-use crate::analysis::comparison::Metric;
-use crate::analysis::inputs::Inputs;
+use crate::answers::inputs::Inputs;
 use crate::client::Decision;
+use crate::compare::Metric;
 use crate::finding::{Findings, Severity};
 use crate::units::{self, excerpt, listed, quantity, tokens};
 use crate::workload::WorkloadKind;
@@ -115,7 +117,7 @@ fn footer_of(basis: &str, unmeasured: &[String]) -> String {
     format!("Simulated by ctxbudget {}. {basis}.{missing}", env!("CARGO_PKG_VERSION"))
 }
 
-fn add_basis(document: &mut Document, inputs: &Inputs) {
+fn add_basis(document: &mut Document, inputs: &Inputs, findings: &Findings) {
     document.heading("Assumptions");
     let prices = inputs.workload.is_some().then(|| {
         let (p, source) = (
@@ -130,7 +132,7 @@ fn add_basis(document: &mut Document, inputs: &Inputs) {
             p.input, p.output, p.cache_write, p.cache_read
         )
     });
-    document.list(inputs.assumptions.iter().cloned().chain(prices));
+    document.list(findings.messages(Severity::Assumption).into_iter().chain(prices));
     document.note(format!("{} · ctxbudget {}", basis(inputs), inputs.ctxbudget_version));
 }
 

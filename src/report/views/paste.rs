@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use crate::analysis::paste::Paste;
+use crate::advise::SettingsChange;
 use crate::report::document::Document;
 use crate::units::listed;
 
-pub fn add(document: &mut Document, paste: &Paste) {
+pub fn add(document: &mut Document, paste: &SettingsChange) {
     let files = [
         (".claude/settings.json", &paste.settings_json),
         ("each server's own entry, in .mcp.json or wherever it is", &paste.mcp_json),

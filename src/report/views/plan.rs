@@ -1,30 +1,36 @@
 //! A plan: the settings to use, the room that they leave, and what is paid for and not used.
 
 use super::{
-    Detail, add_basis, add_cautions, add_cut_note, add_gate, decision_words, metric_format, metric_label, paste,
+    Detail, add_basis, add_cautions, add_cut_note, add_gate, advice, decision_words, metric_format, metric_label, paste,
 };
-use crate::analysis::comparison::Confidence;
-use crate::analysis::gate::too_many_stop;
-use crate::analysis::plan::{Candidate, Objective, Plan, Room, ServerUse};
+use crate::advise::{Room, ServerUse};
+use crate::answers::plan::{Objective, Plan, PlannedSetup};
+use crate::compare::phrases::it_depends;
+use crate::compare::{Confidence, Status};
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
-use crate::report::words::options::it_depends;
 use crate::units::{grouped, listed, number, percent, quantity, seconds, tokens, usd};
 use crate::workload::WorkloadKind;
 
 pub fn plan(plan: &Plan, detail: Detail) -> Document {
     let mut document =
         Document::new(format!("Plan: {}", plan.inputs.scenario), &plan.findings.messages(Severity::Warning));
-    let how_sure = match plan.confidence {
+    let how_sure = match plan.confidence.filter(|_| !plan.keep_current) {
         Some(Confidence::Firm) => " The answer is firm.".into(),
-        Some(Confidence::Depends) => format!(" {}", it_depends(&plan.doubts)),
+        Some(Confidence::Depends) => format!(" {}", it_depends(&plan.judgement.deciding_uncertainties())),
         _ => String::new(),
     };
     document.lead(Tone::Plain, format!("{}{how_sure}", recommendation(plan)));
     add_gate(&mut document, &plan.findings.messages(Severity::Problem), &plan.unmeasured);
     add_cautions(&mut document, &plan.findings);
+    if !plan.keep_current {
+        paste::add(&mut document, &plan.paste);
+    }
+    if !plan.advice.is_empty() {
+        document.heading("Advice, with each change made alone");
+        advice::add(&mut document, &plan.advice, ".claude/settings.json");
+    }
     add_settings(&mut document, plan);
-    paste::add(&mut document, &plan.paste);
     add_headroom(&mut document, plan);
 
     if !plan.servers.is_empty() {
@@ -43,15 +49,8 @@ pub fn plan(plan: &Plan, detail: Detail) -> Document {
         document.table(["tool", ">tokens", ">calls a session"], rows);
         add_cut_note(&mut document, plan.tools.len(), detail.rows(10), "tool");
     }
-    if let Some(deny) = &plan.deny {
-        let saved = tokens(deny.saved_startup_tokens as f64);
-        document.heading(format!(
-            "Denying what is never called saves {saved} more tokens at startup, and {} a session",
-            usd(deny.saved_usd)
-        ));
-        document.code(format!("{:#}", serde_json::json!({ "permissions": { "deny": deny.rules } })));
-    }
-    add_basis(&mut document, &plan.inputs);
+
+    add_basis(&mut document, &plan.inputs, &plan.findings);
     document
 }
 
@@ -75,31 +74,31 @@ pub fn add_server_use(document: &mut Document, servers: &[ServerUse]) {
 fn recommendation(plan: &Plan) -> String {
     let (old, new, metric) = (&plan.current, &plan.recommended, plan.minimize.metric());
     let what = metric_label(metric);
-    if old == new && plan.findings.has(Severity::Problem) {
-        return format!("Of {} settings tried, none solves what follows.", plan.settings_tried);
+    let (tried, keep) =
+        (plan.settings_tried, if plan.advice.is_empty() { "Change nothing" } else { "Keep the mode and the pins" });
+    if plan.judgement.winner.is_none() || plan.keep_current && new.status == Status::OverBudget {
+        return format!("Of {tried} settings tried, none solves what follows.");
     } else if old == new {
         let noise = if plan.rejected_as_noise {
             " One looked better, but its gain did not hold on fresh sessions."
         } else {
             ""
         };
+        return format!("{keep}: of {tried} settings tried, none measurably lowers the {what}.{noise}");
+    } else if plan.keep_current {
         return format!(
-            "Keep the current settings: of {} tried, none measurably lowers the {what}.{noise}",
-            plan.settings_tried
+            "{keep}: the best of {tried} settings lowers the {what} by less than 1%, which does not matter."
         );
     }
     let pins = if new.always_load.is_empty() { "no server".into() } else { listed(&new.always_load, 6) };
     let settings = format!("Use ENABLE_TOOL_SEARCH={} with alwaysLoad on {pins}", new.mode);
     let (saving, format) = (plan.confirmed_saving, metric_format(metric));
-    if !old.within_budget && new.within_budget {
+    if new.status == Status::OverBudget {
+        format!("{settings}: no settings keep to the budget, and these are the best that work.")
+    } else if new.status < old.status && old.status == Status::MayFail {
+        format!("{settings}: the current settings may fail, and these do not.")
+    } else if new.status < old.status {
         format!("{settings}: the current settings fail `ctxbudget check`, and these pass.")
-    } else if !new.within_budget && new.startup_tokens < old.startup_tokens {
-        format!("{settings}: no settings pass, and these come nearest.")
-    } else if new.unfinished_sessions < old.unfinished_sessions {
-        format!(
-            "{settings}: {} then finish.",
-            quantity(old.unfinished_sessions - new.unfinished_sessions, "more session")
-        )
     } else {
         let before = match plan.minimize {
             Objective::Cost => old.cost_usd,
@@ -118,14 +117,15 @@ fn recommendation(plan: &Plan) -> String {
 }
 
 fn add_settings(document: &mut Document, plan: &Plan) {
-    let row = |label: &str, cell: &dyn Fn(&Candidate) -> String| {
+    let row = |label: &str, cell: &dyn Fn(&PlannedSetup) -> String| {
         vec![label.to_owned(), cell(&plan.current), cell(&plan.recommended)]
     };
-    let sessions = plan.inputs.workload.as_ref().map_or(0, |workload| workload.sessions);
-    let if_finished = |label: &str, cell: &dyn Fn(&Candidate) -> String| {
-        row(label, &|s| if !too_many_stop(s.unfinished_sessions, sessions) { cell(s) } else { "-".into() })
+
+    let if_finished = |label: &str, cell: &dyn Fn(&PlannedSetup) -> String| {
+        row(label, &|s| if s.has_figures { cell(s) } else { "-".into() })
     };
     let mut rows = vec![
+        row("status", &|s| s.status.to_string()),
         row("mode", &|s| format!("{} ({})", s.mode, decision_words(s.decision))),
         row("alwaysLoad", &|s| quantity(s.always_load.len(), "server")),
         row("startup context", &|s| tokens(s.startup_tokens as f64)),
@@ -135,12 +135,21 @@ fn add_settings(document: &mut Document, plan: &Plan) {
     ];
     if let Some(team) = &plan.team {
         let label = format!("cost of {} a month", quantity(team.sessions_per_month as usize, "session"));
-        rows.push(if_finished(&label, &|s| usd(s.cost_usd * f64::from(team.sessions_per_month))));
+        rows.push(
+            [Some(label), team.current_usd.map(usd), team.recommended_usd.map(usd)]
+                .map(|cell| cell.unwrap_or("-".into()))
+                .into(),
+        );
     }
     if plan.current.unfinished_sessions + plan.recommended.unfinished_sessions > 0 {
         rows.push(row("unfinished sessions", &|s| grouped(s.unfinished_sessions as u64)));
     }
-    document.table(["", ">current", ">recommended"], rows);
+    document.table(["", ">current", if plan.keep_current { ">best found" } else { ">recommended" }], rows);
+    if let Some(team) = &plan.shown_team {
+        document.note(format!(
+            "The costs are of all teams. The rest is for {team}, which starts fullest; --team shows another."
+        ));
+    }
 }
 
 fn add_headroom(document: &mut Document, plan: &Plan) {

@@ -2,18 +2,18 @@
 
 use std::cmp::Reverse;
 
-use super::{Detail, add_cut_note, levers, profile_charts};
-use crate::analysis::levers::TOP;
-use crate::analysis::profile::{Compacted, Group, Kind, Profile, Side, SourceCost, Split, Trigger};
-use crate::analysis::stats::Estimate;
+use super::{Detail, add_cut_note, advice, profile_charts};
+use crate::answers::profile::{Compacted, Group, Kind, Profile, Side, SourceCost, Split, Trigger};
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
-use crate::report::words::profile::{cause_label, kind_label, next_step, source_label};
+use crate::report::views::profile_labels::{cause_label, kind_label, next_step, source_label};
+use crate::stats::Estimate;
 use crate::units::{fine_usd, grouped, listed, percent, quantity, signed, tokens, usd};
 
 /// The kinds of source that the first sentence and a split name.
 const KINDS_NAMED: usize = 3;
-/// Where no lever saves this share, the bill is mostly a matter of habits.
+const ADVICE_SHOWN: usize = 3;
+/// Where no advice saves this share, the bill is mostly a matter of habits.
 const SMALL_SAVING: f64 = 0.05;
 
 pub fn profile(profile: &Profile, detail: Detail) -> Document {
@@ -64,22 +64,13 @@ fn headline(profile: &Profile) -> String {
 fn add_next_steps(document: &mut Document, profile: &Profile, detail: Detail) {
     let Some(all) = &profile.levers else { return };
     document.heading("What would have saved most");
-    let shown = &all[..detail.rows(TOP).min(all.len())];
-    levers::add_levers(document, shown);
+    let shown = &all[..detail.rows(ADVICE_SHOWN).min(all.len())];
+    advice::add(document, shown, "~/.claude/settings.json");
+    add_cut_note(document, all.len(), shown.len(), "change");
     if shown.is_empty() {
-        document.text("None of the settings that were replayed saves a thousandth of this bill.");
-    } else {
-        let more = if all.len() > shown.len() {
-            format!(" --all lists {} more.", all.len() - shown.len())
-        } else {
-            String::new()
-        };
-        document.note(format!(
-            "Merge the JSON into ~/.claude/settings.json. Each was replayed alone on these sessions, so the savings do \
-             not add up.{more}"
-        ));
+        document.text(advice::NOTHING);
     }
-    if shown.first().is_none_or(|best| best.saving_share < SMALL_SAVING)
+    if shown.first().is_none_or(|best| best.saving_share.is_some_and(|share| share < SMALL_SAVING))
         && let Some(step) = costliest_kinds(profile).iter().find_map(|(kind, _)| next_step(*kind))
     {
         document.text(step);

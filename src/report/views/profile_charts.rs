@@ -5,12 +5,12 @@ use jiff::civil::Date;
 use plotters::style::RGBColor;
 
 use super::profile::{costliest_kinds, scope, share};
-use crate::analysis::profile::{ByKind, Grouping, Kind, Profile, SourceCost};
+use crate::answers::profile::{ByKind, Grouping, Kind, Profile, SourceCost};
 use crate::report::chart::bars::{Bar, Bars, Panel};
 use crate::report::chart::lines::Axis;
 use crate::report::chart::stack::{Layer, Marks, Stack, Steps};
 use crate::report::chart::{BLUE, Chart, GREEN, GREY, INK, Marker, ORANGE, PINK, Plot, SKY, VERMILION, YELLOW, paler};
-use crate::report::words::profile::{kind_label, source_label};
+use crate::report::views::profile_labels::{kind_label, source_label};
 use crate::units::{excerpt, percent, quantity, tokens, usd};
 
 const MOST_BARS: usize = 14;

@@ -1,21 +1,19 @@
 use std::path::Path;
 
-use super::compare::tables::add_ranking;
-use super::compare::{add_trials, add_verdict};
+use super::compare::add_answer;
 use super::{Detail, add_cut_note};
-use crate::analysis::replay::{Replay, ReplayedSession, ServerUse, Totals};
+use crate::advise::ServerUse;
+use crate::answers::replay::{Replay, ReplayedSession, Totals};
 use crate::finding::Severity;
 use crate::report::document::Document;
 use crate::units::{excerpt, grouped, listed, percent, quantity, signed, tokens, usd};
 
 pub fn replay(replay: &Replay, detail: Detail) -> Document {
-    let mut document = Document::new("Replay", &replay.findings.messages(Severity::Warning));
-    add_verdict(&mut document, &replay.ranking);
-    add_ranking(&mut document, &replay.ranking);
-    add_trials(&mut document, &replay.ranking);
+    let mut document = Document::new("Replay", &replay.comparison.findings.messages(Severity::Warning));
+    add_answer(&mut document, &replay.comparison);
     add_accuracy(&mut document, replay, detail);
     add_unused(&mut document, &replay.servers, detail);
-    document.list(replay.findings.messages(Severity::Assumption));
+    document.list(replay.comparison.findings.messages(Severity::Assumption));
     document.note("Costs are at API list prices, whatever plan the sessions ran on.");
     document
 }

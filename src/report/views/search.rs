@@ -1,8 +1,8 @@
 use super::names::short_names;
 use super::{Detail, add_cut_note};
-use crate::analysis::search::{Cause, Confusable, Fix, Found, Likeness, Miss, Question, Recall, Scored, Searched};
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
+use crate::tools::search::{Cause, Confusable, Fix, Found, Likeness, Miss, Question, Recall, Scored, Searched};
 use crate::units::{excerpt, grouped, listed, percent, quantity};
 
 const MISSES_EXPLAINED: usize = 3;

@@ -1,7 +1,7 @@
 use super::{Detail, add_cut_note};
-use crate::analysis::slim::{Cause, EditKind, LONGEST_SHORT_ENUM, RepeatedSentence, Saving, Slimmed, SuggestionKind};
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
+use crate::tools::slim::{Cause, EditKind, LONGEST_SHORT_ENUM, RepeatedSentence, Saving, Slimmed, SuggestionKind};
 use crate::units::{excerpt, grouped, percent, quantity};
 
 const SAVINGS_SHOWN: usize = 5;

@@ -1,11 +1,11 @@
 //! A sweep: where the answer flips, and the cost at each point.
 
 use super::{add_basis, sweep_charts};
-use crate::analysis::comparison::{Metric, OptionResult, Ranking};
-use crate::analysis::sweep::{Axis, Crossover, Point, Sweep};
+use crate::answers::sweep::{Axis, Crossover, Point, Sweep};
+use crate::compare::phrases::{it_depends, mark, quoted};
+use crate::compare::{Confidence, Metric, OptionResult, Ranking};
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
-use crate::report::words::options::{quoted, short_handicap};
 use crate::units::{excerpt, listed, percent, usd};
 
 const LONGEST_HEADER: usize = 14;
@@ -16,20 +16,17 @@ pub enum Lead {
     NoWinner,
     Tie,
     Saves(f64),
-    /// The others are passed over, or finish fewer sessions.
+    /// The others fail, may fail, are over budget or do other work.
     OnlyOneThatWorks,
 }
 
 impl Lead {
     pub fn of(ranking: &Ranking) -> Self {
-        let Some(winner) = ranking.winner.filter(|&winner| ranking.options[winner].has_figures) else {
-            return Self::NoWinner;
-        };
-        let Some(other) = ranking.runner_up.filter(|_| !ranking.tie) else { return Self::Tie };
-        match ranking.change(winner, other) {
-            Some(change) if change < 0.0 && ranking.options[other].handicap.is_none() => Self::Saves(-change),
-            _ => Self::OnlyOneThatWorks,
-        }
+        let Some(winner) = ranking.judgement.winner else { return Self::NoWinner };
+        let Some(other) = ranking.judgement.runner_up.filter(|_| !ranking.is_tie()) else { return Self::Tie };
+        let (own, rival) = (&ranking.options[winner], &ranking.options[other]);
+        let change = ranking.change(winner, other).filter(|_| rival.status == own.status && rival.does_the_work());
+        change.map_or(Self::OnlyOneThatWorks, |change| Self::Saves(-change))
     }
 
     pub fn words(self) -> String {
@@ -37,7 +34,7 @@ impl Lead {
             Self::NoWinner => "-".into(),
             Self::Tie => "tie".into(),
             Self::Saves(share) => percent(share),
-            Self::OnlyOneThatWorks => "finishes".into(),
+            Self::OnlyOneThatWorks => "safest".into(),
         }
     }
 }
@@ -50,19 +47,24 @@ pub fn sweep(sweep: &Sweep) -> Document {
     document.list(sweep.crossovers.iter().map(|crossover| describe(sweep, crossover)));
     sweep_charts::all(sweep, &finding).into_iter().for_each(|chart| document.chart(chart));
 
-    let cost = |option: &OptionResult| match short_handicap(option) {
-        Some(handicap) if !option.has_figures => handicap.to_owned(),
-        _ if option.outcomes.unfinished() > 0 => format!("*{}", usd(option.mean(Metric::CostUsd))),
-        _ => usd(option.mean(Metric::CostUsd)),
+    let cost = |option: &OptionResult| {
+        let star = if option.outcomes.unfinished() > 0 { "*" } else { "" };
+        let cost = option.has_figures.then(|| format!("{star}{}", usd(option.mean(Metric::CostUsd))));
+        Vec::from_iter(cost.into_iter().chain(mark(option))).join(" ")
     };
     let row = |point: &Point| {
         let key = point.second_value.iter().map(ToString::to_string).chain([point.label.clone()]);
         let winner = point.winner().map_or_else(|| "none".into(), |winner| header(sweep, winner));
-        key.chain(point.ranking.options.iter().map(cost)).chain([winner, Lead::of(&point.ranking).words()]).collect()
+        key.chain(point.ranking.options.iter().map(cost))
+            .chain([winner, Lead::of(&point.ranking).words(), how_sure(&point.ranking).into()])
+            .collect()
     };
     let axes = sweep.second_axis.into_iter().chain([sweep.axis]).map(|axis| axis.name().to_owned());
     let options = (0..sweep.names.len()).map(|option| format!(">{}", header(sweep, option)));
-    document.table(axes.chain(options).chain([">cheapest".into(), ">saves".into()]), sweep.points.iter().map(row));
+    document.table(
+        axes.chain(options).chain([">best", ">saves", ">answer"].map(String::from)),
+        sweep.points.iter().map(row),
+    );
 
     let mut all_options = sweep.points.iter().flat_map(|point| &point.ranking.options);
     let a_few_stop = all_options.any(|option| option.has_figures && option.outcomes.unfinished() > 0);
@@ -70,8 +72,21 @@ pub fn sweep(sweep: &Sweep) -> Document {
         "Mean cost per session, on the defaults for what the scenario leaves unstated.{}",
         if a_few_stop { " A * marks that a few sessions do not finish." } else { "" }
     ));
-    add_basis(&mut document, &sweep.inputs);
+    let deciding = sweep.points.iter().flat_map(|point| point.ranking.judgement.deciding_uncertainties());
+    let deciding = Vec::from_iter(deciding.collect::<indexmap::IndexSet<_>>());
+    if !deciding.is_empty() {
+        document.text(format!("At some points another option could win. {}", it_depends(&deciding)));
+    }
+    add_basis(&mut document, &sweep.inputs, &sweep.findings);
     document
+}
+
+fn how_sure(ranking: &Ranking) -> &'static str {
+    match ranking.judgement.confidence {
+        Some(Confidence::Firm) => "firm",
+        Some(Confidence::Depends) => "depends",
+        Some(Confidence::Tie) | None => "-",
+    }
 }
 
 fn header(sweep: &Sweep, option: usize) -> String {
@@ -89,11 +104,10 @@ fn describe(sweep: &Sweep, crossover: &Crossover) -> String {
 
 fn finding(sweep: &Sweep) -> String {
     if sweep.points.iter().all(|point| Lead::of(&point.ranking) == Lead::Tie) {
-        return "Nothing is measurably cheaper at any point".into();
+        return "The choice does not matter at any point".into();
     }
-    let wins = |winner: Option<_>| {
-        winner.map_or_else(|| "nothing finishes reliably".into(), |name| format!("{} is cheapest", quoted(name)))
-    };
+    let wins =
+        |winner: Option<_>| winner.map_or_else(|| "nothing works".into(), |name| format!("{} is best", quoted(name)));
     let at_first = sweep.points.first().and_then(Point::winner);
     let first = wins(at_first.map(|winner| &sweep.names[winner]));
     let is_line = sweep.second_axis.is_none() && sweep.axis != Axis::Model;
@@ -117,7 +131,7 @@ fn finding(sweep: &Sweep) -> String {
                 (won > 0).then(|| format!("{} at {won}", quoted(name)))
             };
             let shares: Vec<String> = sweep.names.iter().enumerate().filter_map(share).collect();
-            format!("Of {} points, the cheapest is {}", sweep.points.len(), listed(&shares, 8))
+            format!("Of {} points, the best is {}", sweep.points.len(), listed(&shares, 8))
         }
     }
 }

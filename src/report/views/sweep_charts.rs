@@ -5,9 +5,9 @@ use plotters::style::RGBColor;
 use super::compare::charts::{color, dash, panel};
 use super::sweep::Lead;
 use super::{footer, metric_format, metric_label};
-use crate::analysis::comparison::{Metric, OptionName, OptionResult};
-use crate::analysis::sweep::{Axis, Point, Sweep};
+use crate::answers::sweep::{Axis, Point, Sweep};
 use crate::client::Mode;
+use crate::compare::{Metric, OptionName, OptionResult, Status};
 use crate::report::chart::bars::Bars;
 use crate::report::chart::grid::{Cell, Grid};
 use crate::report::chart::lines::{self, Lines, Series};
@@ -26,7 +26,7 @@ pub fn all(sweep: &Sweep, finding: &str) -> Vec<Chart> {
         plot,
     };
     if let Some(second) = sweep.second_axis {
-        let subtitle = "The cheapest option, and what it saves on the next best.";
+        let subtitle = "The best option, and what it saves on the next best.";
         return vec![chart("map", finding.into(), subtitle, Plot::Grid(map(sweep, second)))];
     } else if sweep.axis == Axis::Model {
         return vec![chart(
@@ -67,13 +67,18 @@ fn series(sweep: &Sweep, place: usize, figure: impl Fn(&Point, &OptionResult) ->
     };
     for point in &sweep.points {
         let option = &point.ranking.options[place];
-        if !option.has_figures {
+        if option.status == Status::Fails {
             // The line ends here, so its last point says why.
             series.markers.extend(series.points.last().map(|last| (*last, Marker::Cross)));
         } else if let Some((x, (y, margin))) = point.value.number().zip(figure(point, option)) {
             series.points.push((x, y));
             series.margins.push(margin);
-            series.markers.extend((option.outcomes.unfinished() > 0).then_some(((x, y), Marker::Cross)));
+            let marker = match option.status {
+                Status::OverBudget => Some(Marker::Triangle),
+                Status::MayFail => Some(Marker::Diamond),
+                _ => (option.outcomes.unfinished() > 0).then_some(Marker::Cross),
+            };
+            series.markers.extend(marker.map(|marker| ((x, y), marker)));
         }
     }
     series
@@ -82,8 +87,18 @@ fn series(sweep: &Sweep, place: usize, figure: impl Fn(&Point, &OptionResult) ->
 fn lines(sweep: &Sweep, mut series: Vec<Series>, y: lines::Axis) -> Lines {
     series.retain(|series| !series.points.is_empty());
     let is_share = sweep.axis == Axis::McpShare;
-    let has_crosses = series.iter().any(|series| !series.markers.is_empty());
-    let mark = |crossover: &crate::analysis::sweep::Crossover| {
+    let keys = [
+        (Marker::Cross, "sessions stop finishing, here or just beyond"),
+        (Marker::Diamond, "may fail"),
+        (Marker::Triangle, "over budget"),
+    ];
+    let is_used = |marker: &Marker| series.iter().flat_map(|series| &series.markers).any(|(_, used)| used == marker);
+    let keys = keys
+        .into_iter()
+        .filter(|(marker, _)| is_used(marker))
+        .map(|(marker, label)| (marker, INK, label.to_owned()))
+        .collect();
+    let mark = |crossover: &crate::answers::sweep::Crossover| {
         Some((crossover.value.number()?, format!("{}: {}", sweep.axis.phrase(&crossover.value), crossover.change)))
     };
     let last = series.iter().filter_map(|series| series.points.last()).map(|(x, _)| *x).fold(0.0, f64::max);
@@ -95,10 +110,7 @@ fn lines(sweep: &Sweep, mut series: Vec<Series>, y: lines::Axis) -> Lines {
         series,
         limits: Vec::new(),
         marks: sweep.crossovers.iter().filter_map(mark).filter(|(x, _)| (first..=last).contains(x)).collect(),
-        keys: has_crosses
-            .then(|| (Marker::Cross, INK, "sessions stop finishing, here or just beyond".to_owned()))
-            .into_iter()
-            .collect(),
+        keys,
     }
 }
 
@@ -157,11 +169,11 @@ fn verdict(point: &Point) -> Verdict {
 fn map(sweep: &Sweep, second: Axis) -> Grid {
     let key = |verdict: Verdict| match verdict {
         Verdict::Alone(winner) => {
-            (color(&sweep.names[winner], winner), format!("{} alone is cheapest", sweep.names[winner]))
+            (color(&sweep.names[winner], winner), format!("{} alone is best", sweep.names[winner]))
         }
-        Verdict::WithAuto(_) => (color_of(Mode::Auto), "auto makes the cheapest choice".into()),
+        Verdict::WithAuto(_) => (color_of(Mode::Auto), "auto makes the best choice".into()),
         Verdict::Tie => (PALE, "tie".into()),
-        Verdict::NoWinner => (GREY, "nothing finishes reliably".into()),
+        Verdict::NoWinner => (GREY, "nothing works".into()),
     };
     let cell = |point: &Point| {
         let (verdict, lead) = (verdict(point), Lead::of(&point.ranking).words());

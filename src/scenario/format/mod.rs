@@ -267,3 +267,10 @@ impl BaselineSection {
         }
     }
 }
+
+impl BudgetSection {
+    /// The limits that are set, each after its key.
+    pub fn limits(&self) -> serde_json::Map<String, Value> {
+        serde_json::to_value(self).and_then(serde_json::from_value).expect("a budget is an object")
+    }
+}

@@ -52,6 +52,31 @@ section! {
     }
 }
 
+impl ServerSection {
+    /// The keys that give the server its tools. A valid entry has one at most.
+    pub fn sources_of_tools(&self) -> Vec<&'static str> {
+        let sources = [
+            ("preset", self.preset.is_some()),
+            ("catalog", self.catalog.is_some()),
+            ("synthetic", self.synthetic.is_some()),
+            ("tools", self.tools.is_some()),
+            ("toolTokens", self.tool_tokens.is_some()),
+        ];
+        sources.into_iter().filter(|(_, is_given)| *is_given).map(|(key, _)| key).collect()
+    }
+
+    /// Whether the entry gives the server's tools, or says why it cannot.
+    pub fn is_described(&self) -> bool {
+        !self.sources_of_tools().is_empty() || self.unmeasured.is_some() || self.fails == Some(true)
+    }
+
+    /// The entry with a catalog that is already in memory, in place of its own tools.
+    pub fn holding(self, catalog: std::sync::Arc<crate::catalog::Catalog>) -> Self {
+        let tools = Some(InlineTools::held(catalog));
+        Self { tools, preset: None, catalog: None, synthetic: None, tool_tokens: None, only: None, ..self }
+    }
+}
+
 section! {
     /// Exactly one of gateway, agent and cli.
     ViaSection {

@@ -150,6 +150,12 @@ impl WorkloadSection {
         self.script.is_none() && self.transcripts.is_none()
     }
 
+    /// Whether it changes none of its preset's figures.
+    pub fn is_a_preset(&self) -> bool {
+        let figures = Self { preset: None, sessions: None, seed: None, warm_start: None, ..self.clone() };
+        serde_json::to_string(&figures).is_ok_and(|figures| figures == "{}")
+    }
+
     /// These settings, with `base` filling in whatever they leave out.
     pub fn over(&self, base: &Self) -> Self {
         let keys = |section| {

@@ -12,9 +12,8 @@ pub use edit::Edit;
 pub use work::has_own_shape;
 
 use super::origin::Origin;
-use crate::analysis::compare::{Question, usual_modes};
-use crate::analysis::comparison::{Lineup, Pairing, refuse_if_too_long};
 use crate::client::{Client, Mode};
+use crate::compare::{Question, Study, refuse_if_too_long, usual_modes};
 use crate::error::Result;
 use crate::scenario::{Draft, Patch, Scenario, ScenarioOption};
 
@@ -43,13 +42,12 @@ pub struct Review {
 }
 
 /// A review, resolved.
-pub struct Study {
+pub struct ResolvedReview {
     /// What is downloaded.
     pub draft: Draft,
     /// The command that gives the same figures for that download.
     pub command: String,
-    pub scenario: Scenario,
-    pub question: Question,
+    pub compared: Study,
     /// What the controls show: one setup for each team in view.
     pub setups: Vec<TeamSetup>,
 }
@@ -109,7 +107,7 @@ impl Review {
     }
 
     /// Fails wherever the comparison would, so that only a review with an answer is accepted.
-    pub fn study(&self, origin: &Origin) -> Result<Study> {
+    pub fn study(&self, origin: &Origin) -> Result<ResolvedReview> {
         let (mut draft, shown) = (self.base.clone(), self.shown());
         if self.has_what_if() {
             let options = self.kept_options().into_iter().chain([shown.clone()]);
@@ -134,17 +132,10 @@ impl Review {
                 Question::of_modes(&scenario, &modes)?
             }
         };
-        self.refuse_what_cannot_run(&scenario, &question)?;
+        let compared = Study::new(&scenario, &question)?;
+        refuse_if_too_long(compared.requests()?)?;
         let command = shlex::Quoter::new().allow_nul(true).join(words.iter().map(String::as_str));
-        Ok(Study { draft, command: command.expect("only a NUL can fail"), scenario, question, setups })
-    }
-
-    fn refuse_what_cannot_run(&self, scenario: &Scenario, question: &Question) -> Result<()> {
-        let requests = |team: Option<String>| {
-            let lineup = Lineup::new(scenario, team.as_deref(), &question.options)?;
-            Ok(Pairing::new(&lineup)?.requests())
-        };
-        refuse_if_too_long(self.all_teams().into_iter().map(requests).sum::<Result<f64>>()?)
+        Ok(ResolvedReview { draft, command: command.expect("only a NUL can fail"), compared, setups })
     }
 }
 

@@ -3,7 +3,7 @@
 use super::send::Ask;
 use super::{Ending, Engine};
 use crate::loadout::ToolId;
-use crate::sim::source::Source;
+use crate::sim::source::CostSource;
 use crate::sim::{RequestKind, Sent};
 use crate::workload::session::{Detours, Session, Step};
 
@@ -45,12 +45,12 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     pub(super) fn take_detours(&mut self, per_search: Detours, wanted: ToolId) -> Ending {
         for _ in 0..take_whole(&mut self.detours.due.searches, per_search.searches) {
             self.send_short(Ask::new(RequestKind::Search, self.active.rules.search_output));
-            self.active.context.append(Source::Searches, self.active.layout.loadout.tool(wanted).searched.into());
+            self.active.context.append(CostSource::Searches, self.active.layout.loadout.tool(wanted).searched.into());
             self.make_room()?;
         }
         for _ in 0..take_whole(&mut self.detours.due.other_requests, per_search.other_requests) {
             self.send_short(Ask::new(RequestKind::Call, self.detours.output));
-            self.active.context.append(Source::Searches, self.detours.results);
+            self.active.context.append(CostSource::Searches, self.detours.results);
             self.make_room()?;
         }
         Ok(())

@@ -9,7 +9,7 @@ use super::cache::Cache;
 use super::conversation::Conversation;
 use super::ledger::Ledger;
 use super::servers::Servers;
-use super::source::Source;
+use super::source::CostSource;
 use super::{Outcome, Sent, Summary};
 use crate::client::{Decision, FILE_REFERENCE_TOKENS};
 use crate::loadout::Layout;
@@ -97,8 +97,8 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
         let output = request.output.min(request.growth);
         let moved_to_files: u32 = needs.iter().map(|need| self.moved_to_file(need)).sum();
         let results = (request.growth - output).saturating_sub(moved_to_files);
-        self.active.context.append(Source::Output, output.into());
-        self.active.context.append(Source::Results, results.into());
+        self.active.context.append(CostSource::Output, output.into());
+        self.active.context.append(CostSource::Results, results.into());
     }
 
     /// The client replaces a result over its cap with a reference to a file. This is how much that saves.
@@ -112,7 +112,7 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     #[inline]
     fn prompt(&mut self, tokens: u32, pause_seconds: f32) {
         self.clock += f64::from(pause_seconds);
-        self.active.context.append(Source::Prompts, tokens.into());
+        self.active.context.append(CostSource::Prompts, tokens.into());
         self.active.risk.note_prompt();
     }
 
@@ -159,7 +159,7 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
         let parent = std::mem::replace(&mut self.active, subagent);
         let ending = self.steps(work);
         self.active = parent;
-        self.active.context.append(Source::Results, (*result).into());
+        self.active.context.append(CostSource::Results, (*result).into());
         ending
     }
 
@@ -169,7 +169,7 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
             // A transcript does not show the launch, so its servers are given time to connect.
             Recorded::At { seconds } => self.clock = seconds + active.layout.loadout.client.connect.timeout_seconds,
             Recorded::Shrank(tokens) => active.context.shrink(tokens.into()),
-            Recorded::GrewAfterSearch(tokens) => active.context.append(Source::Output, tokens.into()),
+            Recorded::GrewAfterSearch(tokens) => active.context.append(CostSource::Output, tokens.into()),
             Recorded::MessagesUncached => active.context.rewrite_messages(),
             Recorded::Resumed => active.risk.note_resume(),
             Recorded::Upgraded => active.context.upgrade(),

@@ -4,7 +4,7 @@ use super::send::Ask;
 use super::{Ending, Engine};
 use crate::client::search::RESULTS_PER_SEARCH;
 use crate::loadout::{Route, ToolId};
-use crate::sim::source::Source;
+use crate::sim::source::CostSource;
 use crate::sim::{RequestKind, Sent};
 use crate::workload::session::{Detours, Need, Query, Session};
 
@@ -112,7 +112,7 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     #[inline(never)]
     pub(super) fn send_short(&mut self, ask: Ask) {
         self.send(ask);
-        self.active.context.append(Source::Searches, ask.output.into());
+        self.active.context.append(CostSource::Searches, ask.output.into());
     }
 
     pub(super) fn await_server_of(&mut self, tool: ToolId) -> Ending {

@@ -36,7 +36,7 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     #[inline(always)]
     pub(super) fn send(&mut self, ask: Ask) {
         if self.ledger.summary.requests == 0 {
-            self.warm_cache(ask);
+            self.warm_cache();
         }
         let active = &mut self.active;
         let input = active.context.tokens() - ask.left_out;
@@ -70,28 +70,23 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
         }
     }
 
-    /// Puts into the cache what earlier sessions have left there, and prices the other kind of start.
+    /// Puts into the cache what earlier sessions have left there.
     #[cold]
-    fn warm_cache(&mut self, first: Ask) {
+    fn warm_cache(&mut self) {
         let active = &mut self.active;
         let front = active.context.front_tokens();
-        let (found, found_otherwise) = match active.rules.start {
-            Start::Warm | Start::After { idle_seconds: 0.0 } => (front, 0),
-            // Where only some sessions start warm, the other kind of start is that all do.
-            Start::After { idle_seconds } if f64::from(idle_seconds) <= active.tariff.ttl.seconds() => (front, front),
-            Start::Cold | Start::After { .. } | Start::Recorded { tokens: 0, .. } => (0, front),
+        let found = match active.rules.start {
+            Start::Warm => front,
+            Start::After { idle_seconds } if f64::from(idle_seconds) <= active.tariff.ttl.seconds() => front,
+            Start::Cold | Start::After { .. } | Start::Recorded { tokens: 0, .. } => 0,
             Start::Recorded { tokens, front: recorded_front } => {
                 let found = (u64::from(tokens) + front).saturating_sub(recorded_front.into());
                 active.context.end_front_at(found);
-                (found, 0)
+                found
             }
         };
         self.cache.store(active.sender, active.context.whole().cut_to(found), f64::INFINITY);
         active.risk.waive();
-
-        let input = active.context.tokens() - first.left_out;
-        let usd = |found: u64| active.tariff.usd(&split(input, found.min(input), first.output, &active.tariff));
-        self.ledger.summary.other_start_usd = (usd(found_otherwise) - usd(found)) as f32;
     }
 }
 

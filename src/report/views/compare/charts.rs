@@ -4,12 +4,12 @@ use plotters::style::RGBColor;
 
 use super::super::{footer, metric_format};
 use super::{context_chart, startup_charts};
-use crate::analysis::compare::Comparison;
-use crate::analysis::comparison::{Confidence, Metric, OptionName, OptionResult, Ranking};
+use crate::answers::compare::Comparison;
+use crate::compare::phrases::{marked, more_round_trips, noun, quoted, remark};
+use crate::compare::{Confidence, Metric, OptionName, OptionResult, Ranking, Status};
 use crate::report::chart::bars::{Bar, Bars, Panel};
 use crate::report::chart::{self, Chart, GREY, Plot};
-use crate::report::words::options::{more_round_trips, noun, quoted, remark};
-use crate::units::{listed, percent};
+use crate::units::{less_or_more, listed, percent};
 
 /// A chart that does not yet have its name and its footer.
 pub struct Drawing {
@@ -52,9 +52,9 @@ pub fn dash(name: &OptionName, place: usize) -> Option<(f64, f64)> {
     }
 }
 
-/// An option and its twins, for a label.
+/// An option and its twins, with their mark, for a label.
 pub fn names(ranking: &Ranking, option: &OptionResult) -> String {
-    ranking.with_twins(option).map(ToString::to_string).collect::<Vec<_>>().join(", ")
+    marked(ranking.with_twins(option).map(ToString::to_string).collect::<Vec<_>>().join(", "), option)
 }
 
 fn figures(ranking: &Ranking) -> Drawing {
@@ -78,7 +78,7 @@ pub fn panel(title: &str, ranking: &Ranking, metric: Metric) -> Panel {
     Panel { title: title.into(), format: metric_format(metric), bars: bars.collect(), limit: None }
 }
 
-/// An option whose sessions stop gets no bar, and one that cannot win gets a grey one.
+/// An option whose sessions stop gets no bar, and one that is marked gets a grey one.
 fn bar(option: &OptionResult, place: usize, metric: Metric) -> Bar {
     let (label, stat, format) = (option.name().to_string(), option.metrics[&metric], metric_format(metric));
     if !option.has_figures {
@@ -90,7 +90,8 @@ fn bar(option: &OptionResult, place: usize, metric: Metric) -> Bar {
         (None, 0) => format(stat.mean),
         (None, unfinished) => format!("{}, {unfinished} unfinished", format(stat.mean)),
     };
-    let color = if option.handicap.is_some() { GREY } else { color(option.name(), place) };
+    let color =
+        if option.status != Status::Works || !option.does_the_work() { GREY } else { color(option.name(), place) };
     Bar { label, parts: vec![(stat.mean, color)], note }
 }
 
@@ -99,40 +100,44 @@ pub fn unfinished(option: &OptionResult) -> String {
     if outcomes.failed == outcomes.sessions() {
         return "every session fails".into();
     }
-    format!("{} of sessions do not finish", percent(outcomes.unfinished() as f64 / outcomes.sessions() as f64))
+    format!("{} of sessions do not finish", percent(outcomes.unfinished_share()))
 }
 
 /// The verdict in one line.
 pub fn finding(ranking: &Ranking) -> String {
-    let Some((place, winner)) = ranking.winner.zip(ranking.winning()).filter(|(_, winner)| winner.has_figures) else {
-        return format!("No {} finishes its sessions reliably", noun(ranking));
-    };
-    let name = quoted(winner.name());
-    match (ranking.second(), ranking.rival()) {
+    let Some(place) = ranking.chosen() else { return format!("No {} works", noun(ranking)) };
+    let (chosen, judgement) = (&ranking.options[place], &ranking.judgement);
+    let name = marked(quoted(chosen.name()), chosen);
+    let equals =
+        listed(&Vec::from_iter(judgement.equals.iter().map(|&equal| quoted(ranking.options[equal].name()))), 4);
+    match (judgement.runner_up, ranking.rival()) {
         (None, _) if ranking.options.len() == 1 => format!("What a session takes with {name}"),
-        (None, _) => format!("{} behave the same", listed(&Vec::from_iter(ranking.with_twins(winner).map(quoted)), 4)),
-        (Some(other), _) if ranking.tie => {
-            format!("{name} and {} cost the same, within the noise", quoted(other.name()))
+        (None, _) if ranking.distinct().count() == 1 => marked(format!("{equals} behave the same"), chosen),
+        (None, _) => marked(format!("{equals} differ by under 1%, which does not matter"), chosen),
+        (Some(other), _) if ranking.is_tie() => {
+            format!("{name} and {} cost the same, within the noise", quoted(ranking.options[other].name()))
         }
-        (Some(_), None) => format!("Only {name} is sure to do all the work"),
+        (Some(_), None) => marked(format!("Only {equals} can do all the work"), chosen),
         (Some(_), Some(rival)) => {
             let (other, change) = (&ranking.options[rival], ranking.change(place, rival).unwrap_or(0.0));
-            if change > 0.0 {
-                return format!("More sessions finish with {name} than with {}", quoted(other.name()));
-            }
-            let trips = -other.versus_winner[&Metric::Requests].mean;
-            let for_trips = if trips < 0.05 { String::new() } else { format!(", for {}", more_round_trips(trips)) };
-            let what = if winner.monthly_usd().is_some() { "a month" } else { "a session" };
-            format!("With {name}, {what} costs {} less than with {}{for_trips}", percent(-change), quoted(other.name()))
+            let trips = chosen.mean(Metric::Requests) - other.mean(Metric::Requests);
+            let for_trips =
+                if trips < 0.05 || change > 0.0 { String::new() } else { format!(", for {}", more_round_trips(trips)) };
+            let what = if chosen.monthly_usd().is_some() { "a month" } else { "a session" };
+            format!(
+                "With {name}, {what} costs {} than with {}{for_trips}",
+                less_or_more(change),
+                marked(quoted(other.name()), other)
+            )
         }
     }
 }
 
 /// A sentence to follow a subtitle, since a chart is shown without its report.
 pub fn how_sure(ranking: &Ranking) -> String {
-    match ranking.confidence {
+    match ranking.judgement.confidence {
         Some(Confidence::Firm) if ranking.options.len() > 1 => " The winner holds under every assumption tried.".into(),
-        Some(Confidence::Depends) => format!(" The winner depends on {}.", listed(&ranking.depends_on(), 4)),
+        Some(Confidence::Depends) => format!(" The winner depends on {}.", listed(&ranking.judgement.depends_on(), 4)),
         _ => String::new(),
     }
 }

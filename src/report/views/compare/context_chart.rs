@@ -1,11 +1,11 @@
 //! The context of one typical session, request by request, under each option.
 
 use super::charts::{Drawing, color, dash, names};
-use crate::analysis::comparison::{Event, OptionResult, Ranking};
 use crate::client::Decision;
+use crate::compare::phrases::quoted;
+use crate::compare::{OptionResult, Ranking, TimelineRequest};
 use crate::report::chart::lines::{Axis, Lines, Series};
 use crate::report::chart::{INK, Marker, Plot};
-use crate::report::words::options::quoted;
 use crate::sim::{Outcome, RequestKind};
 use crate::units::{number, quantity, tokens};
 
@@ -14,7 +14,7 @@ const MOST_LINES: usize = 6;
 
 pub fn context(ranking: &Ranking) -> Drawing {
     let drawn: Vec<(usize, &OptionResult)> =
-        ranking.distinct().filter(|(_, option)| option.entrant.paired).take(MOST_LINES).collect();
+        ranking.distinct().filter(|(_, option)| option.info.paired).take(MOST_LINES).collect();
     let series: Vec<Series> = drawn.iter().map(|(place, option)| series(ranking, *place, option)).collect();
     let drawn: Vec<&OptionResult> = drawn.into_iter().map(|(_, option)| option).collect();
 
@@ -48,8 +48,8 @@ pub fn context(ranking: &Ranking) -> Drawing {
     }
 }
 
-fn events(option: &OptionResult) -> impl Iterator<Item = &Event> {
-    option.timeline.iter().flat_map(|timeline| timeline.own_events())
+fn events(option: &OptionResult) -> impl Iterator<Item = &TimelineRequest> {
+    option.timeline.iter().flat_map(|timeline| timeline.own_requests())
 }
 
 fn finishes(option: &OptionResult) -> bool {
@@ -59,7 +59,7 @@ fn finishes(option: &OptionResult) -> bool {
 fn series(ranking: &Ranking, place: usize, option: &OptionResult) -> Series {
     let mut points: Vec<(f64, f64)> =
         (1..).map(f64::from).zip(events(option).map(|event| event.context_tokens as f64)).collect();
-    let marker = |event: &Event| match event.kind {
+    let marker = |event: &TimelineRequest| match event.kind {
         RequestKind::Search if event.rediscovery => Some(Marker::Diamond),
         RequestKind::Search => Some(Marker::Circle),
         RequestKind::Compaction => Some(Marker::Triangle),
@@ -69,7 +69,7 @@ fn series(ranking: &Ranking, place: usize, option: &OptionResult) -> Series {
         points.iter().zip(events(option)).filter_map(|(point, event)| Some((*point, marker(event)?))).collect();
     if !finishes(option) {
         if points.is_empty() {
-            points.push((1.0, option.entrant.startup_tokens as f64));
+            points.push((1.0, option.info.startup_tokens as f64));
         }
         markers.extend(points.last().map(|last| (*last, Marker::Cross)));
     }
@@ -86,9 +86,10 @@ fn series(ranking: &Ranking, place: usize, option: &OptionResult) -> Series {
 /// Options can have different models, and so different windows.
 fn limits(drawn: &[&OptionResult]) -> Vec<(f64, String)> {
     let mut limits = Vec::new();
-    for entrant in drawn.iter().map(|option| &option.entrant) {
-        let trigger = entrant.compaction_trigger.filter(|trigger| u64::from(*trigger) < entrant.window).map(f64::from);
-        let window = entrant.window as f64;
+    for timeline in drawn.iter().filter_map(|option| option.timeline.as_ref()) {
+        let trigger =
+            timeline.compaction_trigger.filter(|trigger| u64::from(*trigger) < timeline.window).map(f64::from);
+        let window = timeline.window as f64;
         let own = [
             trigger.map(|at| (at, format!("compaction at {}", tokens(at)))),
             Some((window, format!("window {}", tokens(window)))),
@@ -104,11 +105,10 @@ fn limits(drawn: &[&OptionResult]) -> Vec<(f64, String)> {
 
 /// Every figure is read from the lines themselves, so that the title cannot disagree with them.
 fn what_search_does(drawn: &[&OptionResult]) -> Option<String> {
-    let with = |decision| drawn.iter().copied().find(|option| option.entrant.decision == decision);
+    let with = |decision| drawn.iter().copied().find(|option| option.info.decision == decision);
     let (deferred, upfront) = (with(Decision::Deferred)?, with(Decision::Upfront)?);
-    let start = |option: &OptionResult| {
-        events(option).next().map_or(option.entrant.startup_tokens, |first| first.context_tokens)
-    };
+    let start =
+        |option: &OptionResult| events(option).next().map_or(option.info.startup_tokens, |first| first.context_tokens);
     let freed = start(upfront) as f64 - start(deferred) as f64;
     let effect = format!(
         "Tool search {} {} tokens at the start",

@@ -7,67 +7,69 @@ pub mod tables;
 mod teams;
 
 use super::{add_basis, add_cautions, diff, paste};
-use crate::analysis::compare::Comparison;
-use crate::analysis::comparison::{Confidence, Ranking, Trial};
+use crate::answers::compare::Comparison;
+use crate::compare::phrases::quoted;
+use crate::compare::{Ranking, Status, Trial};
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
-use crate::report::words::options::{assumed, quoted};
-use crate::units::{percent, signed};
+use crate::units::{listed, percent, signed};
 
 pub fn compare(comparison: &Comparison) -> Document {
     let (ranking, findings) = (&comparison.ranking, &comparison.findings);
     let subject = if ranking.is_of_modes() { "Tool search" } else { "Options" };
     let mut document =
         Document::new(format!("{subject}: {}", comparison.inputs.scenario), &findings.messages(Severity::Warning));
-    add_verdict(&mut document, ranking);
-    findings.messages(Severity::Problem).into_iter().for_each(|problem| document.lead(Tone::Bad, problem));
-    add_cautions(&mut document, findings);
-    if let Some(change) = &comparison.change {
-        diff::add_before_and_after(&mut document, change);
-    }
+    add_answer(&mut document, comparison);
     if comparison.teams.is_empty() {
-        add_steps(&mut document, comparison);
-        charts::all(comparison).into_iter().for_each(|chart| document.chart(chart));
-        tables::add_ranking(&mut document, ranking);
-        add_trials(&mut document, ranking);
-        add_basis(&mut document, &comparison.inputs);
+        add_basis(&mut document, &comparison.inputs, findings);
     } else {
-        teams::add_overview(&mut document, comparison);
-        teams::add_steps(&mut document, comparison);
-        teams::charts(comparison).into_iter().for_each(|chart| document.chart(chart));
-        add_trials(&mut document, ranking);
-        teams::add_details(&mut document, comparison);
         teams::add_basis(&mut document, comparison);
     }
     document
 }
 
-pub fn add_verdict(document: &mut Document, ranking: &Ranking) {
-    let tone = match ranking.winning() {
-        Some(winner) if winner.has_figures => Tone::Plain,
-        _ => Tone::Bad,
-    };
-    document.lead(tone, ranking.to_string());
-}
-
-fn add_steps(document: &mut Document, comparison: &Comparison) {
-    let ranking = &comparison.ranking;
-    let is_advice = ranking.confidence != Some(Confidence::Tie) && ranking.options.len() > 1;
-    if let Some(steps) = comparison.paste.as_ref().filter(|_| is_advice) {
-        paste::add(document, steps);
+/// All of a comparison but its assumptions.
+pub fn add_answer(document: &mut Document, comparison: &Comparison) {
+    let (ranking, findings) = (&comparison.ranking, &comparison.findings);
+    let is_good = ranking.winning().is_some_and(|winner| winner.status < Status::OverBudget);
+    document.lead(if is_good { Tone::Plain } else { Tone::Bad }, &ranking.verdict);
+    findings.messages(Severity::Problem).into_iter().for_each(|problem| document.lead(Tone::Bad, problem));
+    add_cautions(document, findings);
+    if let Some(change) = &comparison.change {
+        diff::add_before_and_after(document, change);
+    }
+    if comparison.teams.is_empty() {
+        let is_advice = ranking.options.len() > 1 && (!ranking.is_tie() || ranking.judgement.runner_up.is_none());
+        comparison.paste.iter().filter(|_| is_advice).for_each(|steps| paste::add(document, steps));
+        charts::all(comparison).into_iter().for_each(|chart| document.chart(chart));
+        tables::add_ranking(document, ranking);
+        add_trials(document, ranking);
+    } else {
+        teams::add_overview(document, comparison);
+        teams::add_steps(document, comparison);
+        teams::charts(comparison).into_iter().for_each(|chart| document.chart(chart));
+        add_trials(document, ranking);
+        teams::add_details(document, comparison);
     }
 }
 
-/// One row for each assumption: who wins under it, and by how much the overall winner leads or trails.
-pub fn add_trials(document: &mut Document, ranking: &Ranking) {
-    let Some((winner, rival)) = ranking.winner.zip(ranking.rival()).filter(|_| !ranking.trials.is_empty()) else {
+/// One row for each assumption: who wins under it, and by how much the chosen option leads or trails.
+fn add_trials(document: &mut Document, ranking: &Ranking) {
+    let Some((winner, rival)) = ranking.chosen().zip(ranking.rival()).filter(|_| !ranking.trials.is_empty()) else {
         return;
     };
     let change = |change: Option<f64>| change.map_or_else(|| "-".into(), |change| signed(change, percent));
     let (winner_name, rival_name) = (ranking.options[winner].name(), ranking.options[rival].name());
     let row = |trial: &Trial| {
-        let best = if trial.upholds(winner) { winner_name } else { &trial.winner };
-        vec![assumed(&trial.assumption), best.to_string(), change(trial.change(winner, rival))]
+        let best = trial
+            .winner
+            .as_ref()
+            .map_or("none works".into(), |best| if trial.overturns { best } else { winner_name }.to_string());
+        let newly_failing = ranking.distinct().filter(|(_, option)| option.fails_if.contains(&trial.assumption));
+        let failing = Vec::from_iter(newly_failing.map(|(_, option)| quoted(option.name())));
+        let remark =
+            if failing.is_empty() { String::new() } else { format!(" (then {} would fail)", listed(&failing, 3)) };
+        vec![format!("{}{remark}", trial.assumption), best, change(trial.change(winner, rival))]
     };
     let as_it_is = vec!["the defaults hold".into(), winner_name.to_string(), change(ranking.change(winner, rival))];
     document.heading("What would change the answer");

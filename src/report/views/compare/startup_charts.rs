@@ -3,13 +3,14 @@
 use std::cmp::Reverse;
 
 use super::charts::{Drawing, names};
-use crate::analysis::check::{ServerLoad, ServerState};
-use crate::analysis::compare::Comparison;
-use crate::analysis::comparison::{OptionResult, Range, Ranking};
+use crate::answers::check::{ServerLoad, ServerState};
+use crate::answers::compare::Comparison;
 use crate::client::Decision;
+use crate::compare::phrases::{marked, quoted};
+use crate::compare::{OptionResult, Ranking};
 use crate::report::chart::bars::{Bar, Bars, Panel};
 use crate::report::chart::{BLUE, GREEN, GREY, Marker, Plot, VERMILION};
-use crate::report::words::options::quoted;
+use crate::stats::Range;
 use crate::units::{percent, tokens};
 
 const MOST_SERVERS: usize = 40;
@@ -57,7 +58,7 @@ pub fn by_option(comparison: &Comparison) -> Drawing {
     let parts = comparison.parts();
     let longest = parts.iter().map(|part| longest_start(&part.ranking)).fold(0.0, f64::max);
     let panel = |part: &Comparison| {
-        let bars = part.ranking.options.iter().map(|option| total_bar(option.name().to_string(), option)).collect();
+        let bars = part.ranking.options.iter().map(|option| total_bar(marked(option.name(), option), option)).collect();
         let title = part.team.as_ref().map_or("Startup context by option", |team| &team.name);
         totals_panel(title, bars, &part.ranking, longest)
     };
@@ -66,14 +67,14 @@ pub fn by_option(comparison: &Comparison) -> Drawing {
 
 /// Tells of the winner if that changes the start, or else of the option that changes it most.
 fn before_and_after(comparison: &Comparison) -> String {
-    let start = |part: &Comparison, option: usize| part.ranking.options[option].entrant.startup_tokens;
+    let start = |part: &Comparison, option: usize| part.ranking.options[option].info.startup_tokens;
     let largest_change = |option: usize| {
         let changes =
             comparison.parts().iter().map(|part| (start(part, option).abs_diff(start(part, 0)), part, option));
         changes.max_by_key(|(change, ..)| *change).filter(|(change, ..)| *change > 0)
     };
     let of_any = || (0..comparison.ranking.options.len()).filter_map(largest_change).max_by_key(|(change, ..)| *change);
-    let Some((_, part, option)) = comparison.ranking.winner.and_then(largest_change).or_else(of_any) else {
+    let Some((_, part, option)) = comparison.ranking.judgement.winner.and_then(largest_change).or_else(of_any) else {
         return "No option changes what a session starts with".into();
     };
     let whose = part
@@ -98,12 +99,12 @@ fn drawing(title: String, panels: Vec<Panel>) -> Drawing {
 }
 
 fn longest_start(ranking: &Ranking) -> f64 {
-    ranking.options.iter().map(|option| option.entrant.startup_tokens as f64).fold(0.0, f64::max)
+    ranking.options.iter().map(|option| option.info.startup_tokens as f64).fold(0.0, f64::max)
 }
 
 /// The window is drawn if all options share it, and if it is near enough to `longest`.
 fn totals_panel(title: &str, bars: Vec<Bar>, ranking: &Ranking, longest: f64) -> Panel {
-    let windows = Range::of(ranking.options.iter().map(|option| option.entrant.window as f64));
+    let windows = Range::of(ranking.options.iter().map(|option| option.info.window as f64));
     let (remark, limit) = match windows.filter(|windows| windows.low == windows.high).map(|windows| windows.low) {
         Some(window) if window <= longest * FURTHEST_WINDOW => {
             (String::new(), Some((window, format!("window {}", tokens(window)))))
@@ -115,14 +116,14 @@ fn totals_panel(title: &str, bars: Vec<Bar>, ranking: &Ranking, longest: f64) ->
 }
 
 fn total_bar(label: String, option: &OptionResult) -> Bar {
-    let entrant = &option.entrant;
-    let (all, servers) = (entrant.startup_tokens as f64, entrant.server_startup_tokens as f64);
-    let color = match entrant.decision {
+    let info = &option.info;
+    let (all, servers) = (info.startup_tokens as f64, info.server_startup_tokens as f64);
+    let color = match info.decision {
         Decision::Fails => return Bar { label, parts: Vec::new(), note: "the first request fails".into() },
         Decision::Upfront => VERMILION,
         Decision::Deferred => BLUE,
     };
-    let note = format!("{}, {} of the window", tokens(all), percent(all / entrant.window as f64));
+    let note = format!("{}, {} of the window", tokens(all), percent(all / info.window as f64));
     Bar { label, parts: vec![(all - servers, GREY), (servers, color)], note }
 }
 

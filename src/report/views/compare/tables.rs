@@ -1,10 +1,10 @@
 //! The figures of a ranking: modes side by side, and named options one below the other.
 
 use super::super::{decision_words, metric_format, metric_label};
-use crate::analysis::comparison::{Metric, OptionResult, Ranking};
-use crate::analysis::stats::Estimate;
+use crate::compare::phrases::{mark, marked, range_of_change, remark};
+use crate::compare::{Metric, OptionResult, Ranking};
 use crate::report::document::Document;
-use crate::report::words::options::{range_of_change, remark};
+use crate::stats::Estimate;
 use crate::units::{grouped, number, percent, seconds, signed, tokens, usd};
 
 /// With more modes than this, those that behave alike share a column.
@@ -40,8 +40,9 @@ fn add_modes(document: &mut Document, ranking: &Ranking) {
     };
 
     let mut rows = vec![
-        row("decision", &|mode| decision_words(mode.entrant.decision).into()),
-        row("startup context", &|mode| tokens(mode.entrant.startup_tokens as f64)),
+        row("status", &|mode| mark(mode).unwrap_or_else(|| mode.status.to_string())),
+        row("decision", &|mode| decision_words(mode.info.decision).into()),
+        row("startup context", &|mode| tokens(mode.info.startup_tokens as f64)),
     ];
     rows.extend(Metric::ALL.map(|metric| {
         let format = metric_format(metric);
@@ -72,7 +73,7 @@ fn add_modes(document: &mut Document, ranking: &Ranking) {
 }
 
 fn add_differences_from_winner(document: &mut Document, ranking: &Ranking) {
-    let Some(winner) = ranking.winning().filter(|winner| winner.has_figures) else { return };
+    let Some(winner) = ranking.winning() else { return };
     let others =
         ranking.distinct().map(|(_, mode)| mode).filter(|mode| mode.name() != winner.name() && mode.has_figures);
     let others: Vec<&OptionResult> = others.collect();
@@ -80,7 +81,7 @@ fn add_differences_from_winner(document: &mut Document, ranking: &Ranking) {
         return;
     }
     let row = |metric: Metric| {
-        let cells = others.iter().map(|mode| difference(mode.versus_winner[&metric], metric));
+        let cells = others.iter().filter_map(|mode| Some(difference(mode.versus_winner.as_ref()?[&metric], metric)));
         std::iter::once(metric_label(metric).to_owned()).chain(cells).collect()
     };
     let headers = others.iter().map(|mode| format!(">{} less {}", mode.name(), winner.name()));
@@ -110,7 +111,7 @@ pub fn add_options(document: &mut Document, ranking: &Ranking) {
         let change = ranking.change(place, 0).filter(|_| !is_first);
         vec![
             label(option),
-            tokens(option.entrant.startup_tokens as f64),
+            tokens(option.info.startup_tokens as f64),
             figure(number(option.mean(Metric::Requests))),
             figure(seconds(option.mean(Metric::Seconds))),
             figure(usd(option.mean(Metric::CostUsd))),
@@ -133,7 +134,7 @@ fn add_differences_from_first(document: &mut Document, ranking: &Ranking) {
     let row = |option: &OptionResult| {
         let versus_first = option.versus_first.as_ref()?;
         let cells = metrics.map(|metric| difference(versus_first[&metric], metric));
-        Some(std::iter::once(option.name().to_string()).chain(cells).collect())
+        Some(std::iter::once(marked(option.name(), option)).chain(cells).collect())
     };
     let headers = metrics.map(|metric| format!(">{}", metric_label(metric)));
     document.table(

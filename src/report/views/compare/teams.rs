@@ -3,14 +3,16 @@
 use super::super::{footer_of, paste};
 use super::charts::{self, Drawing};
 use super::{startup_charts, tables};
-use crate::analysis::compare::Comparison;
-use crate::analysis::comparison::{Confidence, Metric, OptionResult, Range, Ranking};
-use crate::analysis::paste::Paste;
+use crate::advise::SettingsChange;
+use crate::answers::compare::Comparison;
+use crate::compare::phrases::{mark, quoted, remark, what_is_wrong};
+use crate::compare::{Metric, OptionResult, Ranking, Status};
+use crate::finding::Severity;
 use crate::report::chart::bars::{Bar, Bars, Panel};
 use crate::report::chart::{self, Chart, Marker, Plot};
 use crate::report::document::Document;
-use crate::report::words::options::{handicap, quoted, remark};
 use crate::scenario::format::Billing;
+use crate::stats::Range;
 use crate::units::{excerpt, grouped, listed, number, percent, quantity, rough_usd, signed, tokens};
 
 /// A chart has no room for more teams than this, and no colours.
@@ -27,8 +29,8 @@ fn add_totals(document: &mut Document, ranking: &Ranking) {
     let row = |(place, option): (usize, &OptionResult)| {
         let is_first = place == 0;
         vec![
-            if option.has_figures { tables::label(option) } else { option.name().to_string() },
-            cell(ranking, place),
+            tables::label(option),
+            bill(ranking, place).unwrap_or("-".into()),
             option.monthly.and_then(|monthly| monthly.range_usd).and_then(range_of_bill).unwrap_or_default(),
             ranking.change(place, 0).filter(|_| !is_first).map_or_else(String::new, |change| signed(change, percent)),
         ]
@@ -58,7 +60,7 @@ fn add_bills_by_team(document: &mut Document, comparison: &Comparison) {
     let subscriptions =
         if has_subscription { " A subscription is shown in tokens, and is not in the dollars." } else { "" };
     document
-        .note(format!("A * marks the best option. A range is over what the scenario leaves unstated.{subscriptions}"));
+        .note(format!("A * marks the best option, and any within 1% of it. A range is over what the scenario leaves unstated.{subscriptions}"));
 
     let causes = comparison.teams.iter().flat_map(|team| {
         let cause = |option| {
@@ -66,28 +68,36 @@ fn add_bills_by_team(document: &mut Document, comparison: &Comparison) {
                 "For {} with {}, {}.",
                 team.team_name(),
                 quoted(OptionResult::name(option)),
-                handicap(option)?
+                what_is_wrong(option)?
             ))
         };
-        team.ranking.options.iter().filter(|option| !option.has_figures).filter_map(cause)
+        team.ranking
+            .options
+            .iter()
+            .filter(|option| matches!(option.status, Status::Fails | Status::MayFail))
+            .filter_map(cause)
     });
     document.list(causes);
 }
 
 fn cell(ranking: &Ranking, place: usize) -> String {
+    Vec::from_iter(bill(ranking, place).into_iter().chain(mark(&ranking.options[place]))).join(" ")
+}
+
+/// None where too many sessions stop.
+fn bill(ranking: &Ranking, place: usize) -> Option<String> {
     let option = &ranking.options[place];
-    let figure = match (option.monthly_usd(), option.monthly.and_then(|monthly| monthly.tokens)) {
-        (Some(usd), _) => rough_usd(usd),
-        (None, Some(used)) => format!("{} tok", tokens(used)),
-        (None, None) => return if option.outcomes.failed > 0 { "fails" } else { "stops" }.into(),
-    };
-    let is_best = ranking.winning().is_some_and(|winner| ranking.with_twins(winner).any(|twin| twin == option.name()));
-    format!("{}{figure}", if is_best { "*" } else { "" })
+    let figure =
+        option.monthly_usd().map(rough_usd).or(option.monthly?.tokens.map(|used| format!("{} tok", tokens(used))))?;
+    Some(format!("{}{figure}", if ranking.judgement.equals.contains(&place) { "*" } else { "" }))
 }
 
 /// Teams that have the same steps to take share one section.
 pub fn add_steps(document: &mut Document, comparison: &Comparison) {
-    let mut sections: Vec<((&Paste, String), Vec<&str>)> = Vec::new();
+    if comparison.ranking.judgement.keep_current {
+        return;
+    }
+    let mut sections: Vec<((&SettingsChange, String), Vec<&str>)> = Vec::new();
     for team in &comparison.teams {
         let chosen = comparison.ranking.winning().or(team.ranking.winning());
         let Some(steps) = team.paste.as_ref().zip(chosen.map(|chosen| quoted(chosen.name()))) else { continue };
@@ -113,7 +123,7 @@ pub fn add_details(document: &mut Document, comparison: &Comparison) {
         let (people, sessions) = (grouped(team.people), number(team.sessions_per_month));
         document
             .heading(format!("{}: {people} people, {sessions} sessions a month on {}", team.name, part.inputs.model));
-        document.text(part.ranking.to_string());
+        document.text(&part.ranking.verdict);
         tables::add_options(document, &part.ranking);
     }
     document.note(
@@ -156,7 +166,7 @@ pub fn add_basis(document: &mut Document, comparison: &Comparison) {
         .as_ref()
         .map(|date| format!("Prices are the list prices of {date}, unless the scenario sets them."));
     document.heading("Assumptions");
-    document.list(inputs.assumptions.iter().cloned().chain(prices));
+    document.list(comparison.findings.messages(Severity::Assumption).into_iter().chain(prices));
     document.note(format!("{} · ctxbudget {}", basis(comparison), inputs.ctxbudget_version));
 }
 
@@ -176,13 +186,17 @@ fn monthly_bill(comparison: &Comparison) -> Drawing {
     let bar = |(place, option): (usize, &OptionResult)| {
         let label = option.name().to_string();
         let Some(total) = amount(option) else {
-            return Bar { label, parts: Vec::new(), note: format!("fails for {}", listed(&option.fails_for_teams, 2)) };
+            return Bar {
+                label,
+                parts: Vec::new(),
+                note: format!("fails for {}", listed(&option.teams_with(Status::Fails), 2)),
+            };
         };
         let part =
             |(team, part): (usize, &&Comparison)| (amount(&part.ranking.options[place]).unwrap_or(0.0), color(team));
         let change = ranking.change(place, 0).filter(|_| place > 0).map(|change| signed(change, percent));
         let range = option.monthly.and_then(|monthly| monthly.range_usd).and_then(range_of_bill);
-        let remarks: Vec<String> = [remark(option).map(str::to_owned), change, range].into_iter().flatten().collect();
+        let remarks: Vec<String> = [remark(option), change, range].into_iter().flatten().collect();
         let note =
             if remarks.is_empty() { format(total) } else { format!("{} ({})", format(total), remarks.join("; ")) };
         Bar { label, parts: teams.iter().enumerate().map(part).collect(), note }
@@ -215,8 +229,9 @@ fn range_of_bill(range: Range) -> Option<String> {
 
 fn round_trips(comparison: &Comparison) -> Drawing {
     let ranking = &comparison.ranking;
-    let is_decided = ranking.confidence != Some(Confidence::Tie) && ranking.winner != Some(0);
-    let chosen = ranking.winner.filter(|_| is_decided).or(ranking.runner_up).unwrap_or(0);
+    let judgement = &ranking.judgement;
+    let chosen =
+        judgement.winner.filter(|winner| *winner != 0 && !ranking.is_tie()).or(judgement.runner_up).unwrap_or(0);
     let change = |team: &Comparison| Some(team.ranking.options[chosen].versus_first.as_ref()?[&Metric::Requests].mean);
     let name = quoted(ranking.options[chosen].name());
     let title = match Range::of(comparison.teams.iter().filter_map(change)) {

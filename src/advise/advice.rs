@@ -1,0 +1,218 @@
+//! Runs what the advisers propose, and keeps what the judge finds better than the present setup.
+//!
+//! A saving is the simulation of the present setup, less that of the change. A recorded bill is on neither side, so
+//! that an error of the simulator is not taken for a saving.
+
+use std::fmt;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::advisers;
+use super::proposal::Proposal;
+use super::settings_change::SettingsChange;
+use crate::compare::phrases::it_depends;
+use crate::compare::{Confidence, Depth, Judgement, Metric, OptionSet, ResolvedOption, Results, Status, Study};
+use crate::error::Result;
+use crate::finding::{Finding, facts};
+use crate::progress::Progress;
+use crate::units::{grouped, percent, quantity, usd};
+
+facts! {
+    /// A `saving_share` is of a session's cost. It is None where sessions only finish with search on.
+    pub enum GatewayFact {
+        GatewayBlocksSearch { saving_share: Option<f64> },
+        GatewayMayAllowSearch { saving_share: Option<f64> },
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Advice {
+    pub id: &'static str,
+    pub name: String,
+    #[serde(flatten)]
+    pub proposal: Proposal,
+    /// What it brings, how sure that is, and what else to weigh.
+    pub text: String,
+    /// Over all the recorded sessions, or else of one session. None where the present setup's sessions stop.
+    pub saving_usd: Option<f64>,
+    /// Of the simulated cost under the present setup.
+    pub saving_share: Option<f64>,
+    pub confidence: Option<Confidence>,
+    pub depends_on: Vec<&'static str>,
+    /// With the change made.
+    pub status: Status,
+    pub startup_tokens: u64,
+    /// Of the recorded sessions.
+    pub cheaper_sessions: usize,
+    pub dearer_sessions: usize,
+    /// To merge into Claude Code's settings or, for pins, into its MCP config.
+    pub settings: Option<Value>,
+    /// Where `settings` goes, if the command knows the user's files.
+    pub file: Option<String>,
+}
+
+/// Changes that mend a problem come first, and then the largest savings. Each was run alone, so they do not add up.
+pub fn advise(study: &Study, progress: &dyn Progress) -> Result<Vec<Advice>> {
+    let proposals = advisers::propose(&study.varied(|_| Vec::new())?, &())?;
+    let vary = |present: &ResolvedOption| {
+        proposals.chunks(1).map(|one| Proposal::variation(one, &present.scenario().draft)).collect()
+    };
+    let results = Results::of(study.varied(vary)?, Depth::AnswerOnly, progress)?;
+
+    // Trials take long, so most proposals get them only if they pay. A mode or a gateway's fix may instead be safer.
+    let is_promising = |option: &usize| {
+        matches!(proposals[option - 1], Proposal::Mode { .. } | Proposal::Gateway { .. })
+            || results.only(&[0, *option]).judge(None).calls_for_a_change()
+    };
+    let options: Vec<usize> = std::iter::once(0).chain((1..=proposals.len()).filter(is_promising)).collect();
+    let results = results.only(&options).with_trials()?;
+    let proposal = |place: usize| &proposals[options[place] - 1];
+
+    let mut alternatives = indexmap::IndexMap::<&str, Vec<usize>>::new();
+    for place in (1..options.len()).filter(|&place| results.only(&[0, place]).judge(None).calls_for_a_change()) {
+        alternatives.entry(proposal(place).id()).or_default().push(place);
+    }
+    let best = alternatives.values().map(|places| places[results.only(places).judge(None).equals[0]]);
+    let mut advice: Vec<Advice> = best.map(|place| Advice::new(proposal(place), &results.only(&[0, place]))).collect();
+    let share = |advice: &Advice| advice.saving_share.unwrap_or(0.0);
+    advice.sort_by(|one, other| one.status.cmp(&other.status).then(share(other).total_cmp(&share(one))));
+    Ok(advice)
+}
+
+/// What a gateway costs one option of a comparison, if the judge finds that forwarding references does better.
+pub fn gateway_finding(options: &OptionSet, option: &ResolvedOption) -> Result<Option<Finding>> {
+    let Some(proposal @ Proposal::Gateway { is_known_to_reject }) =
+        advisers::gateway(&options.varied(option, Vec::new())?)
+    else {
+        return Ok(None);
+    };
+    let varied = options.varied(option, vec![Proposal::variation(&[proposal], &option.scenario().draft)])?;
+    let results = Results::of(Study { teams: vec![varied] }, Depth::AnswerOnly, &())?;
+    let fact = GatewayFact::new(is_known_to_reject, saving_share(&results));
+    Ok(results.judge(None).calls_for_a_change().then(|| Finding::caution("client.gatewayForwardsReferences", fact)))
+}
+
+/// Of the second option against the first.
+fn saving_share(results: &Results) -> Option<f64> {
+    let assessed = results.assessed(None);
+    (assessed[0].has_figures && assessed[0].key.score > 0.0)
+        .then(|| 1.0 - assessed[1].key.score / assessed[0].key.score)
+}
+
+impl Advice {
+    /// `results` has the present setup, and then the proposal.
+    fn new(proposal: &Proposal, results: &Results) -> Self {
+        let (judgement, runs, lead) = (results.judge(None), results.weighted(None), results.study.fullest_team());
+        let history = results.study.teams[lead].first().replayer().map(|replayer| &replayer.history);
+        let savings = history.map(|_| results.runs[lead].savings_by_session(1, 0)).unwrap_or_default();
+        let saving_usd = match history {
+            Some(history) if results.runs.len() == 1 => {
+                (0..savings.len()).map(|number| savings[number] * history.share(number)).sum()
+            }
+            _ => -runs.difference(1, 0, Metric::CostUsd).mean * savings.len().max(1) as f64,
+        };
+        let mut changes = results.study.teams.iter().map(|team| SettingsChange::between(&team.all[0], &team.all[1]));
+        let saving_share = saving_share(results);
+        let mut advice = Self {
+            id: proposal.id(),
+            name: proposal.to_string(),
+            proposal: proposal.clone(),
+            text: String::new(),
+            saving_usd: saving_share.map(|_| saving_usd),
+            saving_share,
+            confidence: judgement.confidence,
+            depends_on: judgement.depends_on(),
+            status: judgement.statuses[1],
+            startup_tokens: results.runs[lead].options[1].startup_tokens,
+            cheaper_sessions: savings.iter().filter(|usd| **usd > 0.0).count(),
+            dearer_sessions: savings.iter().filter(|usd| **usd < 0.0).count(),
+            settings: changes.find_map(|change| change.settings_json.or(change.mcp_json)),
+            file: None,
+        };
+        let more_compactions = runs.difference(1, 0, Metric::Compactions).mean * savings.len() as f64;
+        advice.text = advice.describe(&judgement, savings.len(), more_compactions.round() as usize);
+        advice
+    }
+
+    fn describe(&self, judgement: &Judgement, recorded_sessions: usize, more_compactions: usize) -> String {
+        let mended = match judgement.statuses[0] {
+            present if present <= self.status => None,
+            Status::Fails => Some("As it is, sessions fail or stop early."),
+            Status::OverBudget => Some("As it is, the setup is over its budget."),
+            _ => Some("As it is, sessions may fail."),
+        };
+        let saving = match (&self.proposal, self.saving_share.zip(self.saving_usd)) {
+            (Proposal::Gateway { is_known_to_reject }, _) => {
+                Some(GatewayFact::new(*is_known_to_reject, self.saving_share).to_string())
+            }
+            (_, Some((share, _))) if share < 0.0 => Some(format!("This costs {} more.", percent(-share))),
+            (_, Some((share, _))) if recorded_sessions == 0 => {
+                Some(format!("This saves {} of a session's cost.", percent(share)))
+            }
+            (_, Some((share, saved))) => Some(format!(
+                "This saves {} ({}) on your {}.",
+                usd(saved),
+                percent(share),
+                quantity(recorded_sessions, "session")
+            )),
+            (_, None) => None,
+        };
+        let caveat = match self.proposal {
+            Proposal::CapResults { .. } => {
+                Some("That is an upper bound: a longer result goes to a file, which the model may then read.".into())
+            }
+            Proposal::CompactionWindow { .. } => Some(format!(
+                "That is an upper bound: it adds {}, and work that a summary forgets may be done again.",
+                quantity(more_compactions, "compaction")
+            )),
+            _ if self.dearer_sessions > 0 => {
+                Some(format!("It makes {} of them dearer.", grouped(self.dearer_sessions as u64)))
+            }
+            _ => None,
+        };
+        let left = match self.status {
+            Status::OverBudget => Some("The setup is still over its budget."),
+            Status::MayFail => Some("Sessions may still fail; `ctxbudget compare` says when."),
+            _ => None,
+        };
+        let doubt =
+            (self.confidence == Some(Confidence::Depends)).then(|| it_depends(&judgement.deciding_uncertainties()));
+        let sentences = [mended.map(str::to_owned), saving, caveat, left.map(str::to_owned), doubt];
+        Vec::from_iter(sentences.into_iter().flatten()).join(" ")
+    }
+}
+
+impl GatewayFact {
+    fn new(is_known_to_reject: bool, saving_share: Option<f64>) -> Self {
+        let saving_share = saving_share.filter(|share| *share > 0.005);
+        if is_known_to_reject {
+            Self::GatewayBlocksSearch { saving_share }
+        } else {
+            Self::GatewayMayAllowSearch { saving_share }
+        }
+    }
+}
+
+impl fmt::Display for GatewayFact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let gain = |saving_share: &Option<f64>| match saving_share {
+            Some(share) => format!("a session would cost {} less with search on", percent(*share)),
+            None => "the setup would work with search on".to_owned(),
+        };
+        match self {
+            Self::GatewayBlocksSearch { saving_share } => write!(
+                f,
+                "The gateway keeps tool search from working. If it forwarded tool_reference blocks, {}.",
+                gain(saving_share)
+            ),
+            Self::GatewayMayAllowSearch { saving_share } => write!(
+                f,
+                "If the gateway forwards tool_reference blocks, {}; if it does not, every request would fail. Ask its \
+                 owner, and then set client.gatewayForwardsReferences.",
+                gain(saving_share)
+            ),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The advisers. Each looks at a present setup and its sessions, and proposes changes that are worth running.
+
+use super::deny;
+use super::proposal::Proposal;
+use super::search::PinSearch;
+use super::usage::Usage;
+use crate::client::decision::Gateway;
+use crate::client::tariff::CacheTtl;
+use crate::client::{Decision, Mode, Role};
+use crate::compare::{DEFAULT_MODES, Metric, OptionSet, Sessions, Study};
+use crate::error::Result;
+use crate::progress::Progress;
+use crate::transcript::Recording;
+use crate::workload::replay::History;
+
+/// The size from which the client itself warns of a large result.
+const RESULT_CAP_TOKENS: u32 = 10_000;
+/// The standard window, for those with a longer one, and one step below it.
+const COMPACTION_WINDOWS: [u32; 2] = [200_000, 150_000];
+/// The client compacts no further than this below its window.
+const LARGEST_RESERVE: u64 = 45_000;
+
+/// Every adviser's proposals. `study` has each team's present setup as its first option.
+pub fn propose(study: &Study, progress: &dyn Progress) -> Result<Vec<Proposal>> {
+    let lead = &study.teams[study.fullest_team()];
+    let sessions = Sessions::new(lead)?;
+    let usage = Usage::of(lead, &sessions);
+    let mut proposals: Vec<Proposal> = modes(study).into_iter().map(|mode| Proposal::Mode { mode }).collect();
+    proposals.extend(pins(lead, &sessions, &usage, progress));
+    proposals.extend(deny::propose(study, &usage)?);
+    proposals.extend(study.teams.iter().find_map(gateway));
+    // These depend on pauses, results and lengths, of which typical sessions say nothing.
+    if let Some(replayer) = lead.first().replayer() {
+        proposals.extend(cache_lifetimes(lead, &replayer.history));
+        proposals.extend(result_cap(&replayer.history));
+        proposals.extend(compaction_window(&replayer.history));
+    }
+    Ok(proposals)
+}
+
+/// The plainest come first.
+pub fn modes(study: &Study) -> Vec<Mode> {
+    let mut modes = indexmap::IndexSet::from(DEFAULT_MODES);
+    for present in study.teams.iter().map(OptionSet::first) {
+        modes.extend(present.scenario().settings.env.names_a_gateway().then_some(Mode::Unset));
+        // With agents, auto:N can load up front for one window and defer for a smaller one.
+        let layout = present.layout();
+        let flips = layout.contexts().filter_map(|(_, own)| own.loadout.client.conditions.flip_percent(own.counted()));
+        modes.extend(flips.filter(|_| !layout.agents.is_empty()).map(Mode::AutoAt));
+    }
+    modes.into_iter().collect()
+}
+
+fn pins(options: &OptionSet, sessions: &Sessions, usage: &Usage, progress: &dyn Progress) -> Option<Proposal> {
+    let (present, scenario) = (options.first(), options.first().scenario());
+    let states_use = scenario
+        .draft
+        .file
+        .servers
+        .iter()
+        .flatten()
+        .any(|(_, server)| server.usage.is_some() || server.calls_per_session.is_some());
+    let knows_calls = states_use || !scenario.workload.is_generated();
+    let has_a_choice =
+        usage.loadout.servers.iter().any(|server| server.always_load || knows_calls && usage.calls_to(server) > 0);
+    if present.layout().decision() != Decision::Deferred || !has_a_choice {
+        return None;
+    }
+    PinSearch::new(options, sessions, usage, Metric::CostUsd, progress).in_present_mode(knows_calls)
+}
+
+pub fn gateway(options: &OptionSet) -> Option<Proposal> {
+    let is_known_to_reject = options.first().loadout().client.conditions.gateway == Gateway::Rejects;
+    (is_known_to_reject || options.gateway_is_in_doubt(options.first()))
+        .then_some(Proposal::Gateway { is_known_to_reject })
+}
+
+fn cache_lifetimes(options: &OptionSet, history: &History) -> Vec<Proposal> {
+    let (scenario, client) = (options.first().scenario(), &options.first().loadout().client);
+    let is_stated = scenario.draft.states(crate::scenario::RecordedKey::CacheLifetime)
+        || scenario.settings.env.sets_cache_lifetime(Role::Session);
+    let is_in_force = |lifetime: CacheTtl| {
+        if is_stated {
+            client.tariff.ttl == lifetime
+        } else {
+            history.latest().all(|session| session.cache_ttl() == lifetime)
+        }
+    };
+    let open = CacheTtl::ALL.iter().copied().filter(|lifetime| !is_in_force(*lifetime));
+    open.map(|lifetime| Proposal::CacheLifetime { lifetime }).collect()
+}
+
+fn result_cap(history: &History) -> Option<Proposal> {
+    let mut calls = history.sessions().flat_map(Recording::conversations).flat_map(Recording::calls);
+    // Text has no more tokens than characters.
+    let has_a_long_result =
+        calls.any(|call| call.is_mcp() && call.result_chars.is_some_and(|chars| chars > RESULT_CAP_TOKENS));
+    has_a_long_result.then_some(Proposal::CapResults { tokens: RESULT_CAP_TOKENS })
+}
+
+/// A smaller window forgets more, so only the mildest one that would change a session is proposed.
+fn compaction_window(history: &History) -> Option<Proposal> {
+    let peak = history.sessions().flat_map(Recording::conversations).map(Recording::peak_context).max()?;
+    let [standard, smaller] = COMPACTION_WINDOWS;
+    let tokens = if peak > standard.into() { standard } else { smaller };
+    (peak + LARGEST_RESERVE > tokens.into()).then_some(Proposal::CompactionWindow { tokens })
+}

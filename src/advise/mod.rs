@@ -1,0 +1,20 @@
+//! Advice. An adviser only proposes a change. The judge decides, so every command that advises shows the same list.
+
+mod advice;
+mod advisers;
+mod deny;
+mod headroom;
+mod proposal;
+mod recommendation;
+mod search;
+mod settings_change;
+#[cfg(test)]
+mod tests;
+mod usage;
+
+pub use advice::{Advice, advise, gateway_finding};
+pub use headroom::{Headroom, Room, headroom};
+pub use proposal::Proposal;
+pub use recommendation::{DenyRules, Recommendation, recommend};
+pub use settings_change::SettingsChange;
+pub use usage::{ServerUse, ToolUse, Usage};

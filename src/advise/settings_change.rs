@@ -1,0 +1,79 @@
+//! What to change in Claude Code's own files, to get from one setup to another.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::client::deny::removes_something;
+use crate::client::settings_file::{URL_VARIABLE, pins_json, settings_json};
+use crate::compare::ResolvedOption;
+use crate::scenario::{RecordedKey, Scenario, Server};
+
+/// Each part is None or empty where nothing changes.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SettingsChange {
+    pub settings_json: Option<Value>,
+    pub mcp_json: Option<Value>,
+    /// Servers to delete `alwaysLoad` from. Setting it to false would also override their tools' own marks.
+    pub unpin: Vec<String>,
+    pub lift_deny_rules: Vec<String>,
+    pub add_servers: Vec<String>,
+    pub remove_servers: Vec<String>,
+    /// Keys of the scenario that no line of a settings file stands for, such as what a gateway does.
+    pub other_changes: BTreeMap<String, Value>,
+}
+
+impl SettingsChange {
+    pub fn between(old: &ResolvedOption, new: &ResolvedOption) -> Self {
+        // Recorded sessions that had several modes have no present one, so any mode is a change.
+        let had_no_one_mode = old.replayer().is_some()
+            && old.mode_override().is_none()
+            && !old.scenario().draft.states(RecordedKey::Mode);
+        let new_mode =
+            (new.mode() != old.mode() || had_no_one_mode && new.mode_override().is_some()).then(|| new.mode());
+        let (old, new) = (old.scenario(), new.scenario());
+        let find =
+            |scenario: &Scenario, name: &str| scenario.servers.iter().find(|server| server.name == name).cloned();
+        let is_pinned = |server: &Server| server.always_load == Some(true);
+        let mut change =
+            Self { settings_json: settings_json(&old.settings, &new.settings, new_mode), ..Self::default() };
+
+        let mut pins = Vec::new();
+        for server in &new.servers {
+            let before = find(old, &server.name);
+            match (before.as_ref().is_some_and(is_pinned), is_pinned(server)) {
+                (false, true) => pins.push(&*server.name),
+                (true, false) => change.unpin.push(server.name.clone()),
+                _ => {}
+            }
+            if before.is_none() && !server.takes_recorded_tools {
+                change.add_servers.push(server.name.clone());
+            }
+        }
+        change.mcp_json = pins_json(&pins);
+        let removed = old.servers.iter().filter(|server| find(new, &server.name).is_none());
+        change.remove_servers = removed.map(|server| server.name.clone()).collect();
+
+        let changes = old.draft.changes_to(&new.draft).without("model").without("name").without("budget");
+        let is_told = |key: &str| {
+            let mut whole_servers = change.add_servers.iter().chain(&change.remove_servers);
+            key.ends_with(".alwaysLoad")
+                || whole_servers.any(|name| format!("{key}.").starts_with(&format!("servers.{name}.")))
+        };
+        change.other_changes = changes.leaves().into_iter().filter(|(key, _)| !is_told(key)).collect();
+        let (old_url, new_url) = (old.settings.env.text(URL_VARIABLE), new.settings.env.text(URL_VARIABLE));
+        if old_url != new_url {
+            change.other_changes.insert(format!("env.{URL_VARIABLE}"), new_url.into());
+        }
+        let lifted =
+            old.settings.deny.iter().filter(|rule| !new.settings.deny.contains(rule) && removes_something(rule));
+        change.lift_deny_rules = lifted.cloned().collect();
+        change
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}

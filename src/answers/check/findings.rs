@@ -1,0 +1,166 @@
+//! What is worth a warning in a setup that passes.
+
+use std::fmt::{Display, Formatter, Result};
+
+use super::threshold::AutoThreshold;
+use crate::client::deny::ToolRules;
+use crate::client::{Decision, Provider, definitions};
+use crate::compare::who;
+use crate::finding::{Finding, Findings, facts};
+use crate::loadout::{Layout, Loadout};
+use crate::scenario::Scenario;
+use crate::sim::TOOL_MARKS;
+use crate::units::{grouped, listed, quantity, seconds};
+
+/// Anthropic's guidance is that loading fewer tools than this up front is usually faster.
+const FEW_TOOLS: u64 = 10;
+/// A server that connects sooner is ready before the first answer could call it.
+const NOTABLE_SECONDS: f64 = 1.0;
+/// A compaction leaves a summary and restored files of about 12,000 tokens. With less than twice that
+/// between the start and the trigger, a few results fill the context again.
+const LITTLE_ROOM_TOKENS: u64 = 24_000;
+
+facts! {
+    /// An `agent` is None for the session itself.
+    pub enum CheckFact {
+        ServersFail { servers: Vec<String>, model_is_told: bool },
+        ServersLate { servers: Vec<String>, ready_seconds: f64, search_is_on: bool },
+
+        LittleRoomBeforeCompaction { agent: Option<String>, room_tokens: u64 },
+        TooCloseToCall { margin_tokens: u64, error_tokens: u64 },
+        ManyToolsLoaded { tools: u64, mark: u64 },
+        FewToolsDeferred { tools: u64 },
+        IdleDenyRules { rules: Vec<String> },
+        /// For the library, whose `check` returns no error.
+        NotJudged { cause: String },
+    }
+}
+
+pub fn all(scenario: &Scenario, layout: &Layout, auto: &AutoThreshold) -> Findings {
+    let mut findings = Findings::default();
+    findings.extend(failed_servers(layout));
+    findings.extend(late_servers(layout));
+    findings.extend(layout.contexts().filter_map(|(agent, own)| little_room(agent, own)));
+    if auto.too_close_to_call && layout.mode == auto.mode {
+        let margin_tokens = auto.counted_tokens.abs_diff(auto.threshold_tokens);
+        let fact = CheckFact::TooCloseToCall { margin_tokens, error_tokens: auto.error_tokens };
+        findings.push(Finding::warning("ENABLE_TOOL_SEARCH", fact));
+    }
+    findings.extend(number_of_tools(layout));
+    findings.extend(idle_deny_rules(scenario, layout.loadout));
+    findings
+}
+
+fn failed_servers(layout: &Layout) -> Option<Finding> {
+    let failed = layout.loadout.servers.iter().filter(|server| !server.arrival.connected);
+    let servers: Vec<String> = failed.map(|server| server.name.clone()).collect();
+    let model_is_told =
+        layout.decision() == Decision::Deferred && layout.loadout.client.conditions.provider == Provider::Anthropic;
+    (!servers.is_empty()).then(|| Finding::warning("servers", CheckFact::ServersFail { servers, model_is_told }))
+}
+
+fn late_servers(layout: &Layout) -> Option<Finding> {
+    let late = layout.late.iter().map(|&server| &layout.loadout.servers[server]);
+    let late: Vec<_> = late.filter(|server| server.arrival.at_seconds >= NOTABLE_SECONDS).collect();
+    let fact = CheckFact::ServersLate {
+        ready_seconds: late.first()?.arrival.at_seconds,
+        servers: late.iter().map(|server| server.name.clone()).collect(),
+        search_is_on: layout.decision() == Decision::Deferred,
+    };
+    Some(Finding::warning("servers", fact))
+}
+
+fn little_room(agent: Option<&String>, layout: &Layout) -> Option<Finding> {
+    let room_tokens = u64::from(layout.loadout.client.compaction_trigger?).saturating_sub(layout.startup());
+    let fact = CheckFact::LittleRoomBeforeCompaction { agent: agent.cloned(), room_tokens };
+    (1..LITTLE_ROOM_TOKENS)
+        .contains(&room_tokens)
+        .then(|| Finding::warning(agent.map_or("session", String::as_str), fact))
+}
+
+fn number_of_tools(layout: &Layout) -> Option<Finding> {
+    let (decision, all) = (layout.decision(), layout.sums.tools());
+    let loaded = layout.sums.tools_at_startup(decision);
+    if let Some(mark) = TOOL_MARKS.into_iter().rfind(|mark| loaded > *mark) {
+        return Some(Finding::warning("servers", CheckFact::ManyToolsLoaded { tools: loaded, mark }));
+    }
+    let all_known = layout.loadout.servers.iter().all(|server| server.unmeasured.is_none());
+    let defers_few = decision == Decision::Deferred && layout.sums.deferrable_tools > 0 && all < FEW_TOOLS;
+    (defers_few && all_known).then(|| Finding::warning("servers", CheckFact::FewToolsDeferred { tools: all }))
+}
+
+/// A rule for an MCP tool that removes nothing is usually a slip.
+fn idle_deny_rules(scenario: &Scenario, loadout: &Loadout) -> Option<Finding> {
+    let prefixes: foldhash::HashSet<String> =
+        loadout.servers.iter().map(|server| definitions::server_prefix(&server.name)).collect();
+    let denied: Vec<&str> = loadout.mcp_tools().iter().filter(|tool| tool.denied).map(|tool| &*tool.name).collect();
+    let is_idle = |rule: &&String| {
+        let rules = ToolRules::denying([*rule], loadout.client.conditions.version);
+        let matches_by_glob = || {
+            rule.contains('*')
+                && (denied.iter().any(|name| rules.matches("", name))
+                    || prefixes.iter().any(|prefix| rules.matches_all_of(prefix)))
+        };
+        !prefixes.contains(rule.trim().trim_end_matches("__*"))
+            && loadout.find(rule.trim()).is_none()
+            && !matches_by_glob()
+    };
+    let for_mcp = scenario
+        .settings
+        .deny
+        .iter()
+        .filter(|rule| rule.trim().to_lowercase().starts_with("mcp__") && !rule.contains('('));
+    let rules: Vec<String> = for_mcp.filter(is_idle).cloned().collect();
+    (!rules.is_empty()).then(|| Finding::warning("permissions.deny", CheckFact::IdleDenyRules { rules }))
+}
+
+impl Display for CheckFact {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        match self {
+            Self::ServersFail { servers, model_is_told } => write!(
+                f,
+                "No tools come from {}, which cannot connect. The model {} told of this.",
+                listed(servers, 5),
+                if *model_is_told { "is" } else { "is not" }
+            ),
+            Self::ServersLate { servers, ready_seconds, search_is_on } => write!(
+                f,
+                "Still connecting after startup, for up to {} from launch: {}. A call before then {}.",
+                seconds(*ready_seconds),
+                listed(servers, 5),
+                if *search_is_on {
+                    "waits inside ToolSearch"
+                } else {
+                    "costs a WaitForMcpServers round trip, and each arrival empties the cache"
+                }
+            ),
+            Self::NotJudged { cause } => write!(f, "The scenario could not be judged: {cause}"),
+            Self::LittleRoomBeforeCompaction { agent, room_tokens } => write!(
+                f,
+                "{} starts only {} tokens below its compaction trigger, so it will compact every few requests and may \
+                 thrash. `ctxbudget compare` shows how often.",
+                who(agent.as_deref()),
+                grouped(*room_tokens)
+            ),
+            Self::TooCloseToCall { margin_tokens, error_tokens } => write!(
+                f,
+                "The decision is too close to call: the margin is {} tokens, and the count may be off by {}.",
+                grouped(*margin_tokens),
+                grouped(*error_tokens)
+            ),
+            Self::ManyToolsLoaded { tools, mark } => write!(
+                f,
+                "{} MCP tools are loaded at once, more than {mark}. Anthropic's guidance, which gives no method, is that \
+                 tool selection gets worse above 30 to 50.",
+                grouped(*tools)
+            ),
+            Self::FewToolsDeferred { tools } => write!(
+                f,
+                "With only {}, loading up front is likely faster, by Anthropic's guidance. `ctxbudget compare` shows \
+                 what it costs.",
+                quantity(*tools as usize, "MCP tool")
+            ),
+            Self::IdleDenyRules { rules } => write!(f, "These deny rules match no tool here: {}.", listed(rules, 5)),
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Does it fit, does search turn on, and why?
+
+mod all_teams;
+mod findings;
+mod setup;
+mod threshold;
+
+pub use all_teams::check;
+pub use findings::CheckFact;
+pub use setup::{Check, Placement, ServerLoad, ServerState, of_option};

@@ -1,0 +1,113 @@
+//! Which option is best for this work, for each team and overall?
+
+mod findings;
+
+use serde::Serialize;
+
+pub use findings::CompareFact;
+
+use super::check::{self, Check};
+use super::diff::Diff;
+use super::inputs::Inputs;
+use crate::advise::{SettingsChange, gateway_finding};
+use crate::compare::{Depth, Ranking, Results, Runs, Sessions, Study, summarise};
+use crate::error::Result;
+use crate::finding::Findings;
+use crate::progress::Progress;
+use crate::scenario::Team;
+
+/// The comparison of one setup's options, or the sum of several teams' comparisons.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Comparison {
+    pub schema_version: u32,
+    /// Set in a team's own comparison.
+    #[serde(flatten)]
+    pub team: Option<Team>,
+    #[serde(flatten)]
+    pub ranking: Ranking,
+    /// What to change for the winner. A team has that of the overall winner, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paste: Option<SettingsChange>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub teams: Vec<Comparison>,
+    pub findings: Findings,
+    /// Of the first option. With teams, this and the fields below are the first team's.
+    pub inputs: Inputs,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change: Option<Diff>,
+    #[serde(skip)]
+    pub startup: Check,
+    #[serde(skip)]
+    pub runs: Runs,
+}
+
+pub fn compare(study: &Study, depth: Depth, progress: &dyn Progress) -> Result<Comparison> {
+    let results = Results::of(study.clone(), depth, progress)?;
+    if !study.has_teams() {
+        return of_team(&results, 0, None);
+    }
+    let overall = summarise(&results, None);
+    let teams =
+        (0..study.teams.len()).map(|team| of_team(&results, team, Some(&overall))).collect::<Result<Vec<_>>>()?;
+    let mut findings = Findings::of_teams(teams.iter().map(|team| (Some(team.team_name()), &team.findings)));
+    findings.extend(findings::of_all_teams(&results));
+    let Comparison { inputs, startup, runs, .. } = teams[0].clone();
+    let schema_version = crate::json::SCHEMA_VERSION;
+    Ok(Comparison {
+        schema_version,
+        team: None,
+        ranking: overall,
+        paste: None,
+        teams,
+        findings,
+        inputs,
+        change: None,
+        startup,
+        runs,
+    })
+}
+
+fn of_team(results: &Results, team: usize, overall: Option<&Ranking>) -> Result<Comparison> {
+    let (options, runs) = (&results.study.teams[team], &results.runs[team]);
+    let (mut ranking, sessions, typical) = (summarise(results, Some(team)), Sessions::new(options)?, runs.typical());
+    for (option, result) in ranking.options.iter_mut().enumerate() {
+        result.timeline = Some(sessions.timeline(option, typical));
+    }
+    let (workload, mut findings) = findings::of_options(results, team, &sessions);
+    findings.extend(gateway_finding(options, &options.all[ranking.judgement.winner.unwrap_or(0)])?);
+
+    let deciding = overall.filter(|overall| overall.winning().is_some()).unwrap_or(&ranking);
+    let paste = deciding.judgement.winner.map(|winner| {
+        let is_in_effect =
+            ranking.present.is_some_and(|present| ranking.is_of_modes() && runs.are_twins(present, winner));
+        match deciding.judgement.keep_current || is_in_effect {
+            true => SettingsChange::default(),
+            false => SettingsChange::between(options.present(), &options.all[winner]),
+        }
+    });
+    Ok(Comparison {
+        schema_version: crate::json::SCHEMA_VERSION,
+        team: options.first().team.clone(),
+        ranking,
+        paste,
+        teams: Vec::new(),
+        findings,
+        inputs: Inputs::new(options.first(), Some(workload)),
+        change: None,
+        startup: check::of_option(options.first(), &[]),
+        runs: runs.clone(),
+    })
+}
+
+impl Comparison {
+    /// Empty unless this is a team's own comparison.
+    pub fn team_name(&self) -> &str {
+        self.team.as_ref().map_or("", |team| &team.name)
+    }
+
+    /// Each team's comparison, or this one alone if it has no teams.
+    pub fn parts(&self) -> &[Comparison] {
+        if self.teams.is_empty() { std::slice::from_ref(self) } else { &self.teams }
+    }
+}

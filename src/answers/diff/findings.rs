@@ -1,0 +1,119 @@
+//! What a diff can find that a single scenario cannot.
+
+use std::fmt::{self, Display, Formatter};
+
+use indexmap::IndexSet;
+
+use crate::client::Decision;
+use crate::compare::ResolvedOption;
+use crate::finding::{Finding, Findings, facts};
+use crate::scenario::{Scenario, Server};
+use crate::tools::diff::{Change, Pair};
+use crate::units::{listed, number, quantity};
+
+named_enum! {
+    pub enum FailOn {
+        /// A change after which a call that worked may fail
+        Breaking = "breaking",
+        /// Tool search turning on or off, for the session or an agent
+        Flip = "flip",
+    }
+}
+
+facts! {
+    pub enum DiffFact {
+        /// `new` is None where the limit is gone.
+        LimitLoosened { key: String, old: f64, new: Option<f64> },
+        BreakingChanges { changes: usize, tools: Vec<String> },
+        DecisionFlips { agent: Option<String>, old: Decision, new: Decision },
+        NewListEmpty { server: String },
+        OldListEmpty { server: String },
+    }
+}
+
+/// A change is held to its own limits, so a reviewer must be told if it also raises them.
+pub fn loosened_limits(sides: Pair<&ResolvedOption>) -> Findings {
+    let limits = sides.map(|side| {
+        let mut limits = side.scenario().budget.limits();
+        if let Some(team) = &side.team {
+            limits.insert("monthlyUsd".into(), team.total_limit_usd.into());
+            limits.insert("monthlyUsd of the team".into(), team.own_limit_usd.into());
+        }
+        limits
+    });
+    let loosened = |(key, old): (&String, &serde_json::Value)| {
+        let (key, old, new) =
+            (format!("budget.{key}"), old.as_f64()?, limits.new.get(key).and_then(|new| new.as_f64()));
+        new.is_none_or(|new| new > old)
+            .then(|| Finding::caution(key.clone(), DiffFact::LimitLoosened { key, old, new }))
+    };
+    limits.old.iter().filter_map(loosened).collect()
+}
+
+pub fn breaking(changes: &[Change]) -> Option<Finding> {
+    let breaking = || changes.iter().filter(|change| change.breaking);
+    let tools = Vec::from_iter(breaking().map(|change| change.tool.clone()).collect::<IndexSet<_>>());
+    (!tools.is_empty())
+        .then(|| Finding::problem("--fail-on", DiffFact::BreakingChanges { changes: breaking().count(), tools }))
+}
+
+pub fn flip((agent, Pair { old, new }): (Option<&String>, Pair<Decision>)) -> Option<Finding> {
+    (old != new).then(|| Finding::problem("--fail-on", DiffFact::DecisionFlips { agent: agent.cloned(), old, new }))
+}
+
+/// The servers whose tools are unknown, and those whose new list is empty where that looks like a failure: they had
+/// tools, or no server has any. An empty old list is only a warning, so that a first capture can be compared.
+pub fn unmeasured_servers(sides: Pair<&ResolvedOption>, findings: &mut Findings) -> Vec<String> {
+    let has_tools = |server: &&Server| !server.catalog.tools.is_empty();
+    let with_tools = sides
+        .map(|side| IndexSet::<_>::from_iter(servers(side.scenario()).filter(has_tools).map(|server| &server.name)));
+    let has_no_list = |server: &Server| server.takes_recorded_tools || server.connection.fails;
+    let empty = sides.map(|side| {
+        Vec::from_iter(servers(side.scenario()).filter(|server| !has_tools(server) && !has_no_list(server)))
+    });
+
+    let mut unmeasured = IndexSet::<String>::from_iter(sides.old.loadout().unmeasured_servers());
+    unmeasured.retain(|name| empty.old.iter().all(|server| server.name != *name));
+    unmeasured.extend(sides.new.loadout().unmeasured_servers());
+    for server in empty.new.iter().filter(|server| with_tools.old.contains(&server.name) || with_tools.new.is_empty()) {
+        if unmeasured.insert(server.name.clone()) {
+            findings.push(Finding::warning(&server.name, DiffFact::NewListEmpty { server: server.name.clone() }));
+        }
+    }
+    for server in empty.old.iter().filter(|server| with_tools.old.is_empty() && !unmeasured.contains(&server.name)) {
+        findings.push(Finding::warning(&server.name, DiffFact::OldListEmpty { server: server.name.clone() }));
+    }
+    unmeasured.into_iter().collect()
+}
+
+fn servers(scenario: &Scenario) -> impl Iterator<Item = &Server> {
+    scenario.servers.iter().chain(scenario.agents.iter().flat_map(|agent| &agent.own_servers))
+}
+
+impl Display for DiffFact {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::BreakingChanges { changes, tools } => {
+                write!(f, "--fail-on breaking: {} in {}.", quantity(*changes, "breaking change"), listed(tools, 3))
+            }
+            Self::DecisionFlips { agent: None, .. } => f.write_str("--fail-on flip: the session's decision flips."),
+            Self::DecisionFlips { agent: Some(agent), .. } => {
+                write!(f, "--fail-on flip: the decision of agent {agent} flips.")
+            }
+            Self::NewListEmpty { server } => write!(
+                f,
+                "The new list of {server} is empty, which most often means that the server did not start properly. \
+                 If it is meant to have no tools, take it out of the new scenario."
+            ),
+            Self::LimitLoosened { key, old, new: Some(new) } => {
+                write!(f, "This change also loosens {key}, from {} to {}.", number(*old), number(*new))
+            }
+            Self::LimitLoosened { key, old, new: None } => {
+                write!(f, "This change also removes the limit {key} of {}.", number(*old))
+            }
+            Self::OldListEmpty { server } => {
+                write!(f, "The old list of {server} is empty, so no change can count as breaking.")
+            }
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! Each command's answer, as plain data that is also its JSON document.
+
+pub mod audit;
+pub mod bench;
+pub mod check;
+pub mod compare;
+pub mod diff;
+pub mod gate;
+pub mod inputs;
+pub mod listings;
+pub mod plan;
+pub mod profile;
+pub mod replay;
+pub mod sweep;

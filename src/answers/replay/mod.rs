@@ -1,0 +1,64 @@
+//! What would my own sessions have cost under another option, and how close does the simulator come to their bill?
+
+mod accuracy;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+pub use accuracy::{ReplayedSession, Totals};
+
+use super::compare::{self, Comparison};
+use crate::advise::{ServerUse, Usage};
+use crate::compare::{Depth, Sessions, Study};
+use crate::error::{Error, Result};
+use crate::progress::Progress;
+use crate::stats::percentile;
+use crate::workload::replay::Guess;
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Replay {
+    /// The same as `compare` gives for these sessions.
+    #[serde(flatten)]
+    pub comparison: Comparison,
+    pub sessions: Vec<ReplayedSession>,
+    /// Of simulated against recorded cost, as shares of it.
+    pub median_cost_error: f64,
+    pub p90_cost_error: f64,
+    pub worst_cost_error: f64,
+    /// The most unused tokens first.
+    pub servers: Vec<ServerUse>,
+    /// As recorded.
+    pub subagent_requests: usize,
+    pub subagent_cost_usd: f64,
+}
+
+pub fn replay(study: &Study, progress: &dyn Progress) -> Result<Replay> {
+    let options = &study.teams[0];
+    let no_sessions = || Error::new("the first option has no recorded sessions").remedy("take `workload` out of it");
+    let replayer = options.first().replayer().ok_or_else(no_sessions)?;
+    let (history, comparison) = (&replayer.history, compare::compare(study, Depth::WithConfidence, progress)?);
+    let (recordings, prices) = (&history.recordings, &history.prices);
+
+    let as_it_was = |number| {
+        let inferred = history.infer(number, Guess::Likeliest);
+        ReplayedSession::new(&inferred, &replayer.as_recorded(&inferred), prices)
+    };
+    let sessions: Vec<ReplayedSession> =
+        (0..history.sessions().len()).into_par_iter().with_max_len(4).map(as_it_was).collect();
+    let mut errors: Vec<f64> = sessions.iter().map(|session| session.cost_error().abs()).collect();
+    let mut servers = Usage::of(options, &Sessions::new(options)?).by_server();
+    servers.sort_by_key(|server| std::cmp::Reverse(server.unused_tokens));
+    let of_sessions = recordings.sessions.iter().map(|session| prices.subagents_usd(session));
+    let of_strays = recordings.stray_subagents.iter().map(|subagent| prices.conversation_usd(subagent));
+    Ok(Replay {
+        comparison,
+        sessions,
+        median_cost_error: percentile(&mut errors, 50),
+        p90_cost_error: percentile(&mut errors, 90),
+        worst_cost_error: percentile(&mut errors, 100),
+        servers,
+        subagent_requests: recordings.subagent_turns().count(),
+        subagent_cost_usd: of_sessions.chain(of_strays).fold(0.0, |all, usd| all + usd),
+    })
+}

@@ -1,0 +1,87 @@
+//! The exact values at which the winner or a decision changes.
+
+use std::fmt::{self, Display, Formatter};
+
+use serde::Serialize;
+
+use super::axis::Value;
+use super::points::Point;
+use crate::client::Decision;
+use crate::compare::OptionName;
+use crate::compare::phrases::quoted;
+use crate::error::Result;
+use crate::units::listed;
+
+/// The first value at which something has changed, and the last at which it had not.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Crossover {
+    pub value: Value,
+    pub previous_value: Value,
+    pub second_value: Option<Value>,
+    pub change: Change,
+}
+
+/// What is different at a crossover. It serialises as its words.
+#[derive(Debug, Clone)]
+pub struct Change {
+    /// Set if the winner changes. It holds None where no option finishes.
+    pub winner: Option<Option<OptionName>>,
+    /// Whether the new winner was as good as the old one just before.
+    pub within_noise: bool,
+    pub decisions: Vec<(OptionName, Decision)>,
+}
+
+/// Bisects between two points until each change lies between neighbouring values.
+pub fn between(
+    before: &Point,
+    after: &Point,
+    names: &[OptionName],
+    point_at: &impl Fn(&Value) -> Result<Point>,
+) -> Result<Vec<Crossover>> {
+    let Some(change) = Change::between(before, after, names) else { return Ok(Vec::new()) };
+    let Some(middle) = before.value.halfway_to(&after.value) else {
+        let (value, previous_value) = (after.value.clone(), before.value.clone());
+        return Ok(vec![Crossover { value, previous_value, second_value: after.second_value.clone(), change }]);
+    };
+    let middle = point_at(&middle)?;
+    Ok([between(before, &middle, names, point_at)?, between(&middle, after, names, point_at)?].concat())
+}
+
+impl Change {
+    fn between(before: &Point, after: &Point, names: &[OptionName]) -> Option<Self> {
+        let winner = (before.winner() != after.winner()).then(|| after.winner().map(|winner| names[winner].clone()));
+        let mut decisions = Vec::new();
+        for ((old, new), name) in before.ranking.options.iter().zip(&after.ranking.options).zip(names) {
+            if old.info.decision != new.info.decision {
+                decisions.push((name.clone(), new.info.decision));
+            }
+        }
+        let within_noise = after
+            .winner()
+            .is_some_and(|winner| before.ranking.judgement.equals.contains(&winner) || before.ranking.is_tie());
+        (winner.is_some() || !decisions.is_empty()).then_some(Self { winner, within_noise, decisions })
+    }
+}
+
+impl Serialize for Change {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl Display for Change {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let noise = if self.within_noise { " (narrowly at first)" } else { "" };
+        let winner = self.winner.as_ref().map(|winner| match winner {
+            Some(name) => format!("{} wins{noise}", quoted(name)),
+            None => "nothing works".to_owned(),
+        });
+        let decisions = self.decisions.iter().map(|(name, decision)| match decision {
+            Decision::Upfront => format!("{} loads up front", quoted(name)),
+            Decision::Deferred => format!("{} defers", quoted(name)),
+            Decision::Fails => format!("{} fails", quoted(name)),
+        });
+        f.write_str(&listed(&Vec::from_iter(winner.into_iter().chain(decisions)), usize::MAX))
+    }
+}

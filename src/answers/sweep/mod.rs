@@ -1,0 +1,110 @@
+//! Where does the answer flip?
+
+mod axis;
+mod crossover;
+mod over;
+mod points;
+mod resize;
+
+use std::fmt;
+
+use serde::Serialize;
+
+pub use axis::{Axis, Value};
+pub use crossover::Crossover;
+pub use over::Over;
+pub use points::Point;
+
+use super::inputs::Inputs;
+use crate::compare::{OptionName, Question};
+use crate::error::{Error, Result};
+use crate::finding::{Finding, Findings, facts};
+use crate::limits;
+use crate::progress::Progress;
+use crate::scenario::Scenario;
+use over::Shape;
+use points::Sweeper;
+
+facts! {
+    pub enum SweepFact {
+        OwnPricesForEveryModel,
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Sweep {
+    pub schema_version: u32,
+    pub axis: Axis,
+    pub second_axis: Option<Axis>,
+    /// Along the first axis, for each value of the second.
+    pub points: Vec<Point>,
+    pub crossovers: Vec<Crossover>,
+    pub findings: Findings,
+    pub inputs: Inputs,
+    /// The options as they were asked for, so before a threshold replaces the N of `auto`.
+    #[serde(skip)]
+    pub names: Vec<OptionName>,
+    #[serde(skip)]
+    pub points_per_row: usize,
+}
+
+/// Sweeps the first of the question's teams, or the scenario itself if it names none.
+pub fn sweep(whole: &Scenario, question: &Question, over: &[Over], progress: &dyn Progress) -> Result<Sweep> {
+    let (first, second, shape) = match over {
+        [first] => (first, None, Shape::Line),
+        [first, second] if first.axis != second.axis => (first, Some(second), Shape::Map),
+        _ => {
+            return Err(
+                Error::new("a sweep takes one axis, or two different ones").remedy("as in --over tools --over prompts")
+            );
+        }
+    };
+    let sweeper = Sweeper::new(whole, question, first.axis, second.map(|second| second.axis), progress)?;
+    let reference = sweeper.unswept.first();
+    let values = |over: &Over| over.values(reference.scenario(), reference.loadout(), shape);
+    let columns = values(first)?;
+    let rows: Vec<Option<Value>> = match second {
+        Some(second) => values(second)?.into_iter().map(Some).collect(),
+        None => vec![None],
+    };
+    if columns.len() * rows.len() > limits::SWEEP_POINTS {
+        return Err(Error::new(format!("the sweep has more than the limit of {} points", limits::SWEEP_POINTS))
+            .remedy("give fewer values"));
+    }
+    sweeper.refuse_if_too_large(&columns, &rows)?;
+
+    let (mut findings, inputs) = sweeper.basis()?;
+    let (mut points, mut crossovers) = (Vec::new(), Vec::new());
+    for row in &rows {
+        let point_at = |value: &Value| sweeper.point(value, row.as_ref());
+        let of_row = columns.iter().map(point_at).collect::<Result<Vec<Point>>>()?;
+        for [before, after] in of_row.array_windows() {
+            crossovers.extend(crossover::between(before, after, &sweeper.names, &point_at)?);
+        }
+        findings.extend(of_row.iter().flat_map(|point| point.client_warnings.clone()));
+        points.extend(of_row);
+    }
+    let sweeps_models = over.iter().any(|over| over.axis == Axis::Model);
+    if sweeps_models && reference.scenario().settings.prices != Default::default() {
+        findings.push(Finding::warning("prices", SweepFact::OwnPricesForEveryModel));
+    }
+    Ok(Sweep {
+        schema_version: crate::json::SCHEMA_VERSION,
+        axis: first.axis,
+        second_axis: second.map(|second| second.axis),
+        crossovers,
+        points,
+        findings: findings.distinct(),
+        inputs,
+        names: sweeper.names.clone(),
+        points_per_row: columns.len(),
+    })
+}
+
+impl fmt::Display for SweepFact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self::OwnPricesForEveryModel = self;
+        f.write_str("The scenario's own prices apply to every model of the sweep.")
+    }
+}

@@ -1,0 +1,154 @@
+//! The comparison at one point of a sweep.
+
+use serde::Serialize;
+
+use super::axis::{Axis, Value};
+use super::resize::resize;
+use crate::answers::inputs::{self, Inputs};
+use crate::client::Mode;
+use crate::compare::{
+    DEFAULT_MODES, Depth, OptionName, OptionSet, Question, Ranking, Results, Sessions, Study, distinct_modes,
+    refuse_if_too_long, summarise,
+};
+use crate::error::{Error, Result};
+use crate::finding::{Findings, Severity};
+use crate::limits;
+use crate::progress::Progress;
+use crate::scenario::{Patch, Scenario};
+use crate::units::grouped;
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Point {
+    pub value: Value,
+    pub second_value: Option<Value>,
+    /// The value, with the server that it adds.
+    pub label: String,
+    #[serde(flatten)]
+    pub ranking: Ranking,
+    /// Such as that a swept model is unknown.
+    #[serde(skip)]
+    pub(super) client_warnings: Findings,
+}
+
+impl Point {
+    pub fn winner(&self) -> Option<usize> {
+        self.ranking.judgement.winner
+    }
+}
+
+pub struct Sweeper<'a> {
+    /// The options before any value is applied.
+    pub unswept: OptionSet,
+    pub names: Vec<OptionName>,
+    axis: Axis,
+    second_axis: Option<Axis>,
+    progress: &'a dyn Progress,
+}
+
+impl<'a> Sweeper<'a> {
+    pub fn new(
+        whole: &Scenario,
+        question: &Question,
+        axis: Axis,
+        second_axis: Option<Axis>,
+        progress: &'a dyn Progress,
+    ) -> Result<Self> {
+        let axes = || std::iter::once(axis).chain(second_axis);
+        let mut modes: Option<Vec<Mode>> = question.options.iter().map(|option| option.mode).collect();
+        if !axes().all(Axis::suits_named_options) {
+            modes.get_or_insert_with(|| DEFAULT_MODES.into());
+        }
+        if axes().any(|axis| axis == Axis::Threshold) {
+            modes = modes.map(with_one_auto);
+        }
+        let mut question = Question { teams: question.teams.iter().take(1).cloned().collect(), ..question.clone() };
+        if let Some(modes) = modes {
+            question.reference = question.reference.with_flags_last();
+            question.options =
+                distinct_modes(&modes)?.into_iter().map(|mode| question.reference.in_mode(mode)).collect();
+        }
+        let unswept = Study::new(whole, &question)?.teams.swap_remove(0);
+        let names = unswept.shown().iter().map(|option| option.name.clone()).collect();
+        Ok(Self { unswept, names, axis, second_axis, progress })
+    }
+
+    /// The findings and the inputs of the first option.
+    pub fn basis(&self) -> Result<(Findings, Inputs)> {
+        let (first, workload) = (self.unswept.first(), Sessions::new(&self.unswept)?.about(0));
+        Ok((inputs::findings(first, Some(&workload)), Inputs::new(first, Some(workload))))
+    }
+
+    /// Works out the size of the whole job before any of it is done.
+    pub fn refuse_if_too_large(&self, columns: &[Value], rows: &[Option<Value>]) -> Result<()> {
+        let sweeps_prompts = self.axis == Axis::Prompts || self.second_axis == Some(Axis::Prompts);
+        let one_prompt = Value::Count(1);
+        let unit = self.options_at(&Vec::from_iter(sweeps_prompts.then_some((Axis::Prompts, &one_prompt))))?;
+        let unit_requests = Sessions::new(&unit)?.requests();
+        let own_tools = self.unswept.first().loadout().tools.len() as f64;
+        let contexts = 1.0 + self.unswept.first().loadout().agents.len() as f64;
+
+        let (mut requests, mut tools) = (0.0, 0.0);
+        for (value, row) in rows.iter().flat_map(|row| columns.iter().map(move |value| (value, row))) {
+            let settings = self.settings(value, row.as_ref());
+            requests += unit_requests * number_on(Axis::Prompts, &settings).unwrap_or(1.0);
+            tools += contexts * number_on(Axis::Tools, &settings).unwrap_or(own_tools);
+        }
+        if tools > limits::SWEPT_TOOLS as f64 {
+            let (tools, limit) = (grouped(tools as u64), grouped(limits::SWEPT_TOOLS));
+            return Err(Error::new(format!("the sweep would size {tools} tools in all, and the limit is {limit}"))
+                .remedy("give fewer values"));
+        }
+        refuse_if_too_long(requests)
+    }
+
+    pub fn point(&self, value: &Value, second_value: Option<&Value>) -> Result<Point> {
+        let study = Study { teams: vec![self.options_at(&self.settings(value, second_value))?] };
+        let results = Results::of(study, Depth::WithConfidence, self.progress)?;
+        let reference = results.study.teams[0].first();
+        let added_server =
+            reference.scenario().servers.last().filter(|_| self.axis == Axis::Servers && *value != Value::Count(0));
+        Ok(Point {
+            value: value.clone(),
+            second_value: second_value.cloned(),
+            label: added_server.map_or_else(|| value.to_string(), |server| format!("+ {}", server.name)),
+            ranking: summarise(&results, None),
+            client_warnings: reference.loadout().client.findings.of(Severity::Warning).cloned().collect(),
+        })
+    }
+
+    fn settings<'v>(&self, value: &'v Value, second_value: Option<&'v Value>) -> Vec<(Axis, &'v Value)> {
+        std::iter::once((self.axis, value)).chain(self.second_axis.zip(second_value)).collect()
+    }
+
+    fn options_at(&self, settings: &[(Axis, &Value)]) -> Result<OptionSet> {
+        let reference = self.unswept.first().scenario();
+        let patch = settings.iter().fold(Patch::default(), |all, (axis, value)| all.and(&axis.patch(value, reference)));
+        let mut options = self.unswept.changed(|scenario| {
+            let mut changed = scenario.patched(&patch)?;
+            if let Some(tools) = number_on(Axis::Tools, settings) {
+                changed = changed.with_catalogs(resize(&changed.servers, tools as usize))?;
+                changed.servers_removed = true;
+                // The resized catalogs serve this point alone, so their sizes are not worth keeping.
+                changed.memo = Default::default();
+            }
+            Ok(changed)
+        })?;
+        let auto = options.all.iter_mut().find(|option| option.mode_override() == Some(Mode::Auto));
+        if let Some((auto, percent)) = auto.zip(number_on(Axis::Threshold, settings)) {
+            auto.name = OptionName::Mode(Mode::AutoAt(percent as u8));
+        }
+        Ok(options)
+    }
+}
+
+/// A point's value on this axis, if the axis is swept and has numbers.
+fn number_on(axis: Axis, settings: &[(Axis, &Value)]) -> Option<f64> {
+    settings.iter().find(|(swept, _)| *swept == axis).and_then(|(_, value)| value.number())
+}
+
+/// A threshold sweep needs exactly one `auto`.
+fn with_one_auto(modes: Vec<Mode>) -> Vec<Mode> {
+    let plain = modes.into_iter().map(|mode| if mode.percent().is_some() { Mode::Auto } else { mode });
+    plain.chain([Mode::Auto]).collect()
+}

@@ -1,0 +1,313 @@
+//! What a scenario can leave unstated, and the other values that each such thing may well have.
+
+use std::fmt;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::options::{OptionSet, ResolvedOption};
+use crate::client::Role;
+use crate::client::fixed_costs::FIXED_COSTS_SPREAD;
+use crate::error::Result;
+use crate::scenario::format::WorkloadPreset;
+use crate::scenario::{Patch, Scenario};
+use crate::units::number;
+use crate::workload::replay::Guess;
+
+/// The most that public paired runs show: on browser tasks, 1.1 further requests for each search, and on
+/// GitHub tasks, 1.8 searches where about 1.1 were needed.
+const EXTRA_REQUESTS_PER_SEARCH: f64 = 1.0;
+const SEARCH_MISS_SHARE: f64 = 0.4;
+
+/// In public paired runs, a CLI or code mode took from 0.7 to 1.9 times the requests that MCP tools did.
+const FEWEST_CLI_CALLS: f64 = 0.7;
+const MOST_CLI_CALLS: f64 = 1.9;
+
+/// One thing that is in doubt unless the scenario states it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Uncertainty {
+    Gateway,
+    Start,
+    CacheLifetime,
+    Workload,
+    FixedCosts,
+    SearchOverhead,
+    CliCalls,
+    /// A transcript holds no definitions.
+    ToolSizes,
+    /// Whether recorded sessions had built-in tools that search defers.
+    DeferrableBuiltins,
+    /// Some releases leave no sign of the mode in a transcript.
+    RecordedMode,
+    /// What teams really spend, where their dollars are those of generated sessions.
+    TeamBills,
+}
+
+/// One way in which an uncertainty could turn out, other than the default.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Assumption {
+    GatewayForwards,
+    GatewayRejects,
+    ColdStart,
+    WarmStart,
+    HourLongCache,
+    Workload(WorkloadPreset),
+    SmallerFixedCosts,
+    LargerFixedCosts,
+    ExtraRequestsPerSearch,
+    SearchesMiss,
+    /// A CLI takes this many times the calls that its server would.
+    CliCalls(f64),
+    /// Recorded tools of which nothing is known have this many times the mean size.
+    GuessedToolSizes(f64),
+    UsualBuiltins,
+    SearchWasOff,
+    /// It changes no session, and only how the teams add up.
+    TeamBills(BillError),
+}
+
+/// How the real bills of teams with generated sessions differ from the simulated ones.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BillError {
+    AllLower,
+    AllHigher,
+    /// Lower for the teams that gain from the winner, and higher for those that lose by it.
+    AgainstTheWinner,
+}
+
+impl Uncertainty {
+    /// The keys of a scenario that settle it.
+    pub fn keys(self) -> &'static [&'static str] {
+        match self {
+            Self::Gateway => &["client.gatewayForwardsReferences"],
+            Self::Start => &["workload.warmStart"],
+            Self::CacheLifetime => &["client.cacheTtl"],
+            Self::Workload => &["workload.preset"],
+            Self::FixedCosts => &["client.baseline"],
+            Self::SearchOverhead => &["workload.extraRequestsPerSearch", "workload.searchMissShare"],
+            Self::CliCalls => &["via.cli.callScale"],
+            Self::ToolSizes => &["servers"],
+            Self::DeferrableBuiltins => &["client.baseline.deferrableTools"],
+            Self::RecordedMode => &["recordedMode"],
+            Self::TeamBills => &["actualMonthlyUsd"],
+        }
+    }
+
+    /// What can follow "it depends on".
+    pub fn subject(self) -> &'static str {
+        match self {
+            Self::Gateway => "whether the gateway forwards tool references",
+            Self::Start => "whether sessions start with a warm cache",
+            Self::CacheLifetime => "how long the cache lasts",
+            Self::Workload => "what kind of work is done",
+            Self::FixedCosts => "how large the client's own prompt and tools are",
+            Self::CliCalls => "how many calls a CLI takes",
+            Self::ToolSizes => "how large your servers' tools are",
+            Self::DeferrableBuiltins => "which built-in tools your sessions had",
+            Self::RecordedMode => "whether your sessions ran with search on",
+            Self::SearchOverhead => "the extra requests that search causes",
+            Self::TeamBills => "what each team really spends",
+        }
+    }
+
+    /// The one command that would settle it, and what to do with its answer.
+    pub fn remedy(self) -> &'static str {
+        match self {
+            Self::Gateway => {
+                "ask its owner, and pass the answer as `--set client.gatewayForwardsReferences=true` or false"
+            }
+            Self::FixedCosts | Self::DeferrableBuiltins => {
+                "save the output of /context, and pass it to `ctxbudget audit --context`"
+            }
+            Self::TeamBills => "give each team its actualMonthlyUsd, which `ctxbudget profile` can add up",
+            Self::CliCalls => "count the calls in a few real tasks, and give the CLI a callScale",
+            Self::SearchOverhead => "measure a few of your own tasks with `ctxbudget bench`",
+            Self::ToolSizes => "save your servers with `ctxbudget capture`, and use the scenario that it writes",
+            Self::RecordedMode => "use sessions from Claude Code 2.1.90 or later, which show their mode",
+            Self::Start | Self::CacheLifetime | Self::Workload => {
+                "run this on your own sessions, with `--set workload.transcripts=~/.claude/projects`"
+            }
+        }
+    }
+}
+
+impl Assumption {
+    const ALL: [Self; 18] = [
+        Self::GatewayForwards,
+        Self::GatewayRejects,
+        Self::ColdStart,
+        Self::WarmStart,
+        Self::HourLongCache,
+        Self::Workload(WorkloadPreset::Coding),
+        Self::Workload(WorkloadPreset::McpHeavy),
+        Self::Workload(WorkloadPreset::Long),
+        Self::SmallerFixedCosts,
+        Self::LargerFixedCosts,
+        Self::ExtraRequestsPerSearch,
+        Self::SearchesMiss,
+        Self::CliCalls(FEWEST_CLI_CALLS),
+        Self::CliCalls(MOST_CLI_CALLS),
+        Self::GuessedToolSizes(0.5),
+        Self::GuessedToolSizes(2.0),
+        Self::UsualBuiltins,
+        Self::SearchWasOff,
+    ];
+
+    /// Those that any of these options leaves open.
+    pub(super) fn open_in(options: &OptionSet) -> Vec<Self> {
+        let is_open = |assumption: &Self| options.all.iter().any(|option| assumption.is_open_in(option, options));
+        Self::ALL.into_iter().filter(is_open).collect()
+    }
+
+    /// Those that any of these teams leaves open, given each one's own.
+    pub(super) fn of_any(by_team: &[Vec<Self>]) -> Vec<Self> {
+        Self::ALL.into_iter().filter(|assumption| by_team.iter().any(|open| open.contains(assumption))).collect()
+    }
+
+    /// The same options, with the assumption made in each that leaves it open.
+    pub(super) fn made_in(&self, options: &OptionSet) -> Result<OptionSet> {
+        options.remade(|setup| {
+            let patch =
+                if self.is_unstated_in(&setup.scenario) { self.patch_for(&setup.scenario) } else { Patch::default() };
+            if patch.is_empty() && setup.replayer.is_none() {
+                Ok(setup.clone())
+            } else {
+                setup.patched(&patch, self.guess())
+            }
+        })
+    }
+
+    fn is_open_in(&self, option: &ResolvedOption, options: &OptionSet) -> bool {
+        let is_shown = match self.uncertainty() {
+            Uncertainty::Gateway => !options.gateway_is_in_doubt(option),
+            Uncertainty::ToolSizes | Uncertainty::DeferrableBuiltins | Uncertainty::RecordedMode => {
+                option.replayer().is_none_or(|replayer| !replayer.history.leaves_open(self.guess()))
+            }
+            _ => false,
+        };
+        !is_shown && self.is_unstated_in(option.scenario())
+    }
+
+    fn is_unstated_in(&self, scenario: &Scenario) -> bool {
+        let (workload, client) = (&scenario.workload, scenario.draft.file.client.clone().unwrap_or_default());
+        let (is_generated, is_recorded) = (workload.is_generated(), workload.transcripts.is_some());
+        match self.uncertainty() {
+            Uncertainty::Gateway => client.gateway_forwards_references.is_none(),
+            Uncertainty::CliCalls => clis_without_call_scale(scenario).next().is_some(),
+            Uncertainty::Start => is_generated && workload.warm_start.is_none(),
+            Uncertainty::CacheLifetime => {
+                !is_recorded && client.cache_ttl.is_none() && !scenario.settings.env.sets_cache_lifetime(Role::Session)
+            }
+            Uncertainty::Workload => {
+                is_generated && workload.preset.is_none() && workload.requests_per_prompt.is_none()
+            }
+            // A recorded first request gives the total, and so does an offset. Neither says how much search defers.
+            Uncertainty::FixedCosts => {
+                client.baseline.is_none()
+                    && client.baseline_scale.is_none()
+                    && (is_recorded || client.baseline_offset.is_none())
+            }
+            Uncertainty::SearchOverhead => {
+                workload.script.is_none()
+                    && workload.extra_requests_per_search.is_none()
+                    && workload.search_miss_share.is_none()
+            }
+            Uncertainty::ToolSizes | Uncertainty::DeferrableBuiltins | Uncertainty::RecordedMode => is_recorded,
+            Uncertainty::TeamBills => false,
+        }
+    }
+
+    /// What it changes in the setups that recorded sessions are taken to have had.
+    fn guess(&self) -> Guess {
+        match *self {
+            Self::SmallerFixedCosts => Guess::FixedCosts(1.0 - FIXED_COSTS_SPREAD),
+            Self::LargerFixedCosts => Guess::FixedCosts(1.0 + FIXED_COSTS_SPREAD),
+            Self::GuessedToolSizes(scale) => Guess::ToolSizes(scale),
+            Self::UsualBuiltins => Guess::UsualBuiltins,
+            Self::SearchWasOff => Guess::SearchWasOff,
+            _ => Guess::Likeliest,
+        }
+    }
+
+    pub fn uncertainty(&self) -> Uncertainty {
+        match self {
+            Self::GatewayForwards | Self::GatewayRejects => Uncertainty::Gateway,
+            Self::ColdStart | Self::WarmStart => Uncertainty::Start,
+            Self::HourLongCache => Uncertainty::CacheLifetime,
+            Self::Workload(_) => Uncertainty::Workload,
+            Self::SmallerFixedCosts | Self::LargerFixedCosts => Uncertainty::FixedCosts,
+            Self::ExtraRequestsPerSearch | Self::SearchesMiss => Uncertainty::SearchOverhead,
+            Self::CliCalls(_) => Uncertainty::CliCalls,
+            Self::GuessedToolSizes(_) => Uncertainty::ToolSizes,
+            Self::UsualBuiltins => Uncertainty::DeferrableBuiltins,
+            Self::SearchWasOff => Uncertainty::RecordedMode,
+            Self::TeamBills(_) => Uncertainty::TeamBills,
+        }
+    }
+
+    fn patch_for(&self, scenario: &Scenario) -> Patch {
+        let Self::CliCalls(scale) = self else { return self.patch() };
+        let scaled = clis_without_call_scale(scenario)
+            .map(|server| Patch::setting(&["servers", server, "via", "cli", "callScale"], *scale));
+        scaled.fold(Patch::default(), |all, one| all.and(&one))
+    }
+
+    /// What it changes in any scenario. Empty if no key says so, or if the keys depend on the scenario.
+    fn patch(&self) -> Patch {
+        Patch::of(&match self {
+            Self::GatewayForwards => json!({ "client": { "gatewayForwardsReferences": true } }),
+            Self::GatewayRejects => json!({ "client": { "gatewayForwardsReferences": false } }),
+            Self::ColdStart => json!({ "workload": { "warmStart": false } }),
+            Self::WarmStart => json!({ "workload": { "warmStart": true } }),
+            Self::HourLongCache => json!({ "client": { "cacheTtl": "1h" } }),
+            Self::Workload(preset) => json!({ "workload": { "preset": preset.name() } }),
+            Self::SmallerFixedCosts => json!({ "client": { "baselineScale": 1.0 - FIXED_COSTS_SPREAD } }),
+            Self::LargerFixedCosts => json!({ "client": { "baselineScale": 1.0 + FIXED_COSTS_SPREAD } }),
+            Self::ExtraRequestsPerSearch => {
+                json!({ "workload": { "extraRequestsPerSearch": EXTRA_REQUESTS_PER_SEARCH } })
+            }
+            Self::SearchesMiss => json!({ "workload": { "searchMissShare": SEARCH_MISS_SHARE } }),
+            _ => json!({}),
+        })
+    }
+}
+
+fn clis_without_call_scale(scenario: &Scenario) -> impl Iterator<Item = &str> {
+    let servers = scenario.draft.file.servers.iter().flatten();
+    servers
+        .filter_map(|(name, server)| server.via.as_ref()?.cli.as_ref()?.call_scale.is_none().then_some(name.as_str()))
+}
+
+/// A clause that can follow "if".
+impl fmt::Display for Assumption {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::GatewayForwards => "the gateway forwards tool references",
+            Self::GatewayRejects => "the gateway rejects tool references",
+            Self::ColdStart => "every session starts cold",
+            Self::WarmStart => "every session starts warm",
+            Self::HourLongCache => "the cache lasts an hour",
+            Self::Workload(preset) => return write!(f, "the workload is {}", preset.name()),
+            Self::SmallerFixedCosts => "the client's own context is 30% smaller",
+            Self::LargerFixedCosts => "the client's own context is 30% larger",
+            Self::ExtraRequestsPerSearch => "each search brings one more request",
+            Self::SearchesMiss => "two searches in five find nothing",
+            Self::CliCalls(scale) => return write!(f, "a CLI takes {} times the calls", number(*scale)),
+            Self::GuessedToolSizes(scale) if *scale < 1.0 => "the unknown tools are small",
+            Self::GuessedToolSizes(_) => "the unknown tools are large or many",
+            Self::UsualBuiltins => "the sessions had the usual built-in tools",
+            Self::SearchWasOff => "sessions that show no mode had search off",
+            Self::TeamBills(BillError::AllLower) => "unknown bills are 45% lower",
+            Self::TeamBills(BillError::AllHigher) => "unknown bills are 82% higher",
+            Self::TeamBills(BillError::AgainstTheWinner) => "the teams that gain spend less, and the others more",
+        })
+    }
+}
+
+/// An assumption serialises as its words, the keys that would settle it and its patch.
+impl Serialize for Assumption {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        json!({ "if": self.to_string(), "keys": self.uncertainty().keys(), "patch": self.patch() })
+            .serialize(serializer)
+    }
+}

@@ -1,0 +1,88 @@
+//! One scenario with its tools sized, and with its recorded sessions if it has any.
+
+use std::sync::Arc;
+
+use crate::client::Decision;
+use crate::client::decision::{Conditions, Gateway};
+use crate::error::Result;
+use crate::loadout::{Layout, Loadout};
+use crate::scenario::{Patch, Scenario};
+use crate::workload::replay::{Guess, History, Replayer};
+
+pub struct PreparedSetup {
+    /// With recorded sessions, the last of them fills in what the scenario leaves out.
+    pub scenario: Scenario,
+    pub loadout: Loadout,
+    pub replayer: Option<Replayer>,
+}
+
+impl PreparedSetup {
+    /// `like` lends its history, if the scenario has the same transcripts.
+    pub fn new(scenario: Scenario, like: Option<&Self>, guess: Guess) -> Result<Arc<Self>> {
+        let same = like.filter(|like| like.scenario.transcripts() == scenario.transcripts());
+        let history = match same {
+            Some(same) => same.replayer.as_ref().map(|replayer| replayer.history.clone()),
+            None => History::of(&scenario)?,
+        };
+        let Some(history) = history else { return Ok(Self::without_recordings(scenario)) };
+        let replayer = Replayer::new(history, scenario, guess);
+        let (scenario, finding) = replayer.next_session();
+        let mut loadout = Loadout::new(&scenario);
+        loadout.findings.extend(finding);
+        Ok(Arc::new(Self { scenario, loadout, replayer: Some(replayer) }))
+    }
+
+    fn without_recordings(scenario: Scenario) -> Arc<Self> {
+        Arc::new(Self { loadout: Loadout::new(&scenario), scenario, replayer: None })
+    }
+
+    pub fn patched(&self, patch: &Patch, guess: Guess) -> Result<Arc<Self>> {
+        Self::new(self.scenario.patched(patch)?, Some(self), guess)
+    }
+
+    pub fn own_layout(&self) -> Layout<'_> {
+        self.loadout.layout(self.loadout.client.mode)
+    }
+
+    /// Whether it is behind a gateway of which the scenario does not say if it forwards tool references.
+    pub fn has_unknown_gateway(&self) -> bool {
+        self.loadout.client.conditions.gateway != Gateway::None
+            && self.scenario.settings.gateway_forwards_references.is_none()
+    }
+
+    /// Whether requests would fail, should that gateway turn out to reject references.
+    pub fn needs_unknown_gateway(&self, layout: &Layout) -> bool {
+        let would_fail = |own: &Layout| {
+            let rejecting = Conditions { gateway: Gateway::Rejects, ..own.loadout.client.conditions };
+            rejecting.rule(own.mode, own.counted()).decision() == Decision::Fails
+        };
+        self.has_unknown_gateway() && layout.contexts().any(|(_, own)| would_fail(own))
+    }
+
+    /// The setup whose sessions this one runs. A script or a transcript names its tools, so each option reads it for
+    /// itself. Generated sessions are drawn from the reference's servers, and sized as this setup would size them.
+    pub fn work_from(self: &Arc<Self>, reference: &Arc<Self>) -> Arc<Self> {
+        if !self.scenario.workload.is_generated() {
+            return self.clone();
+        }
+        if self.sizing() == reference.sizing() {
+            return reference.clone();
+        }
+        let mut resized = reference.scenario.clone();
+        let deny = std::mem::take(&mut resized.settings.deny);
+        resized.settings = self.scenario.settings.clone();
+        resized.settings.deny = deny;
+        for agent in &mut resized.agents {
+            if let Some(same) = self.scenario.agent(Some(&agent.name)) {
+                agent.model.clone_from(&same.model);
+            }
+        }
+        Self::without_recordings(resized)
+    }
+
+    /// What decides how many tokens the same text and the same result come to.
+    fn sizing(&self) -> Vec<impl PartialEq + use<>> {
+        let of = |loadout: &Loadout| (loadout.counter.generation, loadout.client.measured_result_cap(None));
+        self.loadout.with_agents().map(of).collect()
+    }
+}

@@ -1,0 +1,226 @@
+//! A study's runs, and the same runs again under each assumption that its scenario leaves open.
+
+use rayon::prelude::*;
+
+use super::assessment::{self, Assessment, Means};
+use super::assumptions::{Assumption, BillError};
+use super::breach::Breach;
+use super::judge::{self, Judgement, RankKey};
+use super::metric::Metric;
+use super::options::OptionSet;
+use super::runs::{Runs, pick};
+use super::sample::Sample;
+use super::sessions::{Sessions, refuse_if_too_long};
+use super::study::Study;
+use super::weighted::WeightedRuns;
+use crate::error::Result;
+use crate::progress::Progress;
+use crate::scenario::format::Billing;
+use crate::workload::WorkloadKind;
+
+/// A generated session's dollars are a median of 82% off for a real repository.
+pub(super) const BILL_ERROR_FACTOR: f64 = 1.82;
+
+/// Whether to find out how sure the answer is, which takes several times as long as the answer does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    AnswerOnly,
+    WithConfidence,
+}
+
+pub struct Results {
+    pub study: Study,
+    /// What the options are scored by.
+    metric: Metric,
+    /// By team.
+    pub runs: Vec<Runs>,
+    /// By team, and then by option.
+    assessed: Vec<Vec<Assessment>>,
+    /// By assumption, and then by team. A team has None where it leaves nothing open.
+    trials: Option<Vec<(Assumption, Vec<Option<Vec<Assessment>>>)>>,
+}
+
+impl Results {
+    pub fn of(study: Study, depth: Depth, progress: &dyn Progress) -> Result<Self> {
+        let results = Self::run(study, Sample::All, Metric::CostUsd, progress)?;
+        if depth == Depth::WithConfidence { results.with_trials() } else { Ok(results) }
+    }
+
+    pub fn run(study: Study, sample: Sample, metric: Metric, progress: &dyn Progress) -> Result<Self> {
+        let sessions = study.teams.iter().map(Sessions::new).collect::<Result<Vec<_>>>()?;
+        refuse_if_too_long(sessions.iter().map(Sessions::requests).sum())?;
+        let runs = sessions.iter().map(|sessions| sessions.run(sample, progress)).collect();
+        drop(sessions);
+        Ok(Self::assess(study, metric, runs))
+    }
+
+    fn assess(study: Study, metric: Metric, runs: Vec<Runs>) -> Self {
+        let of_team = |(options, runs)| assessment::of_team(options, runs, &Means::of(runs, metric));
+        Self { assessed: study.teams.iter().zip(&runs).map(of_team).collect(), study, metric, runs, trials: None }
+    }
+
+    /// Runs a sample of the sessions again under each open assumption, for all teams at once.
+    pub fn with_trials(mut self) -> Result<Self> {
+        let open: Vec<Vec<Assumption>> = self.study.teams.iter().map(Assumption::open_in).collect();
+        let usual_means = |(options, runs): (&OptionSet, &Runs)| {
+            let sessions = Sessions::new(options)?;
+            let sample = runs.of_sessions(|option| sessions.numbers(option, Sample::Trial));
+            Ok((Means::of(runs, self.metric), Means::of(&sample, self.metric)))
+        };
+        let usual: Vec<_> = self.study.teams.iter().zip(&self.runs).map(usual_means).collect::<Result<_>>()?;
+        let try_in = |assumption: Assumption, team: usize| {
+            let options = assumption.made_in(&self.study.teams[team])?;
+            let runs = Sessions::new(&options)?.run(Sample::Trial, &());
+            let (mut means, (all, sample)) = (Means::of(&runs, self.metric), &usual[team]);
+            // Another workload has other sessions, on which the usual ones have no bearing.
+            if !matches!(assumption, Assumption::Workload(_)) {
+                means = (0..means.len()).map(|option| means[option].corrected(all[option], sample[option])).collect();
+            }
+            Ok(assessment::of_team(&options, &runs, &means))
+        };
+        let try_out = |assumption: Assumption| {
+            let teams = (0..open.len())
+                .map(|team| open[team].contains(&assumption).then(|| try_in(assumption, team)).transpose());
+            Ok((assumption, teams.collect::<Result<_>>()?))
+        };
+        self.trials = Some(Assumption::of_any(&open).into_par_iter().map(try_out).collect::<Result<_>>()?);
+        Ok(self)
+    }
+
+    /// The results of just these options.
+    pub fn only(&self, options: &[usize]) -> Self {
+        let shown = self.runs[0].shown();
+        let places = [options, &[shown, shown + 1]].concat();
+        let of_team = |team: &OptionSet| OptionSet { all: pick(&team.all, &places), ..team.clone() };
+        let of_trial = |(assumption, teams): &(Assumption, Vec<Option<Vec<Assessment>>>)| {
+            (*assumption, teams.iter().map(|team| team.as_ref().map(|team| pick(team, &places))).collect())
+        };
+        let study = Study { teams: self.study.teams.iter().map(of_team).collect() };
+        let runs = self.runs.iter().map(|runs| runs.of_options(&places)).collect();
+        Self {
+            trials: self.trials.as_ref().map(|trials| trials.iter().map(of_trial).collect()),
+            ..Self::assess(study, self.metric, runs)
+        }
+    }
+
+    /// For one team, or with None for all of them together.
+    pub fn judge(&self, team: Option<usize>) -> Judgement {
+        let keys = |assessed: &[Assessment]| Vec::from_iter(assessed[..assessed.len() - 1].iter().map(|one| one.key));
+        let trials = self.assessed_trials(team);
+        let trials: Vec<_> = trials.iter().map(|(assumption, assessed)| (*assumption, keys(assessed))).collect();
+        judge::judge(&keys(&self.assessed(team)), self.trials.as_ref().map(|_| &trials[..]), |a, b| {
+            self.differ(team, a, b)
+        })
+    }
+
+    /// The place of the option to use, among ever larger changes to the first. See [`judge::simplest_that_holds`].
+    pub fn confirmed_by(&self, held_out: &Self) -> usize {
+        let (statuses, assessed) = (self.judge(None).statuses, self.assessed(None));
+        let keys = Vec::from_iter(
+            (0..self.runs[0].shown()).map(|option| RankKey { status: statuses[option], ..assessed[option].key }),
+        );
+        // A mode was not searched for, so every session may speak for it.
+        let options = &self.study.teams[0].all;
+        let gain_holds = |next: usize, kept: usize| {
+            let evidence = if options[next].mode_override().is_some() { self } else { held_out };
+            let scores = evidence.assessed(None);
+            scores[next].key.score < scores[kept].key.score && evidence.differ(None, next, kept)
+        };
+        judge::simplest_that_holds(&keys, gain_holds)
+    }
+
+    /// By option, for one team or for all.
+    pub fn assessed(&self, team: Option<usize>) -> Vec<Assessment> {
+        team.map_or_else(
+            || self.combined(self.assessed.iter().map(Vec::as_slice).collect()),
+            |team| self.assessed[team].clone(),
+        )
+    }
+
+    /// An option's breaches for one team, or with None, those that only all teams together have.
+    pub fn breaches(&self, team: Option<usize>, option: usize) -> Vec<Breach> {
+        self.assessed(team).swap_remove(option).breaches
+    }
+
+    pub fn weighted(&self, team: Option<usize>) -> WeightedRuns<'_> {
+        match team {
+            Some(team) => WeightedRuns::new(vec![(&self.runs[team], 1.0)]),
+            None => WeightedRuns::new(self.runs.iter().zip(self.session_shares()).collect()),
+        }
+    }
+
+    pub(super) fn assessed_trials(&self, team: Option<usize>) -> Vec<(Assumption, Vec<Assessment>)> {
+        let Some(trials) = &self.trials else { return Vec::new() };
+        let of_trial = |(assumption, teams): &(Assumption, Vec<Option<Vec<Assessment>>>)| {
+            let or_usual = teams.iter().zip(&self.assessed).map(|(own, usual)| &own.as_ref().unwrap_or(usual)[..]);
+            Some((
+                *assumption,
+                team.map_or_else(|| Some(self.combined(or_usual.collect())), |team| teams[team].clone())?,
+            ))
+        };
+        trials
+            .iter()
+            .filter_map(of_trial)
+            .chain(self.trials_of_bills().into_iter().filter(|_| team.is_none()))
+            .collect()
+    }
+
+    /// Whether a team's dollars are only those of typical sessions.
+    pub fn has_rough_bill(&self, team: usize) -> bool {
+        let own = self.study.teams[team].first().team.as_ref();
+        self.runs[team].kind == WorkloadKind::Generated
+            && own.is_some_and(|team| team.billing == Billing::Api && team.actual_monthly_usd.is_none())
+    }
+
+    /// Whether a team's known bill has finished sessions to be set against.
+    pub fn can_scale_bill(&self, team: usize) -> bool {
+        self.assessed[team].last().is_some_and(|billed| billed.has_figures)
+    }
+
+    /// The same runs, with the rough bills of teams off by as much as they typically are.
+    fn trials_of_bills(&self) -> Vec<(Assumption, Vec<Assessment>)> {
+        let rough: Vec<usize> = (0..self.runs.len()).filter(|&team| self.has_rough_bill(team)).collect();
+        let keys: Vec<RankKey> = self.assessed(None)[..self.runs[0].shown()].iter().map(|one| one.key).collect();
+        let equals = judge::equals(&keys);
+        let rival = judge::best_of(&keys, (0..keys.len()).filter(|option| !equals.contains(option)));
+        let gains = |team: usize| {
+            let score = |option: usize| self.assessed[team][option].key.score;
+            judge::winner(&keys).zip(rival).is_some_and(|(winner, rival)| score(winner) < score(rival))
+        };
+        let mut errors = if rough.is_empty() { Vec::new() } else { vec![BillError::AllLower, BillError::AllHigher] };
+        errors.extend(rough.iter().any(|&team| gains(team) != gains(rough[0])).then_some(BillError::AgainstTheWinner));
+        let trial = |error: BillError| {
+            let scaled = |team: usize| {
+                let factor = match error {
+                    _ if !rough.contains(&team) => 1.0,
+                    BillError::AllLower => 1.0 / BILL_ERROR_FACTOR,
+                    BillError::AgainstTheWinner if gains(team) => 1.0 / BILL_ERROR_FACTOR,
+                    BillError::AllHigher | BillError::AgainstTheWinner => BILL_ERROR_FACTOR,
+                };
+                Vec::from_iter(self.assessed[team].iter().map(|option| option.with_bill_times(factor)))
+            };
+            let teams: Vec<Vec<Assessment>> = (0..self.runs.len()).map(scaled).collect();
+            (Assumption::TeamBills(error), self.combined(teams.iter().map(Vec::as_slice).collect()))
+        };
+        errors.into_iter().map(trial).collect()
+    }
+
+    fn combined(&self, by_team: Vec<&[Assessment]>) -> Vec<Assessment> {
+        assessment::of_all_teams(&by_team, &self.study.teams[0], &self.session_shares(), self.metric)
+    }
+
+    fn session_shares(&self) -> Vec<f64> {
+        assessment::session_shares(self.study.teams.iter().map(|options| options.first().team.as_ref()))
+    }
+
+    /// Whether the scores of two options differ by more than sampling noise.
+    fn differ(&self, team: Option<usize>, option: usize, other: usize) -> bool {
+        if let Some(team) = team.or((self.runs.len() == 1).then_some(0)) {
+            return self.runs[team].differ(option, other, self.metric);
+        }
+        let by_team: Vec<&[Assessment]> = self.assessed.iter().map(Vec::as_slice).collect();
+        let weights = assessment::score_weights(&by_team, &self.session_shares(), option, self.metric);
+        let weighted = WeightedRuns::new(self.runs.iter().zip(weights).collect());
+        !weighted.difference(option, other, self.metric).includes_zero()
+    }
+}

@@ -1,0 +1,153 @@
+//! Draws every figure of a ranking from the results.
+
+use super::assessment::Assessment;
+use super::assumptions::Assumption;
+use super::judge::{Judgement, Status, TrialJudgement};
+use super::metric::Metric;
+use super::option_result::{Drawback, Monthly, OptionResult};
+use super::ranking::{Ranking, Trial};
+use super::results::{BILL_ERROR_FACTOR, Results};
+use super::runs::SessionRun;
+use super::verdict::verdict;
+use super::weighted::WeightedRuns;
+use crate::client::tariff::Prices;
+use crate::sim::{CostSource, TOOL_MARKS};
+use crate::stats::Range;
+
+/// For one team, or with None for all of them together.
+pub fn summarise(results: &Results, team: Option<usize>) -> Ranking {
+    let (judgement, assessed, runs) = (results.judge(team), results.assessed(team), results.weighted(team));
+    let trials = results.assessed_trials(team);
+    let teams = team.map_or(0..results.runs.len(), |team| team..team + 1);
+    let named = |team: usize| Some((&results.study.teams[team].first().team.as_ref()?.name, results.judge(Some(team))));
+    let by_team: Vec<(&String, Judgement)> = teams.clone().filter(|_| team.is_none()).filter_map(named).collect();
+
+    let shown = results.runs[0].shown();
+    let is_twin = |a: usize, b: usize| {
+        let standing =
+            |option: usize| (judgement.statuses[option], &judgement.fails_if[option], assessed[option].monthly_usd);
+        standing(a) == standing(b) && runs.are_twins(a, b)
+    };
+    let mut options: Vec<OptionResult> = Vec::new();
+    for option in 0..shown {
+        let mut result = match (0..option).find(|&earlier| is_twin(earlier, option)).map(|twin| &options[twin]) {
+            Some(twin) => OptionResult { info: runs.info(option), same_as: Some(twin.name().clone()), ..twin.clone() },
+            None => figures(&runs, option, &assessed, &judgement),
+        };
+        let breaches = teams
+            .clone()
+            .flat_map(|team| results.breaches(Some(team), option))
+            .chain(assessed[option].breaches.clone());
+        result.over_budget =
+            Vec::from_iter(breaches.filter_map(|breach| breach.budget_key()).collect::<indexmap::IndexSet<_>>());
+        let statuses = by_team.iter().map(|(name, own)| ((*name).clone(), own.statuses[option]));
+        result.status_by_team = statuses.filter(|(_, status)| *status != Status::Works).collect();
+        result.monthly = results.study.has_teams().then(|| monthly(results, team, option, &assessed[option], &trials));
+        options.push(result);
+    }
+
+    let trial = |(judged, (assumption, assessed)): (&TrialJudgement, &(Assumption, Vec<Assessment>))| {
+        let working = || assessed[..shown].iter().map(|one| (one.key.status != Status::Fails).then_some(one));
+        let bill = |one: &Assessment| one.monthly_usd.filter(|_| team.is_none()).unwrap_or(one.session_usd);
+        Trial {
+            assumption: *assumption,
+            winner: judged.winner.map(|winner| options[winner].name().clone()),
+            cost_usd: working().map(|one| one.map(bill)).collect(),
+            overturns: judged.overturns,
+            scores: working().map(|one| Some(one?.key.score)).collect(),
+        }
+    };
+    let study = super::study::Study { teams: results.study.teams[teams].to_vec() };
+    let mut ranking = Ranking {
+        trials: judgement.trials.iter().zip(&trials).map(trial).collect(),
+        present: (0..shown).find(|&option| is_twin(option, shown)),
+        present_score: assessed[shown].has_figures.then_some(assessed[shown].key.score),
+        options,
+        judgement,
+        verdict: String::new(),
+        kind: runs.kind(),
+        sessions: runs.sessions(),
+        unmeasured: study.unmeasured_servers(),
+    };
+    for option in 0..shown {
+        ranking.options[option].range = ranking.range_of_change(option, 0);
+    }
+    ranking.verdict = verdict(&ranking);
+    ranking
+}
+
+fn figures(runs: &WeightedRuns, option: usize, assessed: &[Assessment], judgement: &Judgement) -> OptionResult {
+    let (own, info) = (&assessed[option], runs.info(option));
+    let metrics = Metric::each(|metric| runs.stat(option, metric));
+    let versus = |other: usize| Metric::each(|metric| runs.difference(option, other, metric));
+    let mean = |figure: &dyn Fn(&SessionRun) -> f64| runs.mean_of(option, figure);
+    let requests = metrics[&Metric::Requests].mean.max(f64::MIN_POSITIVE);
+    let [share_over_30_tools, share_over_50_tools] = std::array::from_fn::<_, { TOOL_MARKS.len() }, _>(|mark| {
+        mean(&|run| run.summary.over_marks[mark].into()) / requests
+    });
+    let drawbacks = [
+        (!info.paired, Drawback::OtherWork),
+        (!own.key.does_the_work, Drawback::LosesCalls),
+        (!own.has_figures, Drawback::SessionsStop),
+        (info.risks_gateway, Drawback::RisksGateway),
+    ];
+    OptionResult {
+        info,
+        status: judgement.statuses[option],
+        over_budget: Vec::new(),
+        fails_if: judgement.fails_if[option].clone(),
+        status_by_team: Default::default(),
+        same_as: None,
+        drawback: drawbacks.into_iter().find(|(applies, _)| *applies).map(|(_, drawback)| drawback),
+        has_figures: own.has_figures,
+        outcomes: runs.outcomes(option),
+        calls_lost: mean(&|run| run.calls_lost.into()),
+        versus_first: (own.has_figures && assessed[0].has_figures).then(|| versus(0)),
+        versus_winner: judgement.winner.map(versus),
+        range: None,
+        monthly: None,
+        cost_parts_usd: Prices {
+            input: mean(&|run| run.summary.usd.input),
+            output: mean(&|run| run.summary.usd.output),
+            cache_write: mean(&|run| run.summary.usd.cache_write),
+            cache_read: mean(&|run| run.summary.usd.cache_read),
+        },
+        cost_by_source_usd: CostSource::ALL
+            .map(|source| (source, mean(&|run| run.summary.usd_by_source[source].into())))
+            .into(),
+        share_over_30_tools,
+        share_over_50_tools,
+        timeline: None,
+        score: own.has_figures.then_some(own.key.score),
+        metrics,
+    }
+}
+
+fn monthly(
+    results: &Results,
+    team: Option<usize>,
+    option: usize,
+    usual: &Assessment,
+    trials: &[(Assumption, Vec<Assessment>)],
+) -> Monthly {
+    // The trials of all teams together already include those of rough bills.
+    let factors = if team.is_some_and(|team| results.has_rough_bill(team)) {
+        [1.0 / BILL_ERROR_FACTOR, BILL_ERROR_FACTOR]
+    } else {
+        [1.0; 2]
+    };
+    let in_trials = trials.iter().filter_map(|(_, assessed)| assessed[option].monthly_usd);
+    let tokens_of = |team: usize| {
+        let sessions = results.study.teams[team].all[option].team.as_ref().map_or(0.0, |team| team.sessions_per_month);
+        [Metric::InputTokens, Metric::OutputTokens]
+            .map(|metric| results.runs[team].mean(option, metric))
+            .iter()
+            .sum::<f64>()
+            * sessions
+    };
+    Monthly {
+        usd: usual.monthly_usd,
+        range_usd: usual.monthly_usd.and_then(|usd| Range::of(in_trials.chain(factors.map(|factor| usd * factor)))),
+        tokens: usual.has_figures.then(|| team.map_or_else(|| (0..results.runs.len()).map(tokens_of).sum(), tokens_of)),
+    }
+}

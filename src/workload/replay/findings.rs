@@ -1,0 +1,132 @@
+//! What a reader should know about sessions that were replayed.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use super::history::History;
+use super::inference::{Guess, model_of};
+use crate::client::Settings;
+use crate::client::definitions::{sanitise, server_of};
+use crate::finding::{Finding, Findings, facts};
+use crate::scenario::{RecordedKey, Scenario};
+use crate::units::{grouped, listed, quantity};
+
+facts! {
+    pub enum ReplayFact {
+        ToolSizesEstimated,
+        OnlyUsedToolsKnown { sessions: usize },
+        SubagentsWithoutSession { subagents: usize },
+        ServerInNoSession { server: String },
+        CalledServersKept { servers: Vec<String> },
+        RecordedToolsUnknown { tools: Vec<String> },
+        RecordedModelsReplaced { model: String, sessions: usize },
+        StartupFromTranscripts { sessions: usize, offset_tokens: i32 },
+    }
+}
+
+/// What the recordings leave unknown.
+pub fn of_history(history: &History) -> Findings {
+    let mut facts =
+        Vec::from_iter(history.leaves_open(Guess::ToolSizes(1.0)).then_some(ReplayFact::ToolSizesEstimated));
+    let sessions = history.sessions().filter(|session| !session.lists_its_tools()).count();
+    if sessions > 0 && !history.inference.written.draft.lists_servers {
+        facts.push(ReplayFact::OnlyUsedToolsKnown { sessions });
+    }
+    let subagents = history.recordings.stray_subagents.len();
+    facts.extend((subagents > 0).then_some(ReplayFact::SubagentsWithoutSession { subagents }));
+    let mut findings = history.recordings.findings(&history.prices);
+    findings.extend(facts.into_iter().map(|fact| Finding::warning("transcripts", fact)));
+    findings
+}
+
+/// Where a scenario and the recordings differ.
+pub fn of_scenario(history: &History, stated: &Scenario) -> Findings {
+    let (inventory, draft, mut findings) = (history.inventory(), &stated.draft, Findings::default());
+    // A change to a server is passed over in each session that lacks it, which would hide a misspelt name.
+    let changed = stated.servers.iter().filter(|server| server.takes_recorded_tools && server.unmeasured.is_none());
+    let is_written = |name: &String| history.inference.written.servers.iter().any(|server| server.name == *name);
+    let dropped = draft.dropped_servers.iter().filter(|name| !is_written(name));
+    for server in changed.map(|server| &server.name).chain(dropped) {
+        if inventory.sessions_with_server(server) == 0 {
+            findings.push(Finding::warning(server, ReplayFact::ServerInNoSession { server: server.clone() }));
+        }
+    }
+
+    let (mut kept, mut unknown) = (BTreeSet::new(), BTreeSet::new());
+    let all_servers = || stated.servers.iter().chain(stated.agents.iter().flat_map(|agent| &agent.own_servers));
+    for tool in inventory.called_tools().filter(|_| draft.lists_servers) {
+        let name = server_of(tool).unwrap_or_default();
+        match all_servers().find(|server| sanitise(&server.name) == name) {
+            Some(server) if !server.takes_recorded_tools && inventory.is_estimated(tool) => {
+                unknown.insert(tool.to_string())
+            }
+            None if draft.dropped_servers.iter().all(|dropped| sanitise(dropped) != name) => {
+                kept.insert(name.to_owned())
+            }
+            _ => false,
+        };
+    }
+    let (servers, tools) = (Vec::from_iter(kept), Vec::from_iter(unknown));
+    findings
+        .extend((!servers.is_empty()).then(|| Finding::warning("servers", ReplayFact::CalledServersKept { servers })));
+    findings
+        .extend((!tools.is_empty()).then(|| Finding::warning("servers", ReplayFact::RecordedToolsUnknown { tools })));
+
+    if draft.states(RecordedKey::Model) {
+        let model = stated.settings.chosen_model().id;
+        let own_id = |session| Settings { model: Some(model_of(session).0), ..Settings::default() }.chosen_model().id;
+        let sessions = history.sessions().filter(|session| own_id(session) != model).count();
+        let fact = ReplayFact::RecordedModelsReplaced { model, sessions };
+        findings.extend((sessions > 0).then(|| Finding::assumption("model", fact)));
+    }
+    findings
+}
+
+impl fmt::Display for ReplayFact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::ToolSizesEstimated => f.write_str(
+                "A transcript holds no definitions, so tool sizes are estimated. A scenario from `ctxbudget capture` \
+                 has the real ones.",
+            ),
+            Self::OnlyUsedToolsKnown { sessions } => write!(
+                f,
+                "In {}, only the tools that were used are known, so the difference between modes is too small.",
+                quantity(*sessions, "session")
+            ),
+            Self::SubagentsWithoutSession { subagents } => write!(
+                f,
+                "Left out of the comparison: {} whose session is in none of the files.",
+                quantity(*subagents, "subagent")
+            ),
+            Self::ServerInNoSession { server } => {
+                write!(f, "No session had the server `{server}`, so nothing changes.")
+            }
+            Self::CalledServersKept { servers } => write!(
+                f,
+                "The scenario lacks {}, which your sessions called. Those sessions keep what they had.",
+                listed(servers, 3)
+            ),
+            Self::RecordedToolsUnknown { tools } => write!(
+                f,
+                "The transcripts call {} that their servers no longer have ({}). Those calls are replayed with no \
+                 definition and no search.",
+                quantity(tools.len(), "MCP tool"),
+                listed(tools, 3)
+            ),
+            Self::RecordedModelsReplaced { model, sessions } => write!(
+                f,
+                "The model is set to {model}, so that also prices {} that ran on another.",
+                quantity(*sessions, "session")
+            ),
+            Self::StartupFromTranscripts { sessions, offset_tokens } => write!(
+                f,
+                "The startup context is set to match your own first requests, in the latest {}: {} tokens {} than it \
+                 would otherwise be.",
+                quantity(*sessions, "session"),
+                grouped(offset_tokens.unsigned_abs()),
+                if *offset_tokens < 0 { "smaller" } else { "larger" }
+            ),
+        }
+    }
+}

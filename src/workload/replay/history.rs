@@ -1,0 +1,107 @@
+//! A user's recorded sessions, with all that is worked out once for every option that runs them.
+
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
+
+use super::inference::{Guess, Inference, InferredSession, lists_no_builtins};
+use super::inventory::Inventory;
+use crate::client::Mode;
+
+use crate::error::Result;
+use crate::scenario::Scenario;
+use crate::transcript::{PriceList, Recording, Recordings};
+
+/// A project's present setup is the one that this many of its latest sessions show.
+const LATEST_SESSIONS: usize = 5;
+/// A project with no session this long before the history's last says nothing of the present.
+const RECENT_SECONDS: f64 = 30.0 * 86_400.0;
+
+pub struct History {
+    pub recordings: Arc<Recordings>,
+    pub prices: PriceList,
+    pub(super) inference: Inference,
+    /// The sessions that count, each as its place among the recordings and the share of its cost that counts.
+    counted: Vec<(usize, f64)>,
+    /// The places of each recent project's latest sessions.
+    latest: Vec<usize>,
+    inventory: OnceLock<Inventory>,
+}
+
+impl History {
+    /// None unless the scenario has `workload.transcripts`.
+    pub fn of(scenario: &Scenario) -> Result<Option<Arc<Self>>> {
+        let Some(recordings) = scenario.recordings()? else { return Ok(None) };
+        let written = scenario.as_written()?;
+        let share = |place: usize| scenario.session_shares.as_ref().map_or(1.0, |shares| shares[place]);
+        let all = (0..recordings.sessions.len()).map(|place| (place, share(place)));
+        Ok(Some(Arc::new(Self {
+            counted: all.filter(|(_, share)| *share > 0.0).collect(),
+            latest: latest_by_project(&recordings.sessions),
+            prices: PriceList::new(written.settings.prices),
+            inference: Inference::new(written),
+            inventory: OnceLock::new(),
+            recordings,
+        })))
+    }
+
+    /// The sessions that count, in the order of their numbers.
+    pub fn sessions(&self) -> impl ExactSizeIterator<Item = &Recording> + Clone {
+        self.counted.iter().map(|(place, _)| &self.recordings.sessions[*place])
+    }
+
+    /// The share of a session's cost that counts.
+    pub fn share(&self, number: usize) -> f64 {
+        self.counted[number].1
+    }
+
+    pub fn infer(&self, number: usize, guess: Guess) -> InferredSession<'_> {
+        self.inference.session(&self.recordings.sessions[self.counted[number].0], guess)
+    }
+
+    pub fn inventory(&self) -> &Inventory {
+        self.inventory.get_or_init(|| Inventory::new(&self.recordings, &self.inference.sizes))
+    }
+
+    /// The sessions that show the present setup. Advice that they have all followed would be stale.
+    pub fn latest(&self) -> impl Iterator<Item = &Recording> {
+        self.latest.iter().map(|&place| &self.recordings.sessions[place])
+    }
+
+    /// The mode of the latest sessions, if they all had the same.
+    pub fn present_mode(&self) -> Option<Mode> {
+        let mode = self.latest().next()?.mode();
+        self.latest().all(|session| session.mode() == mode).then_some(mode)
+    }
+
+    /// Whether any session leaves open the thing that the guess is about.
+    pub fn leaves_open(&self, guess: Guess) -> bool {
+        let written = &self.inference.written;
+
+        match guess {
+            Guess::Likeliest | Guess::FixedCosts(_) => true,
+            Guess::ToolSizes(_) if !written.draft.lists_servers => true,
+            Guess::ToolSizes(_) => self.inventory().called_tools().any(|tool| self.inventory().is_estimated(tool)),
+            Guess::UsualBuiltins => {
+                let is_stated = written.settings.baseline.is_some_and(|own| own.deferrable_tools.is_some());
+                !is_stated && self.sessions().any(lists_no_builtins)
+            }
+            Guess::SearchWasOff => self.sessions().any(Recording::mode_is_unknown),
+        }
+    }
+}
+
+fn latest_by_project(sessions: &[Recording]) -> Vec<usize> {
+    let started = |place: &usize| sessions[*place].started().unwrap_or(0.0);
+    let mut newest_first: Vec<usize> = (0..sessions.len()).rev().collect();
+    newest_first.sort_by(|a, b| started(b).total_cmp(&started(a)));
+    let recent_from = newest_first.first().map_or(0.0, started) - RECENT_SECONDS;
+    let mut kept = HashMap::<String, usize>::default();
+    newest_first.retain(|place| {
+        let count = kept.entry(sessions[*place].project()).or_default();
+        let is_kept = *count < LATEST_SESSIONS && (*count > 0 || started(place) >= recent_from);
+        *count += usize::from(is_kept);
+        is_kept
+    });
+    newest_first
+}

@@ -1,0 +1,88 @@
+//! The MCP tools that the sessions of a history had, and how often each was called.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+
+use super::inference::model_of;
+use super::tool_sizes::{Evidence, SizedTool, ToolSizes};
+use crate::client::definitions::{sanitise, server_of};
+use crate::transcript::{Name, Recording, Recordings};
+
+#[derive(Default)]
+pub struct Inventory {
+    /// Each tool by its full name, at the largest size seen, with the number of sessions that had it.
+    tools: BTreeMap<Name, (SizedTool, usize)>,
+    /// By server: the sessions that list or call any of its tools.
+    sessions: HashMap<String, usize>,
+    /// The servers whose unused tools some session names too.
+    listed_servers: HashSet<String>,
+    /// By tool. A subagent's call is a use too.
+    calls: HashMap<Name, u64>,
+    called_servers: HashSet<String>,
+}
+
+impl Inventory {
+    pub(super) fn new(recordings: &Recordings, sizes: &ToolSizes) -> Self {
+        let mut inventory = Self::default();
+        let tools_of = |session: &Recording| sizes.tools_of(session, model_of(session).1, &[]);
+        for sessions in recordings.sessions.chunks(256) {
+            for (session, tools) in sessions.iter().zip(Vec::from_par_iter(sessions.par_iter().map(tools_of))) {
+                inventory.add(session, tools);
+            }
+        }
+        let calls = recordings.sessions.iter().chain(recordings.subagents()).flat_map(Recording::calls);
+        calls.filter(|call| call.is_mcp()).for_each(|call| *inventory.calls.entry(call.tool.clone()).or_default() += 1);
+        inventory.called_servers = inventory.calls.keys().filter_map(|tool| server_of(tool)).map(Into::into).collect();
+        inventory
+    }
+
+    fn add(&mut self, session: &Recording, tools: Vec<SizedTool>) {
+        for server in tools.iter().filter_map(|tool| server_of(&tool.full_name)).collect::<HashSet<_>>() {
+            *self.sessions.entry(server.to_owned()).or_default() += 1;
+            if session.lists_its_tools() {
+                self.listed_servers.insert(server.to_owned());
+            }
+        }
+        for tool in tools {
+            let (known, sessions) = self.tools.entry(tool.full_name.clone()).or_insert((tool.clone(), 0));
+            known.tokens = known.tokens.max(tool.tokens);
+            known.is_pinned &= tool.is_pinned;
+            *sessions += 1;
+        }
+    }
+
+    pub(super) fn tools(&self) -> impl Iterator<Item = &SizedTool> {
+        self.tools.values().map(|(tool, _)| tool)
+    }
+
+    pub(super) fn called_tools(&self) -> impl Iterator<Item = &Name> {
+        self.calls.keys()
+    }
+
+    pub fn calls_of(&self, tool: &str) -> u64 {
+        self.calls.get(tool).copied().unwrap_or(0)
+    }
+
+    pub fn is_called(&self, server: &str) -> bool {
+        self.called_servers.contains(&sanitise(server))
+    }
+
+    /// Whether the tool's size comes from anything but the user's scenario.
+    pub fn is_estimated(&self, tool: &str) -> bool {
+        self.tools.get(tool).is_some_and(|(tool, _)| tool.evidence != Evidence::Scenario)
+    }
+
+    pub fn sessions_with_server(&self, server: &str) -> usize {
+        self.sessions.get(&sanitise(server)).copied().unwrap_or(0)
+    }
+
+    /// With search off a transcript lists no tools, so there a tool counts as offered wherever its server was.
+    pub fn sessions_with_tool(&self, tool: &str) -> usize {
+        match server_of(tool) {
+            Some(server) if !self.listed_servers.contains(server) => self.sessions_with_server(server),
+            _ => self.tools.get(tool).map_or(0, |(_, sessions)| *sessions),
+        }
+    }
+}

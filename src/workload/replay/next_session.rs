@@ -1,0 +1,87 @@
+//! The setup that the next session would start with: a scenario, and for what it leaves out, the last session.
+
+use super::findings::ReplayFact;
+use super::history::History;
+use super::inference::{Guess, as_offset};
+use super::patched::settings_under;
+use super::servers;
+use crate::client::env::RESULT_CAP_VARIABLE;
+use crate::client::fixed_costs::Entrypoint;
+use crate::client::{Client, Mode, Settings};
+use crate::finding::Finding;
+use crate::scenario::{RecordedKey, Scenario};
+use crate::transcript::Recording;
+
+/// Enough for a median to shed an odd session, and few enough to follow a change of setup.
+const LATEST_SESSIONS: usize = 5;
+/// A smaller request is not a session's first, but one for a title or the like.
+const SMALLEST_FIRST_REQUEST: u64 = 1000;
+/// A longer prompt is not taken off reliably, since only its characters are known.
+const LONGEST_PROMPT_CHARS: u32 = 10_000;
+
+/// The scenario that a budget is judged on, with a finding if first requests set its startup context.
+pub fn next_session(history: &History, stated: &Scenario) -> (Scenario, Option<Finding>) {
+    let last = newest_first(history, stated)[0];
+    let last = history.inference.conversation(last, None, Guess::Likeliest);
+    let mut recorded = Settings { deferrable_scale: None, ..last.scenario.settings.clone() };
+    recorded.env.set(RESULT_CAP_VARIABLE, "");
+
+    let mut scenario = stated.clone();
+    scenario.settings = settings_under(stated, &recorded);
+    if stated.draft.guessed_keys.contains(&RecordedKey::Model) {
+        scenario.settings.model.clone_from(&stated.settings.model);
+    }
+    let measured = last.scenario.servers.iter().filter(|recorded| {
+        stated.servers.iter().all(|server| server.unmeasured.is_none() || server.name != recorded.name)
+    });
+    scenario.servers = servers::merged(stated, &stated.servers, &Vec::from_iter(measured.cloned()), |_| false);
+    let states_a_size = stated.settings.baseline.is_some() || stated.settings.baseline_offset.is_some();
+    let Some((offset, finding)) = startup_offset(history, &scenario).filter(|_| !states_a_size) else {
+        return (scenario, None);
+    };
+    scenario.settings.baseline_offset = Some(offset);
+    (scenario, Some(finding))
+}
+
+/// The median correction of the latest sessions, in the tokens of `scenario`'s model. Each is worked out in the mode in
+/// which its session ran, so the scenario's own mode does not move it.
+pub fn startup_offset(history: &History, scenario: &Scenario) -> Option<(i32, Finding)> {
+    let is_headless = scenario.settings.entrypoint == Entrypoint::Headless;
+    let mut sessions = newest_first(history, scenario);
+    sessions.retain(|session| starts_afresh(session) && session.is_headless() == is_headless);
+    sessions.truncate(LATEST_SESSIONS);
+
+    let generation = scenario.settings.chosen_model().generation;
+    let offset_of = |session: &&Recording| {
+        let inferred = history.inference.conversation(session, None, Guess::Likeliest);
+        // An offset is from the table, so it also holds any built-in tools that the session turned out to lack.
+        let by_table = Client::new(&Settings { deferrable_scale: None, ..inferred.scenario.settings.clone() });
+        let lacking = by_table.baseline.deferrable_tools - inferred.loadout.client.baseline.deferrable_tools;
+        let offset = inferred.correction - if inferred.mode == Mode::False { lacking.into() } else { 0 };
+        (offset as f64 * generation.per_token_of(inferred.loadout.counter.generation)).round() as i64
+    };
+    let mut offsets: Vec<i64> = sessions.iter().map(offset_of).collect();
+    offsets.sort_unstable();
+    // Attachments only ever add to a request, so of two middle values the lower is the truer.
+    let offset_tokens = as_offset(offsets[offsets.len().checked_sub(1)? / 2]);
+    let fact = ReplayFact::StartupFromTranscripts { sessions: offsets.len(), offset_tokens };
+    Some((offset_tokens, Finding::assumption("client.baselineOffset", fact)))
+}
+
+/// Those that were started as the scenario's are come first.
+fn newest_first<'h>(history: &'h History, scenario: &Scenario) -> Vec<&'h Recording> {
+    let is_headless = scenario.settings.entrypoint == Entrypoint::Headless;
+    let mut sessions: Vec<&Recording> = history.recordings.sessions.iter().rev().collect();
+    sessions.sort_by(|a, b| b.started().unwrap_or(0.0).total_cmp(&a.started().unwrap_or(0.0)));
+    sessions.sort_by_key(|session| session.is_headless() != is_headless);
+    sessions
+}
+
+/// Whether a session's first request holds its startup context, a short prompt and nothing else.
+fn starts_afresh(recording: &Recording) -> bool {
+    let Some(first) = recording.turns.first() else { return false };
+    recording.inherited.is_none()
+        && first.before.compaction.is_none()
+        && first.before.prompt_chars.unwrap_or(0) <= LONGEST_PROMPT_CHARS
+        && first.first_context() >= SMALLEST_FIRST_REQUEST
+}

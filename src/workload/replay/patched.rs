@@ -1,0 +1,193 @@
+//! A recorded session under a scenario: what the scenario states replaces what was inferred, and the rest stays.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use super::history::History;
+use super::inference::{InferredSetup, as_offset};
+use super::limits::ContextLimits;
+use super::servers;
+use super::steps::{self, Mapping};
+use crate::client::Settings;
+use crate::client::definitions::{sanitise, server_of};
+use crate::client::env::MODE_VARIABLE;
+use crate::client::tariff::Prices;
+use crate::loadout::{Layout, Loadout};
+use crate::scenario::{RecordedKey, Scenario, Server, Via};
+use crate::transcript::{Call, Turn};
+use crate::workload::extra_calls::ExtraCalls;
+use crate::workload::profile::Profile;
+use crate::workload::session::Session;
+
+/// A session that is ready to run in any mode.
+pub struct PatchedSession {
+    pub main: PatchedConversation,
+    pub subagents: Vec<PatchedConversation>,
+    /// What only a stream's totals show. It is taken to be the same under any change.
+    pub unlisted_usd: Prices,
+}
+
+pub struct PatchedConversation {
+    pub loadout: Arc<Loadout>,
+    pub session: Session,
+    /// As recorded, under any change.
+    pub advisors_usd: Prices,
+    /// By recorded call: whether this setup can make it.
+    can_call: Vec<bool>,
+}
+
+impl PatchedSession {
+    pub fn conversations(&self) -> impl Iterator<Item = &PatchedConversation> {
+        std::iter::once(&self.main).chain(&self.subagents)
+    }
+
+    /// The recorded calls that `other` can make and this cannot. Both must be of the same session.
+    pub fn calls_lost_from(&self, other: &Self) -> usize {
+        let pairs = self.conversations().zip(other.conversations());
+        pairs
+            .flat_map(|(own, other)| own.can_call.iter().zip(&other.can_call))
+            .filter(|(own, other)| own < other)
+            .count()
+    }
+}
+
+impl PatchedConversation {
+    /// `changed` is the setup from [`setup_under`], or None to run the conversation as it was.
+    pub(super) fn new(
+        history: &History,
+        inferred: &InferredSetup,
+        changed: Option<ChangedSetup>,
+        profile: &Profile,
+    ) -> Self {
+        let (scenario, loadout) = match &changed {
+            Some(changed) => (&changed.scenario, changed.loadout.clone()),
+            None => (&inferred.scenario, inferred.loadout.clone()),
+        };
+        let (recording, before, after) = (inferred.recording, &inferred.loadout.client, &loadout.client);
+        let is_repriced = after.model.id != before.model.id
+            || after.tariff.prices.input != before.tariff.prices.input
+            || scenario.settings.prices != inferred.scenario.settings.prices;
+        let sets_lifetime = changed.as_ref().is_some_and(|changed| changed.sets_lifetime);
+        // Otherwise a request keeps its own model, prices and lifetime.
+        let tariff = |turn: &Turn, own_lifetime| {
+            if is_repriced {
+                return after.tariff;
+            }
+            let mut tariff = history.prices.tariff(turn, if sets_lifetime { after.tariff.ttl } else { own_lifetime });
+            if after.tariff.min_cacheable == u64::MAX {
+                tariff.min_cacheable = u64::MAX;
+            }
+            tariff
+        };
+        let mapping = Mapping {
+            loadout: &loadout,
+            profile,
+            generation: inferred.loadout.counter.generation,
+            start: scenario.workload.warm_start.map(|_| profile.rules.start),
+            original: &inferred.loadout.layout(inferred.mode),
+            tariff: &tariff,
+        };
+        let mut session = steps::session(recording, &mapping);
+        if let Some(extra_calls) = ExtraCalls::new(scenario, &loadout).filter(|_| !recording.is_subagent()) {
+            session = extra_calls.add_to(Cow::Owned(session), recording.turns.len()).into_owned();
+        }
+        let can_call = recording.calls().map(|call| can_make(&loadout, call)).collect();
+        Self { loadout, session, advisors_usd: history.prices.advisors(recording), can_call }
+    }
+
+    /// In the mode that was recorded, or that the scenario sets.
+    pub fn own_layout(&self) -> Layout<'_> {
+        self.loadout.layout(self.loadout.client.mode)
+    }
+}
+
+fn can_make(loadout: &Loadout, call: &Call) -> bool {
+    let deny = &loadout.client.deny;
+    if call.is_mcp() {
+        return loadout.find(&call.tool).is_some_and(|id| !loadout.tool(id).denied);
+    }
+    let is_denied_agent = call.agent_type.as_ref().is_some_and(|agent| deny.matches_agent(agent));
+    call.is_search() || !(deny.matches_builtin(&call.tool) || is_denied_agent)
+}
+
+pub(super) struct ChangedSetup {
+    scenario: Scenario,
+    pub loadout: Arc<Loadout>,
+    sets_lifetime: bool,
+}
+
+/// The setup of one conversation of a session under `stated`. `main` is that of the session itself.
+pub(super) fn setup_under(
+    history: &History,
+    stated: &Scenario,
+    inferred: &InferredSetup,
+    main: &InferredSetup,
+) -> ChangedSetup {
+    let agent = stated.agent(inferred.agent_type).filter(|agent| !agent.fork);
+    let mut settings = settings_under(stated, &inferred.scenario.settings);
+    let mut offset = inferred.correction;
+    if inferred.recording.is_subagent() {
+        if inferred.loadout.client.model.id != main.loadout.client.model.id {
+            settings.model.clone_from(&inferred.scenario.settings.model);
+        }
+        settings = settings.of_agent(agent.and_then(|agent| agent.model.as_deref()));
+    } else if let Some(own) = stated.settings.baseline_offset {
+        offset += i64::from(own) - i64::from(history.inference.written.settings.baseline_offset.unwrap_or(0));
+    }
+    settings.baseline_offset = Some(as_offset(offset));
+
+    let recorded = &inferred.scenario.servers;
+    let calls = main.recording.conversations().flat_map(|conversation| conversation.calls());
+    let called: HashSet<&str> = calls.filter_map(|call| server_of(&call.tool)).collect();
+    let is_given =
+        |server: &&Server| !inferred.is_restricted || recorded.iter().any(|had| had.name == sanitise(&server.name));
+    let own = agent.iter().flat_map(|agent| &agent.own_servers).chain(stated.servers.iter().filter(is_given));
+    let mut servers = servers::merged(stated, own, recorded, |name| called.contains(name));
+
+    let is_via_agent = |server: &Server| matches!(server.via, Some(Via::Agent(_)));
+    if inferred.recording.is_subagent() {
+        // A subagent cannot start another, so it keeps such a server only if it calls it.
+        servers.retain(|server| !is_via_agent(server) || called.contains(&*sanitise(&server.name)));
+        servers.iter_mut().filter(|server| is_via_agent(server)).for_each(|server| server.via = None);
+    }
+    let agents = if servers.iter().any(is_via_agent) { stated.agents.clone() } else { Vec::new() };
+    let states_lifetime = !inferred.recording.is_subagent() && stated.draft.states(RecordedKey::CacheLifetime);
+    let sets_lifetime = states_lifetime || settings.env.sets_cache_lifetime(settings.role);
+
+    let mut scenario = Scenario::of_servers("", settings, servers);
+    scenario.builtins.clone_from(&inferred.scenario.builtins);
+    (scenario.agents, scenario.memory_tokens) = (agents, inferred.memory_in(stated));
+    (scenario.tokenizer, scenario.memo) = (stated.tokenizer, stated.memo.clone());
+    scenario.workload = stated.workload.clone();
+    let mut loadout =
+        agent.map_or_else(|| Loadout::new(&scenario), |agent| Loadout::of_recorded_agent(&scenario, agent));
+    if ContextLimits::of(&loadout.client) == inferred.limits_by_rule && !stated.settings.sets_compaction_window() {
+        ContextLimits::of(&inferred.loadout.client).impose_on(&mut loadout.client);
+    }
+    ChangedSetup { scenario, loadout: Arc::new(loadout), sets_lifetime }
+}
+
+/// The scenario's settings, with the recorded ones wherever it states none.
+pub(super) fn settings_under(stated: &Scenario, recorded: &Settings) -> Settings {
+    let (draft, mut settings) = (&stated.draft, stated.settings.clone());
+    if !draft.states(RecordedKey::Model) && settings.env.text("ANTHROPIC_MODEL").is_none() {
+        settings.model.clone_from(&recorded.model);
+    }
+    if !draft.states(RecordedKey::CacheLifetime) {
+        settings.cache_ttl = recorded.cache_ttl;
+    }
+    if !draft.states(RecordedKey::Entrypoint) {
+        settings.entrypoint = recorded.entrypoint;
+    }
+    for (name, value) in recorded.env.iter() {
+        let is_stated =
+            if name == MODE_VARIABLE { draft.states(RecordedKey::Mode) } else { settings.env.text(name).is_some() };
+        if !is_stated {
+            settings.env.set(name, value);
+        }
+    }
+    let version = settings.version.or(recorded.version);
+    Settings { version, role: recorded.role, deferrable_scale: recorded.deferrable_scale, ..settings }
+}

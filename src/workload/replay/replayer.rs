@@ -1,0 +1,100 @@
+//! A history under one scenario.
+
+use std::sync::{Arc, OnceLock};
+
+use super::findings;
+use super::history::History;
+use super::inference::{Guess, InferredSession, InferredSetup};
+use super::next_session::next_session;
+use super::patched::{PatchedConversation, PatchedSession, setup_under};
+use super::servers;
+use crate::finding::{Finding, Findings};
+use crate::scenario::Scenario;
+use crate::scenario::format::ScenarioFile;
+use crate::transcript::Recording;
+use crate::workload::info::{Warmth, WorkloadInfo, WorkloadKind};
+use crate::workload::profile::Profile;
+
+pub struct Replayer {
+    pub history: Arc<History>,
+    pub guess: Guess,
+    pub stated: Scenario,
+    /// Whether the scenario leaves every setup as it was, which spares sizing each one twice.
+    changes_nothing: bool,
+    /// By generation. Making one takes longer than replaying a session.
+    profiles: [OnceLock<Profile>; 2],
+}
+
+impl Replayer {
+    pub fn new(history: Arc<History>, stated: Scenario, guess: Guess) -> Self {
+        let (draft, no_setup) = (&stated.draft, ScenarioFile::default().to_text());
+        let setup = ScenarioFile { name: None, servers: None, workload: None, budget: None, ..draft.file.clone() };
+        let changes_servers = draft.lists_servers || !stated.servers.is_empty() || !draft.dropped_servers.is_empty();
+        let is_as_written = history.inference.written.memory_tokens == 0 && stated.workload.warm_start.is_none();
+        let changes_nothing = !changes_servers && is_as_written && setup.to_text() == no_setup;
+        Self { history, guess, stated, changes_nothing, profiles: Default::default() }
+    }
+
+    /// See [`next_session`].
+    pub fn next_session(&self) -> (Scenario, Option<Finding>) {
+        next_session(&self.history, &self.stated)
+    }
+
+    /// The next session's scenario, with every server that any session has under it.
+    pub fn with_all_servers(&self, next_session: &Scenario) -> Scenario {
+        let (inventory, mut scenario) = (self.history.inventory(), next_session.clone());
+        let recorded = self.history.inference.sizes.servers(inventory.tools());
+        scenario.servers =
+            servers::merged(&self.stated, &self.stated.servers, &recorded, |name| inventory.is_called(name));
+        scenario
+    }
+
+    pub fn patch(&self, session: &InferredSession) -> PatchedSession {
+        self.prepare(session, !self.changes_nothing)
+    }
+
+    /// The session as it was recorded, whatever the scenario states.
+    pub fn as_recorded(&self, session: &InferredSession) -> PatchedSession {
+        self.prepare(session, false)
+    }
+
+    fn prepare(&self, session: &InferredSession, is_patched: bool) -> PatchedSession {
+        let conversation = |inferred: &InferredSetup| {
+            let changed = is_patched.then(|| setup_under(&self.history, &self.stated, inferred, &session.main));
+            let generation = changed.as_ref().map_or(&inferred.loadout, |changed| &changed.loadout).counter.generation;
+            let profile =
+                self.profiles[generation as usize].get_or_init(|| Profile::new(&self.stated.workload, generation));
+            PatchedConversation::new(&self.history, inferred, changed, profile)
+        };
+        PatchedSession {
+            main: conversation(&session.main),
+            subagents: session.subagents.iter().map(conversation).collect(),
+            unlisted_usd: self.history.prices.unlisted(session.main.recording),
+        }
+    }
+
+    pub fn mean_requests(&self) -> f64 {
+        let conversations = self.history.sessions().flat_map(Recording::conversations);
+        conversations.map(|one| one.turns.len() as f64).sum::<f64>() / self.history.sessions().len() as f64
+    }
+
+    /// Where the scenario and the recordings differ.
+    pub fn findings(&self) -> Findings {
+        findings::of_scenario(&self.history, &self.stated)
+    }
+
+    pub fn about(&self) -> WorkloadInfo {
+        let sessions = self.history.sessions();
+        let mut about = WorkloadInfo::of(WorkloadKind::Transcripts, "transcripts", sessions.len());
+        let is_warm = |session: &&Recording| session.metered_turns().next().is_some_and(|first| first.first_read() > 0);
+        about.start = match sessions.filter(is_warm).count() {
+            warm if warm == 0 || self.stated.workload.warm_start == Some(false) => Warmth::Cold,
+            warm if warm < about.sessions => Warmth::PartlyWarm,
+            _ => Warmth::Warm,
+        };
+        let mut findings = findings::of_history(&self.history);
+        findings.extend(self.findings());
+        about.complete(&self.stated, findings);
+        about
+    }
+}

@@ -1,0 +1,212 @@
+//! The MCP tools that a recorded conversation had. A transcript names them but holds no definitions, so their
+//! sizes come from a scenario where there is one, and are otherwise estimated.
+
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+
+use foldhash::{HashMap, HashSet};
+use indexmap::{IndexMap, IndexSet};
+
+use super::steps::REFERENCE_TOKENS;
+use crate::catalog::presets::{self, Figures};
+use crate::catalog::{Body, Catalog, MEAN_TOOL_TOKENS, Marks, Tool};
+use crate::client::definitions::{sanitise, server_of, split_name};
+use crate::client::models::typical;
+use crate::client::{Mode, Settings};
+use crate::loadout::Loadout;
+use crate::scenario::{Scenario, Server, Via};
+use crate::tokens::{Counter, Generation, Tokenizer};
+use crate::transcript::{Name, Recording, Turn};
+
+/// A call's framing and that of its result.
+const CALL_FRAMING_TOKENS: u64 = 54;
+/// Far more than one person's history has.
+const MOST_SHARED_CATALOGS: usize = 2_000;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct SizedTool {
+    pub full_name: Name,
+    pub tokens: u32,
+    pub evidence: Evidence,
+    pub is_pinned: bool,
+}
+
+/// Where a size comes from, the best first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Evidence {
+    Scenario,
+    /// The growth of the context after a search that loaded it.
+    Search,
+    /// A preset of a like name has such a tool.
+    Preset,
+    Guess,
+}
+
+/// By a tool's own name: each preset that has it.
+static PRESET_TOOLS: LazyLock<HashMap<String, Vec<(String, Figures)>>> = LazyLock::new(|| {
+    let mut by_tool = HashMap::<String, Vec<_>>::default();
+    for preset in presets::all() {
+        for tool in preset.tools {
+            by_tool.entry(sanitise(&tool.name)).or_default().push((preset.name.clone(), tool.figures));
+        }
+    }
+    by_tool
+});
+
+/// What is known of tools' sizes, worked out once for all transcripts.
+pub struct ToolSizes {
+    /// The scenario's servers, by generation.
+    sized: [Loadout; 2],
+    /// Most sessions have the same servers as the one before, whose names need not be counted again.
+    catalogs: Mutex<HashMap<Vec<SizedTool>, Arc<Catalog>>>,
+}
+
+/// The part of a scenario's startup context that a first request could hold without its transcript showing it.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Unseen {
+    pub tokens: u64,
+    /// Of those, the tokens of servers that the conversation is known to have had.
+    pub likely_tokens: u64,
+}
+
+impl SizedTool {
+    pub fn scale(&mut self, factor: f64) {
+        self.tokens = (f64::from(self.tokens) * factor) as u32;
+    }
+
+    /// Whether its size rests on nothing of the user's own.
+    pub fn is_borrowed(&self) -> bool {
+        matches!(self.evidence, Evidence::Preset | Evidence::Guess)
+    }
+}
+
+impl ToolSizes {
+    pub fn new(scenario: &Scenario) -> Self {
+        let mut scenario = scenario.clone();
+        scenario.agents.clear();
+
+        scenario.servers.iter_mut().for_each(|server| drop(server.via.take_if(|via| matches!(via, Via::Agent(_)))));
+        let sized = [Generation::V3, Generation::V47].map(|generation| {
+            // The settings of today, such as a deny rule, say nothing of the tools that a session had.
+            scenario.settings = Settings { model: Some(typical(generation).to_owned()), ..Settings::default() };
+            Loadout::new(&scenario)
+        });
+        Self { sized, catalogs: Mutex::default() }
+    }
+
+    /// `inherited` are the tools that the conversation is taken to have had, if it lists none.
+    pub fn tools_of(&self, recording: &Recording, generation: Generation, inherited: &[SizedTool]) -> Vec<SizedTool> {
+        let sized = &self.sized[generation as usize];
+        let deferred: HashSet<&Name> = recording.deferred.iter().collect();
+        let loaded: HashSet<&Name> = recording.turns.iter().flat_map(Turn::loaded).collect();
+        let shown = sizes_shown(recording);
+        let unlisted = if recording.lists_its_tools() { &[] } else { inherited };
+        let used =
+            recording.turns.iter().flat_map(|turn| turn.loaded().chain(turn.calls.iter().map(|call| &call.tool)));
+        let names: IndexSet<&Name, foldhash::fast::RandomState> =
+            recording.listed_tools().chain(unlisted.iter().map(|tool| &tool.full_name)).chain(used).collect();
+
+        let layout = sized.layout(Mode::True);
+        let size = |name: &Name| {
+            let (server, own_name) = split_name(name).filter(|(server, _)| !server.is_empty())?;
+            let known = sized.find(name).map(|id| sized.tool(id));
+            let (tokens, evidence) = (known.map(|tool| (tool.upfront, Evidence::Scenario)))
+                .or_else(|| Some((*shown.get(name)?, Evidence::Search)))
+                .or_else(|| Some((preset_size(server, own_name, generation)?, Evidence::Preset)))
+                .unwrap_or((MEAN_TOOL_TOKENS, Evidence::Guess));
+            let is_pinned_now = known.is_some_and(|tool| layout.is_pinned(tool));
+            let seems_pinned = if deferred.is_empty() { is_pinned_now } else { !deferred.contains(name) };
+            let is_pinned = seems_pinned && !loaded.contains(name);
+            Some(SizedTool { full_name: name.clone(), tokens, evidence, is_pinned })
+        };
+        names.into_iter().filter_map(size).collect()
+    }
+
+    /// What the scenario's servers would have added to a first request, beyond the `known` tools.
+    pub fn unseen(&self, recording: &Recording, mode: Mode, generation: Generation, known: &[SizedTool]) -> Unseen {
+        let (sized, mut unseen) = (&self.sized[generation as usize], Unseen::default());
+        let layout = sized.layout(mode);
+        let mut is_known = vec![false; sized.tools.len()];
+        known.iter().filter_map(|tool| sized.find(&tool.full_name)).for_each(|id| is_known[id as usize] = true);
+        for (place, server) in sized.servers.iter().enumerate() {
+            let mut tokens = 0;
+            for tool in sized.usable(server.tools.clone()).filter(|&id| !is_known[id as usize]).map(|id| sized.tool(id))
+            {
+                let is_upfront = mode == Mode::False || layout.is_pinned(tool);
+                // The list of deferred tools leaves out those that load up front.
+                let would_be_listed = recording.lists_its_tools() && (!is_upfront || recording.deferred.is_empty());
+                if !would_be_listed {
+                    tokens += u64::from(if is_upfront { tool.upfront } else { tool.name_line });
+                }
+            }
+            let was_there = is_known[server.tools.clone()].contains(&true);
+            if was_there || tokens > 0 {
+                let sums = layout.server_sums(place);
+                let tokens = (tokens + sums.instructions).min(sums.at_startup(layout.decision()));
+                unseen.tokens += tokens;
+                unseen.likely_tokens += if was_there { tokens } else { 0 };
+            }
+        }
+        unseen
+    }
+
+    /// The servers that these tools belong to.
+    pub fn servers<'t>(&self, tools: impl IntoIterator<Item = &'t SizedTool>) -> Vec<Server> {
+        let mut servers = IndexMap::<&str, Vec<SizedTool>>::new();
+        for tool in tools {
+            servers.entry(server_of(&tool.full_name).unwrap_or_default()).or_default().push(tool.clone());
+        }
+        servers.into_iter().map(|(name, tools)| Server::new(name, self.catalog(tools))).collect()
+    }
+
+    fn catalog(&self, tools: Vec<SizedTool>) -> Arc<Catalog> {
+        let mut shared = self.catalogs.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(catalog) = shared.get(&tools) {
+            return catalog.clone();
+        }
+        let entry = |tool: &SizedTool| Tool {
+            name: tool.full_name.to_string(),
+            body: Body::Fixed(tool.tokens),
+            marks: Marks { always_load: tool.is_pinned.then_some(true), ..Marks::default() },
+        };
+        let catalog = Arc::new(Catalog { tools: tools.iter().map(entry).collect(), ..Catalog::default() });
+        if shared.len() < MOST_SHARED_CATALOGS {
+            shared.insert(tools, catalog.clone());
+        }
+        catalog
+    }
+}
+
+fn preset_size(server: &str, own_name: &str, generation: Generation) -> Option<u32> {
+    let presets = PRESET_TOOLS.get(own_name)?;
+    let server = server.to_lowercase();
+    let is_same_server = |preset: &str| server.contains(preset.split('-').next().unwrap_or(preset));
+    let (_, figures) = presets.iter().find(|(preset, _)| is_same_server(preset))?;
+    Some(Counter { tokenizer: Tokenizer::Claude, generation }.measured_tool(figures, usize::MAX))
+}
+
+/// Tools of the mean size that come to about this many tokens, standing in for servers that left no trace.
+pub fn stand_ins(tokens: u32) -> impl Iterator<Item = SizedTool> {
+    const MOST: u32 = 1000;
+    (0..MOST.min(tokens / MEAN_TOOL_TOKENS)).map(|number| SizedTool {
+        full_name: format!("mcp__unlisted__tool_{number}").into(),
+        tokens: MEAN_TOOL_TOKENS,
+        evidence: Evidence::Guess,
+        is_pinned: false,
+    })
+}
+
+/// What the context grew by after a request that only searched, shared among the tools that it loaded.
+fn sizes_shown(recording: &Recording) -> HashMap<&Name, u32> {
+    let mut sizes = HashMap::default();
+    for [search, next] in recording.turns.array_windows() {
+        if !search.only_searches() || next.before.new_user_turn || next.before.compaction.is_some() {
+            continue;
+        }
+        let own = search.last_context() + search.usage.output + CALL_FRAMING_TOKENS;
+        let each = next.first_context().saturating_sub(own).checked_div(search.loaded().count() as u64);
+        if let Some(each) = each.and_then(|each| (each as u32).checked_sub(REFERENCE_TOKENS)) {
+            sizes.extend(search.loaded().map(|name| (name, each)));
+        }
+    }
+    sizes
+}
