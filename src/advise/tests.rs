@@ -93,9 +93,13 @@ fn a_change_that_the_latest_sessions_have_made_is_not_offered_again() {
 
 #[test]
 fn only_a_server_that_no_session_calls_is_denied() {
-    let names = (0..40).flat_map(|n| ["idle", "rare"].map(|server| &*format!("mcp__{server}__tool_{n}").leak()));
+    let names = (0..200).flat_map(|n| ["idle", "rare"].map(|server| &*format!("mcp__{server}__tool_{n}").leak()));
     let listing = Work { deferred: Vec::from_iter(names).leak(), ..PLAIN };
-    let advice = advice(&[listing, Work { day: 1, tool: "mcp__rare__tool_1", ..listing }]);
+    let advice = advice(&[0, 1, 2, 3, 4].map(|day| Work {
+        day,
+        tool: if day == 1 { "mcp__rare__tool_1" } else { "Bash" },
+        ..listing
+    }));
     let denying = advice.iter().find(|one| matches!(one.proposal, Proposal::Deny { .. })).unwrap();
     assert_eq!(denying.settings, Some(json!({ "permissions": { "deny": ["mcp__idle"] } })));
 }

@@ -6,11 +6,11 @@ use super::args::{Changes, Folder, Modes, Output, Sampling, Selection};
 use super::output;
 use super::progress::Bar;
 use super::scenarios::load_whole;
-use crate::answers::compare::CompareFact;
+
 use crate::answers::gate::GateStatus;
 use crate::answers::sweep::{self, Over};
 use crate::error::Result;
-use crate::finding::Finding;
+
 use crate::report::csv;
 use crate::report::views;
 
@@ -38,13 +38,9 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<GateStatus> {
     let whole = load_whole(args.scenario.as_deref(), &args.changes, &args.sampling)?;
-    let (chosen, mut question) = args.selection.question(&whole, &args.modes, args.changes.mode)?;
-    question.teams = args.selection.team.iter().cloned().collect();
-    let mut sweep = sweep::sweep(&chosen, &question, &args.over, &Bar::new("Sweeping"))?;
-    let teams = whole.draft.team_names();
-    if question.teams.is_empty() && !teams.is_empty() {
-        sweep.findings.push(Finding::warning("teams", CompareFact::TeamsLeftOut { teams }));
-    }
+    let (chosen, question) = args.selection.question(&whole, &args.modes, args.changes.mode)?;
+    let sweep = sweep::sweep(&chosen, &question, &args.over, &Bar::new("Sweeping"))?;
+
     args.output.show(&sweep, || views::sweep::sweep(&sweep))?;
     if let Some(folder) = &args.folder.out {
         output::write_report(

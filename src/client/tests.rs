@@ -2,7 +2,7 @@
 
 use super::connect::Connection;
 use super::decision::{Change, Ignored, Rule};
-use super::tariff::Usage;
+
 use super::*;
 use crate::finding::Severity;
 

@@ -52,11 +52,8 @@ pub fn what_is_wrong(option: &OptionResult) -> Option<String> {
 
 /// What every table and chart says beside an option that does not simply work.
 pub fn mark(option: &OptionResult) -> Option<String> {
-    let stops = !option.has_figures
-        && option.outcomes.failed < option.outcomes.sessions()
-        && option.info.decision != Decision::Fails;
     let marks = [
-        (option.status == Status::Fails, if stops { "stops" } else { "fails" }),
+        (option.status == Status::Fails, "fails"),
         (option.status == Status::OverBudget, "over budget"),
         (risk_of(option).is_some(), "may fail"),
         (option.drawback == Some(Drawback::LosesCalls), "loses calls"),

@@ -33,7 +33,8 @@ impl Study {
     /// Each team's present setup, followed by variations on it.
     pub fn varied(&self, variations: impl Fn(&ResolvedOption) -> Vec<Variation>) -> Result<Self> {
         let vary = |options: &OptionSet| {
-            let present = options.present().in_present_mode();
+            let present = options.present();
+            let present = if present.mode_override().is_some() { present.clone() } else { present.in_present_mode() };
             options.varied(&present, variations(&present))
         };
         Ok(Self { teams: self.teams.iter().map(vary).collect::<Result<_>>()? })

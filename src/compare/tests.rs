@@ -52,10 +52,10 @@ fn a_run_of_ten_sessions_takes_its_spread_from_three_hundred() {
 #[test]
 fn every_preset_finishes_with_ample_room_and_the_largest_usual_tools() {
     for preset in WorkloadPreset::ALL {
-        let study = |baseline: u64| {
+        let study = |memory: u64| {
             let scenario = json!({
                 "model": "claude-sonnet-4-6",
-                "baseline": { "memory": baseline },
+                "memoryTokens": memory,
                 "servers": { "a": { "synthetic": { "tools": 40, "tokensPerTool": LARGEST_USUAL_TOOL_TOKENS - 100 } } },
                 "workload": { "preset": preset, "sessions": 500 },
             });
@@ -71,4 +71,29 @@ fn every_preset_finishes_with_ample_room_and_the_largest_usual_tools() {
         let results = Results::of(tight, Depth::AnswerOnly, &()).unwrap();
         assert_eq!(results.judge(None).statuses[0], Status::Works, "{preset:?}");
     }
+}
+
+#[test]
+fn the_first_requests_of_transcripts_set_the_startup_context_unless_a_size_is_stated() {
+    let folder = tempfile::tempdir().unwrap();
+    for (number, first_request) in [40_000, 41_000, 90_000].into_iter().enumerate() {
+        let listing = json!({ "type": "deferred_tools_delta", "addedNames": ["WebFetch"], "removedNames": [] });
+        let usage = json!({ "input_tokens": first_request, "output_tokens": 9 });
+        let message = json!({ "id": format!("m{number}"), "model": "claude-opus-5-5", "content": [], "usage": usage });
+        let lines = [
+            json!({ "type": "attachment", "uuid": format!("a{number}"), "attachment": listing }),
+            json!({ "type": "assistant", "uuid": format!("b{number}"), "version": "2.1.330", "message": message }),
+        ];
+        std::fs::write(folder.path().join(format!("{number}.jsonl")), format!("{}\n{}\n", lines[0], lines[1])).unwrap();
+    }
+    let with = |key: &str, value: serde_json::Value| {
+        let mut file =
+            json!({ "servers": {}, "client": { "version": "2.1.330" }, "workload": { "transcripts": folder.path() } });
+        file[key] = value;
+        let scenario = Scenario::from_json(&file.to_string()).unwrap();
+        Study::new(&scenario, &Question::of_one(&scenario, None)).unwrap().teams[0].first().layout().startup()
+    };
+    assert_eq!(with("name", "as recorded".into()), 41_000);
+    assert_eq!(with("permissions", json!({ "deny": ["Artifact"] })), 41_000 - 8464);
+    assert_eq!(with("memoryTokens", 500.into()), 28_186 + 500);
 }

@@ -35,7 +35,7 @@ impl VerdictWriter<'_> {
     fn sentences(&self) -> Vec<String> {
         let (ranking, chosen) = (self.ranking, self.chosen());
         let mut sentences = Vec::new();
-        if chosen.status == Status::OverBudget && ranking.options.len() > 1 {
+        if chosen.status == Status::OverBudget && ranking.options.len() > 1 && !self.keeps_another_setup() {
             sentences.push(format!("No {} that works keeps to the budget.", noun(ranking)));
         }
         match ranking.judgement.runner_up {
@@ -120,8 +120,16 @@ impl VerdictWriter<'_> {
         sentences
     }
 
+    /// Whether the setup to keep is none of the options, as where teams or sessions have different modes.
+    fn keeps_another_setup(&self) -> bool {
+        self.ranking.judgement.keep_current && self.ranking.present.is_none()
+    }
+
     fn choice(&self) -> String {
         match self.chosen().name() {
+            _ if self.keeps_another_setup() => {
+                format!("change nothing, as no {} here does better than the present setup", noun(self.ranking))
+            }
             _ if self.ranking.judgement.keep_current => "change nothing".into(),
             OptionName::Given(_) => format!("{} is the best option", quoted(self.chosen().name())),
             OptionName::Mode(Mode::Unset) => "unset ENABLE_TOOL_SEARCH in .claude/settings.json".into(),
@@ -196,17 +204,22 @@ fn given_up(winner: &OptionResult, other: &OptionResult) -> Option<String> {
 }
 
 fn no_winner(ranking: &Ranking) -> String {
-    let cause = |(_, option): (usize, &OptionResult)| {
-        Some(format!("with {}, {}", names(ranking, option, "or"), what_is_wrong(option)?))
-    };
-    let causes: Vec<String> = ranking.distinct().filter_map(cause).take(2 * MOST_DESCRIBED).collect();
+    let mut by_cause = indexmap::IndexMap::<String, Vec<String>>::new();
+    for option in &ranking.options {
+        by_cause.entry(what_is_wrong(option).unwrap_or_default()).or_default().push(quoted(option.name()));
+    }
+    let cause = |(cause, names)| format!("with {}, {cause}", joined(names, "or"));
+    let causes: Vec<String> = by_cause.into_iter().map(cause).take(2 * MOST_DESCRIBED).collect();
     let for_whom = if ranking.first().status_by_team.is_empty() { "" } else { " for every team" };
     format!("No {} works{for_whom}: {}.", noun(ranking), causes.join("; "))
 }
 
 /// An option and its twins.
 fn names(ranking: &Ranking, option: &OptionResult, conjunction: &str) -> String {
-    let mut names: Vec<String> = ranking.with_twins(option).map(quoted).collect();
+    joined(ranking.with_twins(option).map(quoted).collect(), conjunction)
+}
+
+fn joined(mut names: Vec<String>, conjunction: &str) -> String {
     let last = names.pop().unwrap_or_default();
     if names.is_empty() { last } else { format!("{} {conjunction} {last}", names.join(", ")) }
 }

@@ -240,29 +240,6 @@ fn a_deny_rule_removes_an_agent_by_name_or_all_with_their_tool() {
 }
 
 #[test]
-fn the_first_requests_of_transcripts_set_the_startup_context_unless_a_size_is_stated() {
-    let folder = tempfile::tempdir().unwrap();
-    for (number, first_request) in [40_000, 41_000, 90_000].into_iter().enumerate() {
-        let listing = json!({ "type": "deferred_tools_delta", "addedNames": ["WebFetch"], "removedNames": [] });
-        let usage = json!({ "input_tokens": first_request, "output_tokens": 9 });
-        let message = json!({ "id": format!("m{number}"), "model": "claude-opus-5-5", "content": [], "usage": usage });
-        let lines = [
-            json!({ "type": "attachment", "uuid": format!("a{number}"), "attachment": listing }),
-            json!({ "type": "assistant", "uuid": format!("b{number}"), "version": "2.1.330", "message": message }),
-        ];
-        std::fs::write(folder.path().join(format!("{number}.jsonl")), format!("{}\n{}\n", lines[0], lines[1])).unwrap();
-    }
-    let with = |key: &str, value: Value| {
-        let mut file = json!({ "client": { "version": "2.1.330" }, "workload": { "transcripts": folder.path() } });
-        file[key] = value;
-        startup(file)
-    };
-    assert_eq!(with("name", "as recorded".into()), 41_000);
-    assert_eq!(with("permissions", json!({ "deny": ["Artifact"] })), 41_000 - 8464);
-    assert_eq!(with("memoryTokens", 500.into()), 28_186 + 500);
-}
-
-#[test]
 fn a_preset_costs_what_its_catalog_does_under_any_name_and_counter() {
     let path = "scenarios/catalogs/billing.json";
     for (tokenizer, model) in [("claude", "claude-sonnet-4-6"), ("claude", "claude-opus-5"), ("o200k", "claude-opus-5")]

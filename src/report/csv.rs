@@ -182,8 +182,10 @@ fn startup(comparison: &Comparison) -> Vec<u8> {
 
 pub fn sweep(sweep: &Sweep) -> Vec<u8> {
     let axes = [Some(sweep.axis), sweep.second_axis].into_iter().flatten().map(sweep::Axis::name);
-    let mut sheet =
-        Sheet::new(&Vec::from_iter(axes.chain(["label"]).chain(JUDGED).chain(["costUsdMargin"])), &Metric::ALL);
+    let mut sheet = Sheet::new(
+        &Vec::from_iter(axes.chain(["label"]).chain(JUDGED).chain(["monthlyUsd", "costUsdMargin"])),
+        &Metric::ALL,
+    );
     for point in &sweep.points {
         let values = std::iter::once(&point.value).chain(&point.second_value);
         let values: Vec<String> =
@@ -191,7 +193,7 @@ pub fn sweep(sweep: &Sweep) -> Vec<u8> {
         for (place, option) in point.ranking.options.iter().enumerate() {
             let margin = if_known(option.has_figures.then(|| option.metrics[&Metric::CostUsd].margin));
             let about = values.iter().cloned().chain([text(&point.label)]).chain(judged(&point.ranking, place));
-            sheet.row(about.chain([margin]).chain(means(option)));
+            sheet.row(about.chain([if_known(option.monthly_usd()), margin]).chain(means(option)));
         }
     }
     sheet.finish()

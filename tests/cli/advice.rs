@@ -87,7 +87,9 @@ fn check_warns_of_a_start_just_below_the_compaction_trigger() {
     let scenario = json!({ "model": "claude-sonnet-4-6", "servers": {} });
     let check = sandbox.on(&scenario, "check", "--json").json();
     let room = check["inputs"]["compactionTrigger"].as_u64().unwrap() - check["startupTokens"].as_u64().unwrap();
-    sandbox.run(&format!("check s.json --set memoryTokens={}", room - 2000)).expect(0, "only 2,000 tokens below");
+    let tight = format!("check s.json --set memoryTokens={}", room - 2000);
+    sandbox.run(&tight).expect(1, "sessions do not finish");
+    sandbox.run(&format!(r#"{tight} --set 'workload.script=[{{"reply":9}}]'"#)).expect(0, "only 2,000 tokens below");
 }
 
 #[test]

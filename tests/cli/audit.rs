@@ -21,7 +21,7 @@ fn audit_names_the_deciding_file_counts_memory_advises_from_use_and_changes_noth
     let audit = Ran::of(sandbox.command("audit --yes --json").env("ENABLE_TOOL_SEARCH", "true")).json();
     assert!(audit["decision"] == "upfront" && audit["decidedBy"].as_str().unwrap().ends_with("settings.json"));
     assert_eq!((&audit["parts"][4]["tokens"], &audit["transcripts"]), (&json!(8), &json!(8)));
-    let pastes: Vec<&Value> = items(&audit["advice"]).iter().map(|advice| &advice["paste"]).collect();
+    let pastes: Vec<&Value> = items(&audit["advice"]).iter().map(|advice| &advice["settings"]).collect();
     assert_eq!(
         pastes[..],
         [
@@ -43,7 +43,7 @@ fn a_pasted_context_gives_its_model_and_is_read_alike_under_any_mode_flag() {
     sandbox.write("c.txt", "claude-opus-4-6 · 51k/200k tokens\nSystem prompt: 6k tokens\nSystem tools: 8k tokens");
     let [on, off] = ["true", "false"].map(|mode| sandbox.json(&format!("audit --context c.txt --mode {mode}")));
     assert_eq!((&on["modes"], &on["window"]), (&off["modes"], &json!(200_000)));
-    assert!(!on["warnings"].to_string().contains("carry over"));
+    assert!(!on["findings"].to_string().contains("carry over"));
     sandbox.run("audit --context c.txt --model claude-opus-5").expect(0, "may not carry over");
 }
 
@@ -74,7 +74,7 @@ fn capture_saves_the_project_that_audit_judges() {
     sandbox.write_transcript("0.jsonl", &session(0, "2.1.220", 5).replace("mcp__idle__", "mcp__claude_ai_Docs__"));
     let audit = sandbox.json("audit --yes");
     assert_eq!((&audit["unmeasured"], &audit["servers"][1]["name"]), (&json!([]), &json!("claude_ai_Docs")));
-    assert!(audit["warnings"].to_string().contains("estimated at 493 tokens for each name in your last session"));
+    assert!(audit["findings"].to_string().contains("estimated at 493 tokens for each name in your last session"));
 
     sandbox.run("capture --yes").expect(0, "Captured 2 of 3 servers, and estimated 1");
     let saved = sandbox.json("check captured/scenario.json");
@@ -99,7 +99,7 @@ fn a_pasted_context_sizes_a_connector_and_a_server_that_failed() {
         let report = sandbox.json(command);
         let sizes: Vec<&Value> = items(&report["tools"]).iter().map(|tool| &tool["tokens"]).collect();
         assert!(sizes.len() == 2 && sizes.contains(&&json!(1500)) && sizes.contains(&&json!(900)), "{sizes:?}");
-        assert!(report["warnings"].to_string().contains("as /context shows them"));
+        assert!(report["findings"].to_string().contains("as /context shows them"));
     }
 }
 

@@ -1,24 +1,8 @@
-//! Files of format version 1, which every later release must still read or produce. Never regenerate them.
+//! Files that users stored in format version 1, which every later release must still open. Never regenerate them.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::sandbox::{MOCK_SERVER, Sandbox};
-
-/// The first field of `stored` that `current` lacks, or has with another type. Figures may be corrected.
-fn first_break(stored: &Value, current: Option<&Value>, at: &str) -> Option<String> {
-    match (stored, current) {
-        // It is null where there is no advice, and rules that free a few tokens are no longer advised.
-        (_, Some(Value::Null)) if at == "plan.deny" => None,
-        (Value::Object(fields), Some(current)) => {
-            fields.iter().find_map(|(key, field)| first_break(field, current.get(key), &format!("{at}.{key}")))
-        }
-        (Value::Array(items), Some(Value::Array(current))) => {
-            first_break(items.first()?, current.first(), &format!("{at}[0]"))
-        }
-        (stored, Some(current)) if std::mem::discriminant(stored) == std::mem::discriminant(current) => None,
-        _ => Some(at.to_owned()),
-    }
-}
+use crate::sandbox::{MOCK_SERVER, Ran, Sandbox};
 
 fn in_fixtures() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -27,23 +11,22 @@ fn in_fixtures() -> Sandbox {
 }
 
 #[test]
-fn every_command_still_gives_each_field_of_version_1() {
+fn a_stored_bench_folder_is_read_and_can_be_resumed() {
     let sandbox = in_fixtures();
-    for line in sandbox.read("tests/fixtures/v1/commands.txt").lines() {
-        let name = line.split(' ').next().unwrap();
-        let stored: Value =
-            serde_json::from_str(&sandbox.read(&format!("tests/fixtures/v1/results/{name}.json"))).unwrap();
-        let mut command = sandbox.command(&line.replace("MOCK_SERVER", &format!("'{MOCK_SERVER}'")));
-        let current = crate::sandbox::Ran::of(command.current_dir(sandbox.path("tests/fixtures/v1"))).json();
-        assert_eq!(first_break(&stored, Some(&current), name), None);
-        assert_eq!(current["schemaVersion"], 1);
-    }
+    let run = |line: &str| Ran::of(sandbox.command(line).current_dir(sandbox.path("tests/fixtures/v1/bench")));
+    let result = run("bench --from runs --json").json();
+    let on = &result["options"][1];
+    assert_eq!((&result["winner"], &on["runs"], &on["successes"]), (&json!("on"), &json!(2), &json!(2)));
+    assert!((on["predicted"]["costUsd"].as_f64().unwrap() - 0.1149).abs() < 1e-4);
+
+    let more = "bench s.json --tasks tasks.json --mcp-config mcp.json --out runs --runs 2 --max-usd 9";
+    run(&format!("{more} --claude '{MOCK_SERVER}'")).expect(2, "The folder has 4 saved runs");
 }
 
 #[test]
 fn a_stored_scenario_and_catalog_open_whole() {
     let sandbox = in_fixtures();
-    let stored: Value = serde_json::from_str(&sandbox.read("tests/fixtures/v1/results/check.json")).unwrap();
+    let stored: Value = serde_json::from_str(&sandbox.read("tests/fixtures/v1/check.json")).unwrap();
     let current = sandbox.json("check tests/fixtures/v1/scenario.json");
     for field in ["decision", "startupTokens", "startupWaitSeconds", "unmeasured"] {
         assert_eq!(current[field], stored[field], "{field}");

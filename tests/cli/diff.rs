@@ -69,7 +69,7 @@ fn an_empty_list_never_passes() {
     }
     sandbox.run(&format!("diff none.json {BILLING} --sessions 5")).expect(0, "old list of billing is empty");
     let limited = json!({ "servers": { "a": { "catalog": "none.json" } }, "budget": { "definitionTokens": 900 } });
-    sandbox.on(&limited, "check", "").expect(1, "no server has any");
+    sandbox.on(&limited, "check", "").expect(2, "a could not be measured");
 }
 
 #[test]
@@ -115,17 +115,17 @@ fn a_limit_in_dollars_is_judged_or_said_not_to_be() {
     sandbox.run(&line).expect(1, "budget.sessionUsd");
     sandbox.write_json("budget.json", &json!({ "sessionUsd": 900, "monthlyUsd": 1 }));
     sandbox.run(&line).expect(0, "It passes sessionUsd 900.");
-    sandbox.run(&line).expect(0, "`ctxbudget check` judges it");
+    sandbox.run(&line).expect(0, "budget.monthlyUsd is not judged");
 }
 
 #[test]
-fn a_change_to_one_team_is_seen_with_its_name_and_hinted_at_without() {
+fn a_change_to_one_team_is_judged_with_its_name_and_without() {
     let sandbox = Sandbox::new();
     for (name, tools) in [("old.json", 10), ("new.json", 20)] {
         let team = json!({ "people": 3, "sessionsPerPersonMonth": 9, "servers": { "own": synthetic(tools, 300) } });
         sandbox.write_json(name, &json!({ "servers": { "a": synthetic(5, 300) }, "teams": { "data": team } }));
     }
     let line = "diff old.json new.json --max-growth 5% --sessions 5";
-    sandbox.run(line).expect(0, "Add --team with one of data");
+    sandbox.run(line).expect(1, "over the limit of 5%");
     sandbox.run(&format!("{line} --team data")).expect(1, "over the limit of 5%");
 }

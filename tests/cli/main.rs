@@ -1,18 +1,21 @@
 //! The real binary, run as a user would, in a scratch folder.
 
 mod advice;
+mod agreement;
 mod audit;
 mod bad_input;
 mod bench;
 mod capture;
 mod compatibility;
 mod diff;
+mod judge;
 mod login;
 mod manual;
 mod options;
 mod planning;
 mod profile;
 mod properties;
+mod recordings;
 mod replay;
 mod reports;
 mod sandbox;

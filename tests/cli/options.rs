@@ -21,12 +21,12 @@ fn a_mode_is_an_option_like_any_other() {
     let modes = Sandbox::new().on(&base(), "compare", "--modes true,false --json").json();
     let named = compare(&base(), json!({ "on": mode("true"), "off": mode("false") }));
     for place in 0..2 {
-        assert_eq!(named["options"][place]["metrics"], modes["modes"][place]["metrics"]);
+        assert_eq!(named["options"][place]["metrics"], modes["options"][place]["metrics"]);
     }
     let [on, off] = items(&named["options"]) else { panic!("two options") };
     let difference = off["versusFirst"]["costUsd"]["mean"].as_f64().unwrap();
     assert!((difference - (mean(off, "costUsd") - mean(on, "costUsd"))).abs() < 1e-9);
-    assert!(named["winner"] == "on" && named.get("modes").is_none());
+    assert!(named["winner"] == "on");
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn a_toolset_moves_generated_calls_and_loses_scripted_ones() {
 fn another_model_counts_the_same_work_in_its_own_tokens() {
     let alone = Sandbox::new().on(&base(), "compare", "--model claude-opus-5 --modes unset --json").json();
     let result = compare(&base(), json!({ "today": {}, "opus": { "model": "claude-opus-5" } }));
-    assert_eq!(result["options"][1]["metrics"], alone["modes"][0]["metrics"]);
+    assert_eq!(result["options"][1]["metrics"], alone["options"][0]["metrics"]);
 }
 
 #[test]
@@ -154,8 +154,8 @@ fn a_difference_within_the_noise_is_a_tie_and_the_same_one_on_more_sessions_is_n
     let few = sandbox.on(&scenario, "compare", "--sessions 4 --json").json();
     let gap = &few["options"][1]["versusFirst"]["costUsd"];
     assert!(gap["low"].as_f64() < Some(0.0) && gap["high"].as_f64() > Some(0.0) && gap["mean"] != 0.0, "{gap}");
-    assert_eq!((&few["tie"], &few["confidence"]), (&json!(true), &json!("tie")));
-    assert_eq!(sandbox.json("compare s.json --sessions 3000")["tie"], false);
+    assert_eq!(few["confidence"], "tie");
+    assert_ne!(sandbox.json("compare s.json --sessions 3000")["confidence"], "tie");
 }
 
 #[test]
@@ -163,7 +163,7 @@ fn a_gateway_that_may_reject_references_gets_the_mode_that_cannot_fail() {
     let sandbox = Sandbox::new();
     let unknown = with_keys(&base(), json!({ "env": { "ANTHROPIC_BASE_URL": "https://llm.example" } }));
     let result = sandbox.on(&unknown, "compare", "--json").json();
-    assert_eq!((&result["winner"], &result["modes"][0]["handicap"]), (&json!("unset"), &json!("risks-gateway")));
+    assert_eq!((&result["winner"], &result["options"][0]["handicap"]), (&json!("unset"), &json!("risks-gateway")));
     let forced = sandbox.json("compare s.json --modes true,false");
     assert_eq!(
         (&forced["winner"], &forced["dependsOn"]),
@@ -177,7 +177,7 @@ fn a_gateway_that_may_reject_references_gets_the_mode_that_cannot_fail() {
             .run(&format!("{command} {rejecting}"))
             .expect(0, "If it forwarded tool_reference blocks, a session would cost");
     }
-    let failing = sandbox.json(&format!("compare {rejecting} --out out"))["modes"][0].take();
+    let failing = sandbox.json(&format!("compare {rejecting} --out out"))["options"][0].take();
     assert_eq!((&failing["hasFigures"], mean(&failing, "costUsd")), (&json!(false), 0.0));
     assert!(sandbox.read("out/modes.svg").contains("every session fails"));
 }

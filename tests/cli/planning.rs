@@ -60,7 +60,7 @@ fn check_gives_advice_with_its_basis() {
 fn a_mode_whose_sessions_stop_never_wins_and_gets_no_figures() {
     let result =
         Sandbox::new().on(&on_200k(json!({ "a": synthetic(300, 400) })), "compare", "--modes false,true --json").json();
-    let [off, on] = items(&result["modes"]) else { panic!("two modes") };
+    let [off, on] = items(&result["options"]) else { panic!("two modes") };
     assert!(off["outcomes"]["thrash"].as_u64() > Some(50) && on["outcomes"]["completed"] == 100);
     assert_eq!(
         (&result["winner"], &off["hasFigures"], &off["versusFirst"]),
@@ -73,7 +73,7 @@ fn equal_modes_and_a_single_random_session_are_called_a_tie() {
     let sandbox = Sandbox::new();
     sandbox
         .run("compare --add slack --modes unset,true --sessions 20")
-        .expect(0, "It is a tie: unset and true behave the same");
+        .expect(0, "It does not matter which you choose: unset and true behave the same");
     sandbox.run("compare --add slack --sessions 1").expect(0, "One random session cannot tell");
 }
 
@@ -97,7 +97,7 @@ fn each_sweep_names_its_crossover() {
     let map = sandbox.on(&scenario, "sweep", "--over prompts=1,8 --over mcp-share=0,50% --json --out map").json();
     let searches: Vec<f64> = items(&map["points"])
         .iter()
-        .map(|point| point["modes"][0]["metrics"]["searches"]["mean"].as_f64().unwrap())
+        .map(|point| point["options"][0]["metrics"]["searches"]["mean"].as_f64().unwrap())
         .collect();
     assert!(searches[0] < searches[1] && searches[1] < searches[3] && searches[0] < searches[2], "{searches:?}");
     assert!(sandbox.path("map/map.png").exists());
@@ -122,11 +122,11 @@ fn a_plan_pins_the_busy_server_denies_the_unused_and_saves_what_it_says() {
     assert_eq!((&plan["recommended"]["alwaysLoad"], &plan["deny"]["rules"]), (&json!(["tiny"]), &json!(["mcp__huge"])));
     assert_eq!(plan["team"]["recommendedUsd"].as_f64(), plan["recommended"]["costUsd"].as_f64().map(|usd| usd * 10.0));
     assert_eq!(
-        sandbox.json("compare elsewhere/best.json --modes true")["modes"][0]["metrics"]["costUsd"]["mean"],
+        sandbox.json("compare elsewhere/best.json --modes true")["options"][0]["metrics"]["costUsd"]["mean"],
         plan["recommended"]["costUsd"]
     );
     assert!(!sandbox.read("elsewhere/best.json").contains("sesame"));
-    sandbox.run("plan elsewhere/best.json").expect(0, "Keep the current settings");
+    sandbox.run("plan elsewhere/best.json").expect(0, "Keep the mode and the pins");
     sandbox.run("plan s.json --write s.json").expect(2, "--force");
 }
 
@@ -172,8 +172,8 @@ fn sessions_that_mostly_stop_get_no_price_and_fail_the_gates() {
     let crowded =
         |tools| with(on_200k(json!({ "a": synthetic(tools, 1000) })), "permissions", json!({ "deny": ["ToolSearch"] }));
     sandbox.write_json("roomy.json", &crowded(10));
-    sandbox.on(&crowded(134), "check", "").expect(0, "will thrash");
-    sandbox.run("compare s.json").expect(0, "No mode finishes its sessions");
+    sandbox.on(&crowded(134), "check", "").expect(1, "will thrash");
+    sandbox.run("compare s.json").expect(0, "No mode works");
     sandbox.run("plan s.json").expect(1, "sessions do not finish");
     sandbox.run("diff roomy.json s.json").expect(1, "sessions do not finish");
 }

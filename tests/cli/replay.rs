@@ -85,7 +85,7 @@ fn cache_misses_are_predicted_from_their_causes_not_copied() {
 #[test]
 fn another_mode_drops_the_search_and_carries_the_unused_tools() {
     let replay = replay(&session(0, "2.1.220", 1), "--scenario s.json --modes true,false");
-    let off = &replay["modes"][1];
+    let off = &replay["options"][1];
     assert_eq!((&off["metrics"]["requests"]["mean"], &off["metrics"]["searches"]["mean"]), (&json!(4.0), &json!(0.0)));
     let idle = &replay["servers"][0];
     assert_eq!(
@@ -103,7 +103,7 @@ fn a_server_is_carried_only_while_the_transcript_lists_it() {
         if delta == "addedNames" {
             lines[0] = lines[0].replace(r#","mcp__idle__tool_1""#, "");
         }
-        let timeline = replay(&lines.join("\n"), "--scenario s.json --modes false")["modes"][0]["timeline"].take();
+        let timeline = replay(&lines.join("\n"), "--scenario s.json --modes false")["options"][0]["timeline"].take();
         [2, 3].map(|i| timeline[i]["contextTokens"].as_i64().unwrap())
     };
     let ([with, gone], [without, come]) = (contexts("removedNames"), contexts("addedNames"));
@@ -119,7 +119,7 @@ fn a_request_without_usage_is_not_read_as_an_emptied_context() {
     let mut lines: Vec<String> = session(0, "2.1.220", 1).lines().map(str::to_owned).collect();
     lines.insert(5, blank.to_string());
     let replay = replay(&lines.join("\n"), "");
-    assert!(extra_writes(&replay) == 0 && replay["warnings"].to_string().contains("no usage"));
+    assert!(extra_writes(&replay) == 0 && replay["findings"].to_string().contains("no usage"));
 }
 
 #[test]
@@ -146,8 +146,8 @@ fn a_scenario_runs_on_transcripts_or_on_figures_fitted_to_them_and_no_text_gets_
             )
             .json();
         (
-            items(&result["modes"])[0]["metrics"]["requests"]["mean"].as_f64().unwrap(),
-            result["modes"][0]["outcomes"]["completed"].clone(),
+            items(&result["options"])[0]["metrics"]["requests"]["mean"].as_f64().unwrap(),
+            result["options"][0]["outcomes"]["completed"].clone(),
         )
     };
     assert_eq!(requests(json!({ "transcripts": "~/.claude/projects" })), (4.0, json!(12)));
@@ -191,6 +191,11 @@ fn conversation(name: &str, requests: &[Billed], extra: &Value) -> String {
         }
     }
     lines.concat()
+}
+
+pub fn parallel_calls_then_a_miss(calls: usize) -> String {
+    let parallel = Billed { calls: vec!["Read"; calls], ..billed(90_000, 20_000) };
+    conversation("t", &[parallel, billed(95_000, 20_000)], &json!({}))
 }
 
 fn cost_error(requests: &[Billed]) -> f64 {

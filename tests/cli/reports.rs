@@ -78,7 +78,7 @@ fn a_hostile_name_stays_text_in_every_format() {
     assert!(markdown[1].contains("=cmd()\\|"));
     let sheet = sandbox.read("out/startup.csv");
     let names: Vec<String> =
-        csv::Reader::from_reader(sheet.as_bytes()).records().map(|row| row.unwrap()[0].to_owned()).collect();
+        csv::Reader::from_reader(sheet.as_bytes()).records().map(|row| row.unwrap()[1].to_owned()).collect();
     assert_eq!(names, [HOSTILE, "'=cmd()|\u{FFFD}[2J"]);
 }
 

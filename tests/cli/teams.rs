@@ -33,7 +33,7 @@ fn the_bill_is_the_sum_of_the_teams_that_pay_by_the_token() {
     let [backend, data, frontend] = items(&result["teams"]) else { panic!("three teams") };
     let [backend, data, frontend, all] = [backend, data, frontend, &result].map(|team| &team["options"][0]);
     let alone = sandbox.on(&with_keys(&base(), rejecting()), "compare", "--modes unset --json").json();
-    assert_eq!(data["metrics"], alone["modes"][0]["metrics"]);
+    assert_eq!(data["metrics"], alone["options"][0]["metrics"]);
     assert!((month(data) - 1000.0 * mean(data, "costUsd")).abs() < 1e-6);
     assert!((month(backend) - 9000.0).abs() < 1e-6);
     assert!(frontend["monthlyUsd"].is_null() && frontend["monthlyTokens"].as_f64() > Some(1e6));
@@ -46,7 +46,10 @@ fn the_bill_is_the_sum_of_the_teams_that_pay_by_the_token() {
 fn an_option_that_breaks_one_team_says_why_and_does_not_win() {
     let sandbox = Sandbox::new();
     let result = sandbox.on(&company(), "compare", "--json").json();
-    assert_eq!((&result["winner"], &result["options"][1]["failsForTeams"]), (&json!("fix"), &json!(["data"])));
+    assert_eq!(
+        (&result["winner"], &result["options"][1]["statusByTeam"]),
+        (&json!("fix"), &json!({ "data": "fails" }))
+    );
     assert!(result["options"][1]["monthlyUsd"].is_null());
     let ran = sandbox.run("compare s.json --out out");
     ran.expect(0, "For data with “force”, the gateway rejects tool references");
@@ -55,7 +58,7 @@ fn an_option_that_breaks_one_team_says_why_and_does_not_win() {
     assert!(
         ["startup", "monthly", "round-trips"].iter().all(|chart| sandbox.path(format!("out/{chart}.png")).exists())
     );
-    assert_eq!(sandbox.read("out/options.csv").lines().count(), 1 + 3 * 3);
+    assert_eq!(sandbox.read("out/options.csv").lines().count(), 1 + 3 * 4);
 }
 
 #[test]
@@ -76,7 +79,7 @@ fn check_judges_every_team_and_the_limits_in_dollars() {
     sandbox.run("check s.json --set budget.monthlyUsd=9000").expect(1, "over budget.monthlyUsd of $9,000");
     sandbox.run("check s.json --set budget.monthlyUsd=9000 --team backend").expect(0, "A month costs about $9,000");
     sandbox.run("check s.json --set budget.sessionUsd=0.05").expect(1, "over budget.sessionUsd of $0.05");
-    sandbox.run("plan s.json").expect(0, "Add --team with one of backend, data and frontend");
+    sandbox.run("plan s.json").expect(0, "Have the gateway forward tool_reference blocks");
     sandbox.on(&base(), "check", "--set budget.sessionUsd=100").expect(0, "on average");
     sandbox.run("check s.json --set budget.monthlyUsd=1").expect(2, "needs `teams`");
 }

@@ -14,7 +14,7 @@ facts! {
         UsageOfOptionIgnored { server: String },
         BillsNotScaled { teams: Vec<String> },
         BillCannotBeScaled { team: String },
-        TeamsLeftOut { teams: Vec<String> },
+
         MonthlyLimitNotJudged,
     }
 }
@@ -102,11 +102,6 @@ impl Display for CompareFact {
             Self::MonthlyLimitNotJudged => {
                 f.write_str("budget.monthlyUsd is not judged: without `teams`, a month has no size.")
             }
-            Self::TeamsLeftOut { teams } => write!(
-                f,
-                "This is for the scenario without any team's changes. Add --team with one of {}.",
-                listed(teams, 5)
-            ),
         }
     }
 }

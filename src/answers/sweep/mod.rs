@@ -47,9 +47,11 @@ pub struct Sweep {
     pub names: Vec<OptionName>,
     #[serde(skip)]
     pub points_per_row: usize,
+    #[serde(skip)]
+    pub team_count: usize,
 }
 
-/// Sweeps the first of the question's teams, or the scenario itself if it names none.
+/// Each point is a comparison of all the question's teams, as `compare` would make it.
 pub fn sweep(whole: &Scenario, question: &Question, over: &[Over], progress: &dyn Progress) -> Result<Sweep> {
     let (first, second, shape) = match over {
         [first] => (first, None, Shape::Line),
@@ -61,7 +63,7 @@ pub fn sweep(whole: &Scenario, question: &Question, over: &[Over], progress: &dy
         }
     };
     let sweeper = Sweeper::new(whole, question, first.axis, second.map(|second| second.axis), progress)?;
-    let reference = sweeper.unswept.first();
+    let reference = sweeper.fullest_team().first();
     let values = |over: &Over| over.values(reference.scenario(), reference.loadout(), shape);
     let columns = values(first)?;
     let rows: Vec<Option<Value>> = match second {
@@ -99,6 +101,7 @@ pub fn sweep(whole: &Scenario, question: &Question, over: &[Over], progress: &dy
         inputs,
         names: sweeper.names.clone(),
         points_per_row: columns.len(),
+        team_count: question.teams.len(),
     })
 }
 

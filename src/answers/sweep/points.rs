@@ -39,7 +39,7 @@ impl Point {
 
 pub struct Sweeper<'a> {
     /// The options before any value is applied.
-    pub unswept: OptionSet,
+    pub unswept: Study,
     pub names: Vec<OptionName>,
     axis: Axis,
     second_axis: Option<Axis>,
@@ -62,37 +62,48 @@ impl<'a> Sweeper<'a> {
         if axes().any(|axis| axis == Axis::Threshold) {
             modes = modes.map(with_one_auto);
         }
-        let mut question = Question { teams: question.teams.iter().take(1).cloned().collect(), ..question.clone() };
+        let mut question = question.clone();
         if let Some(modes) = modes {
             question.reference = question.reference.with_flags_last();
             question.options =
                 distinct_modes(&modes)?.into_iter().map(|mode| question.reference.in_mode(mode)).collect();
         }
-        let unswept = Study::new(whole, &question)?.teams.swap_remove(0);
-        let names = unswept.shown().iter().map(|option| option.name.clone()).collect();
+        let unswept = Study::new(whole, &question)?;
+        let names = unswept.teams[0].shown().iter().map(|option| option.name.clone()).collect();
         Ok(Self { unswept, names, axis, second_axis, progress })
     }
 
-    /// The findings and the inputs of the first option.
+    /// The options of the team whose window is fullest. The usual values of an axis are chosen to suit it.
+    pub fn fullest_team(&self) -> &OptionSet {
+        &self.unswept.teams[self.unswept.fullest_team()]
+    }
+
+    /// The findings of the first option for every team, and its inputs for the fullest.
     pub fn basis(&self) -> Result<(Findings, Inputs)> {
-        let (first, workload) = (self.unswept.first(), Sessions::new(&self.unswept)?.about(0));
-        Ok((inputs::findings(first, Some(&workload)), Inputs::new(first, Some(workload))))
+        let workload = |options| -> Result<_> { Ok(Sessions::new(options)?.about(0)) };
+        let of_team = |options| Ok(inputs::findings(OptionSet::first(options), Some(&workload(options)?)));
+        let by_team = self.unswept.teams.iter().map(of_team).collect::<Result<Vec<_>>>()?;
+        let names = self.unswept.teams.iter().map(|options| options.first().team_name());
+        let inputs = Inputs::new(self.fullest_team().first(), Some(workload(self.fullest_team())?));
+        Ok((Findings::of_teams(names.zip(&by_team)), inputs))
     }
 
     /// Works out the size of the whole job before any of it is done.
     pub fn refuse_if_too_large(&self, columns: &[Value], rows: &[Option<Value>]) -> Result<()> {
         let sweeps_prompts = self.axis == Axis::Prompts || self.second_axis == Some(Axis::Prompts);
         let one_prompt = Value::Count(1);
-        let unit = self.options_at(&Vec::from_iter(sweeps_prompts.then_some((Axis::Prompts, &one_prompt))))?;
-        let unit_requests = Sessions::new(&unit)?.requests();
-        let own_tools = self.unswept.first().loadout().tools.len() as f64;
-        let contexts = 1.0 + self.unswept.first().loadout().agents.len() as f64;
+        let unit_requests =
+            self.study_at(&Vec::from_iter(sweeps_prompts.then_some((Axis::Prompts, &one_prompt))))?.requests()?;
+        let loadouts = || self.unswept.teams.iter().map(|options| options.first().loadout());
 
         let (mut requests, mut tools) = (0.0, 0.0);
         for (value, row) in rows.iter().flat_map(|row| columns.iter().map(move |value| (value, row))) {
             let settings = self.settings(value, row.as_ref());
             requests += unit_requests * number_on(Axis::Prompts, &settings).unwrap_or(1.0);
-            tools += contexts * number_on(Axis::Tools, &settings).unwrap_or(own_tools);
+            for loadout in loadouts() {
+                let own_tools = number_on(Axis::Tools, &settings).unwrap_or(loadout.tools.len() as f64);
+                tools += (1 + loadout.agents.len()) as f64 * own_tools;
+            }
         }
         if tools > limits::SWEPT_TOOLS as f64 {
             let (tools, limit) = (grouped(tools as u64), grouped(limits::SWEPT_TOOLS));
@@ -103,9 +114,9 @@ impl<'a> Sweeper<'a> {
     }
 
     pub fn point(&self, value: &Value, second_value: Option<&Value>) -> Result<Point> {
-        let study = Study { teams: vec![self.options_at(&self.settings(value, second_value))?] };
+        let study = self.study_at(&self.settings(value, second_value))?;
         let results = Results::of(study, Depth::WithConfidence, self.progress)?;
-        let reference = results.study.teams[0].first();
+        let reference = results.study.teams[self.unswept.fullest_team()].first();
         let added_server =
             reference.scenario().servers.last().filter(|_| self.axis == Axis::Servers && *value != Value::Count(0));
         Ok(Point {
@@ -121,10 +132,15 @@ impl<'a> Sweeper<'a> {
         std::iter::once((self.axis, value)).chain(self.second_axis.zip(second_value)).collect()
     }
 
-    fn options_at(&self, settings: &[(Axis, &Value)]) -> Result<OptionSet> {
-        let reference = self.unswept.first().scenario();
+    fn study_at(&self, settings: &[(Axis, &Value)]) -> Result<Study> {
+        let teams = self.unswept.teams.iter().map(|unswept| Self::options_at(unswept, settings));
+        Ok(Study { teams: teams.collect::<Result<_>>()? })
+    }
+
+    fn options_at(unswept: &OptionSet, settings: &[(Axis, &Value)]) -> Result<OptionSet> {
+        let reference = unswept.first().scenario();
         let patch = settings.iter().fold(Patch::default(), |all, (axis, value)| all.and(&axis.patch(value, reference)));
-        let mut options = self.unswept.changed(|scenario| {
+        let mut options = unswept.changed(|scenario| {
             let mut changed = scenario.patched(&patch)?;
             if let Some(tools) = number_on(Axis::Tools, settings) {
                 changed = changed.with_catalogs(resize(&changed.servers, tools as usize))?;

@@ -3,7 +3,7 @@
 use super::{
     Detail, add_basis, add_cautions, add_cut_note, add_gate, advice, decision_words, metric_format, metric_label, paste,
 };
-use crate::advise::{Room, ServerUse};
+use crate::advise::{Advice, Room, ServerUse};
 use crate::answers::plan::{Objective, Plan, PlannedSetup};
 use crate::compare::phrases::it_depends;
 use crate::compare::{Confidence, Status};
@@ -26,8 +26,11 @@ pub fn plan(plan: &Plan, detail: Detail) -> Document {
     if !plan.keep_current {
         paste::add(&mut document, &plan.paste);
     }
-    if !plan.advice.is_empty() {
-        document.heading("Advice, with each change made alone");
+    let is_said = |advice: &Advice| {
+        !plan.keep_current && advice.settings.is_some() && advice.settings == plan.paste.settings_json
+    };
+    if !plan.advice.iter().all(is_said) {
+        document.heading("Advice on cost, with each change made alone");
         advice::add(&mut document, &plan.advice, ".claude/settings.json");
     }
     add_settings(&mut document, plan);

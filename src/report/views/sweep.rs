@@ -6,7 +6,7 @@ use crate::compare::phrases::{it_depends, mark, quoted};
 use crate::compare::{Confidence, Metric, OptionResult, Ranking};
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
-use crate::units::{excerpt, listed, percent, usd};
+use crate::units::{excerpt, listed, percent, rough_usd, usd};
 
 const LONGEST_HEADER: usize = 14;
 
@@ -47,9 +47,16 @@ pub fn sweep(sweep: &Sweep) -> Document {
     document.list(sweep.crossovers.iter().map(|crossover| describe(sweep, crossover)));
     sweep_charts::all(sweep, &finding).into_iter().for_each(|chart| document.chart(chart));
 
+    let mut all_options = sweep.points.iter().flat_map(|point| &point.ranking.options);
+    let shows_bills = sweep.team_count > 1 && all_options.clone().any(|option| option.monthly_usd().is_some());
     let cost = |option: &OptionResult| {
         let star = if option.outcomes.unfinished() > 0 { "*" } else { "" };
-        let cost = option.has_figures.then(|| format!("{star}{}", usd(option.mean(Metric::CostUsd))));
+        let cost = if shows_bills {
+            option.monthly_usd().map(rough_usd)
+        } else {
+            option.has_figures.then(|| usd(option.mean(Metric::CostUsd)))
+        };
+        let cost = cost.map(|cost| format!("{star}{cost}"));
         Vec::from_iter(cost.into_iter().chain(mark(option))).join(" ")
     };
     let row = |point: &Point| {
@@ -66,10 +73,10 @@ pub fn sweep(sweep: &Sweep) -> Document {
         sweep.points.iter().map(row),
     );
 
-    let mut all_options = sweep.points.iter().flat_map(|point| &point.ranking.options);
     let a_few_stop = all_options.any(|option| option.has_figures && option.outcomes.unfinished() > 0);
     document.note(format!(
-        "Mean cost per session, on the defaults for what the scenario leaves unstated.{}",
+        "{}, on the defaults for what the scenario leaves unstated.{}",
+        if shows_bills { "The cost of a month for all teams" } else { "Mean cost per session" },
         if a_few_stop { " A * marks that a few sessions do not finish." } else { "" }
     ));
     let deciding = sweep.points.iter().flat_map(|point| point.ranking.judgement.deciding_uncertainties());

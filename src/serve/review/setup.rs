@@ -115,8 +115,9 @@ impl Review {
 
     fn outcome(&self, team: Option<&str>, option: &ScenarioOption) -> Result<Value> {
         let mut file = self.base.under(team, option)?.file;
-        // No variables and an empty list of them are the same.
-        file.env.get_or_insert_default();
+        // An empty variable is as good as none, unless it overrides that of a recorded session.
+        let keeps_empty = self.base.has_transcripts();
+        file.env.get_or_insert_default().retain(|_, value| keeps_empty || !value.0.is_empty());
         Ok(json!(file))
     }
 
