@@ -1,7 +1,7 @@
 //! What is worth telling the user beside an answer, as data.
 //!
 //! Each module lists what it can find in an enum of its own, declared with [`facts!`]. A variant's name
-//! is the finding's code, its fields are the figures, and its `Display` is the sentence.
+//! is the finding's code, its fields are the figures, and its `#[display]` attribute is the sentence.
 
 use std::fmt::{self, Debug, Display};
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use serde_json::Value;
 macro_rules! facts {
     ($(#[$meta:meta])* pub enum $name:ident { $($variants:tt)* }) => {
         $(#[$meta])*
-        #[derive(Debug, Clone, PartialEq, serde::Serialize)]
+        #[derive(Debug, Clone, PartialEq, serde::Serialize, derive_more::Display)]
         #[serde(tag = "code", content = "figures", rename_all = "kebab-case", rename_all_fields = "camelCase")]
         pub enum $name { $($variants)* }
 

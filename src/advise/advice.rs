@@ -3,8 +3,6 @@
 //! A saving is the simulation of the present setup, less that of the change. A recorded bill is on neither side, so
 //! that an error of the simulator is not taken for a saving.
 
-use std::fmt;
-
 use serde::Serialize;
 use serde_json::Value;
 
@@ -21,7 +19,11 @@ use crate::units::{grouped, percent, quantity, usd};
 facts! {
     /// A `saving_share` is of a session's cost. It is None where sessions only finish with search on.
     pub enum GatewayFact {
+        #[display("The gateway keeps tool search from working. If it forwarded tool_reference blocks, {}.",
+                  gain(*saving_share))]
         GatewayBlocksSearch { saving_share: Option<f64> },
+        #[display("If the gateway forwards tool_reference blocks, {}; if it does not, every request would fail. Ask \
+                   its owner, and then set client.gatewayForwardsReferences.", gain(*saving_share))]
         GatewayMayAllowSearch { saving_share: Option<f64> },
     }
 }
@@ -195,24 +197,7 @@ impl GatewayFact {
     }
 }
 
-impl fmt::Display for GatewayFact {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let gain = |saving_share: &Option<f64>| match saving_share {
-            Some(share) => format!("a session would cost {} less with search on", percent(*share)),
-            None => "the setup would work with search on".to_owned(),
-        };
-        match self {
-            Self::GatewayBlocksSearch { saving_share } => write!(
-                f,
-                "The gateway keeps tool search from working. If it forwarded tool_reference blocks, {}.",
-                gain(saving_share)
-            ),
-            Self::GatewayMayAllowSearch { saving_share } => write!(
-                f,
-                "If the gateway forwards tool_reference blocks, {}; if it does not, every request would fail. Ask its \
-                 owner, and then set client.gatewayForwardsReferences.",
-                gain(saving_share)
-            ),
-        }
-    }
+fn gain(saving_share: Option<f64>) -> String {
+    let cheaper = |share| format!("a session would cost {} less with search on", percent(share));
+    saving_share.map_or_else(|| "the setup would work with search on".into(), cheaper)
 }

@@ -8,7 +8,6 @@ mod quirks;
 mod refusal;
 mod shapes;
 
-use std::fmt;
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -47,10 +46,16 @@ pub struct Catalog<T = Tool> {
 facts! {
     /// Why a catalog may not be all that its server offers.
     pub enum Note {
+        #[display("skipped `{kind}`, a tool of the API's own that has no definition to count")]
         ApiToolSkipped { kind: String },
+        #[display("the file holds more than one whole list, and the last is used")]
         RepeatedList,
+        #[display("the list ends with a cursor, so tools are missing and every total is too low")]
         PartialList,
+        #[display("Docker's catalog keeps only each argument's name, type and description, so the server's own \
+                   schemas are probably larger")]
         SchemasRebuilt,
+        #[display("its tools were not measured, and their sizes are {basis}")]
         SizesEstimated { basis: String },
     }
 }
@@ -175,24 +180,4 @@ pub fn check_server_name(name: &str) -> Result<()> {
 /// The catalogs in a file: one, unless the file names several servers.
 pub fn load(path: &Path, partial: Partial) -> Result<Vec<Catalog>> {
     parse(path, &crate::files::read_text(path)?, partial)
-}
-
-/// A clause, which follows the name of the server or the file.
-impl fmt::Display for Note {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::ApiToolSkipped { kind } => {
-                write!(f, "skipped `{kind}`, a tool of the API's own that has no definition to count")
-            }
-            Self::RepeatedList => f.write_str("the file holds more than one whole list, and the last is used"),
-            Self::PartialList => {
-                f.write_str("the list ends with a cursor, so tools are missing and every total is too low")
-            }
-            Self::SchemasRebuilt => f.write_str(
-                "Docker's catalog keeps only each argument's name, type and description, so the server's own \
-                 schemas are probably larger",
-            ),
-            Self::SizesEstimated { basis } => write!(f, "its tools were not measured, and their sizes are {basis}"),
-        }
-    }
 }

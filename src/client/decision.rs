@@ -81,22 +81,33 @@ pub struct Reason {
 }
 
 /// A setting that was given but had no effect.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, derive_more::Display)]
 pub enum Ignored {
+    #[display("ENABLE_TOOL_SEARCH={_0} is ignored.")]
     Mode(Mode),
+    #[display("The managed override is ignored: it needs {} or later and the anthropic provider.",
+              Feature::ManagedOverride.since())]
     ManagedOverride,
+    #[display("CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS is ignored, under the managed override.")]
     BetasDisabled,
 }
 
 /// A step towards turning search on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, derive_more::Display)]
 pub enum Change {
+    #[display("unset CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS")]
     EnableBetas,
+    #[display("set ENABLE_TOOL_SEARCH=true")]
     SetModeToTrue,
+    #[display("set ENABLE_TOOL_SEARCH to true, or to {highest} or lower")]
     LowerThreshold { highest: Mode },
+    #[display("remove the deny rule that matches ToolSearch")]
     AllowToolSearch,
+    #[display("use a 4.5 model or later")]
     UseNewerModel,
+    #[display("use a Foundry deployment that Anthropic hosts")]
     UseAnthropicsFoundry,
+    #[display("make the gateway forward tool_reference blocks")]
     ForwardReferences,
 }
 
@@ -274,34 +285,4 @@ fn write_against_threshold(f: &mut fmt::Formatter<'_>, reason: &Reason, side: &s
         grouped(reason.threshold.unwrap_or(0)),
         reason.mode.percent().unwrap_or(0)
     )
-}
-
-impl fmt::Display for Ignored {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Mode(mode) => write!(f, "ENABLE_TOOL_SEARCH={mode} is ignored."),
-            Self::ManagedOverride => write!(
-                f,
-                "The managed override is ignored: it needs {} or later and the anthropic provider.",
-                Feature::ManagedOverride.since()
-            ),
-            Self::BetasDisabled => {
-                write!(f, "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS is ignored, under the managed override.")
-            }
-        }
-    }
-}
-
-impl fmt::Display for Change {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::EnableBetas => write!(f, "unset CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS"),
-            Self::SetModeToTrue => write!(f, "set ENABLE_TOOL_SEARCH=true"),
-            Self::LowerThreshold { highest } => write!(f, "set ENABLE_TOOL_SEARCH to true, or to {highest} or lower"),
-            Self::AllowToolSearch => write!(f, "remove the deny rule that matches ToolSearch"),
-            Self::UseNewerModel => write!(f, "use a 4.5 model or later"),
-            Self::UseAnthropicsFoundry => write!(f, "use a Foundry deployment that Anthropic hosts"),
-            Self::ForwardReferences => write!(f, "make the gateway forward tool_reference blocks"),
-        }
-    }
 }

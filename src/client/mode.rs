@@ -1,6 +1,5 @@
 //! The values of `ENABLE_TOOL_SEARCH`.
 
-use std::fmt;
 use std::str::FromStr;
 
 use super::ClientFact;
@@ -9,18 +8,23 @@ use crate::finding::{Finding, Findings};
 use crate::units::excerpt;
 
 /// A value of `ENABLE_TOOL_SEARCH`. It parses from, and prints as, the variable's own spelling.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, derive_more::Display)]
 #[non_exhaustive]
 pub enum Mode {
     /// The variable is not set, so the client chooses.
+    #[display("unset")]
     Unset,
     /// Defer MCP tools.
+    #[display("true")]
     True,
     /// Load every tool up front.
+    #[display("false")]
     False,
     /// Defer once the tools reach 10% of the window.
+    #[display("auto")]
     Auto,
     /// `auto:N`: defer once they reach this percentage.
+    #[display("auto:{_0}")]
     AutoAt(u8),
 }
 
@@ -111,18 +115,6 @@ impl FromStr for Mode {
             Reading::Unknown => {
                 Err(Self::Err::new(format!("`{typed}` is not one of unset, true, false, auto, auto:N")))
             }
-        }
-    }
-}
-
-impl fmt::Display for Mode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Unset => f.write_str("unset"),
-            Self::True => f.write_str("true"),
-            Self::False => f.write_str("false"),
-            Self::Auto => f.write_str("auto"),
-            Self::AutoAt(percent) => write!(f, "auto:{percent}"),
         }
     }
 }

@@ -1,7 +1,6 @@
 //! What changed between releases of Claude Code. The data is in `releases.json`.
 
 use std::collections::HashMap;
-use std::fmt;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
@@ -12,8 +11,9 @@ use super::Provider;
 pub static RELEASES: LazyLock<Releases> =
     LazyLock::new(|| serde_json::from_str(include_str!("releases.json")).expect("a test parses releases.json"));
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, derive_more::Display)]
 #[serde(try_from = "String", into = "String")]
+#[display("{}.{}.{}", _0[0], _0[1], _0[2])]
 pub struct Version([u32; 3]);
 
 /// A behaviour that only some releases have.
@@ -138,12 +138,5 @@ impl TryFrom<String> for Version {
 impl From<Version> for String {
     fn from(version: Version) -> Self {
         version.to_string()
-    }
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [major, minor, patch] = self.0;
-        write!(f, "{major}.{minor}.{patch}")
     }
 }

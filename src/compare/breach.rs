@@ -1,35 +1,55 @@
 //! The reasons for which a setup fails, or is over its budget.
 
-use std::fmt::{Display, Formatter, Result};
-
 use serde::Serialize;
 
 use super::judge::Status;
 use crate::finding::{Finding, facts};
-use crate::units::{grouped, listed, number, percent, quantity, usd};
+use crate::units::{self, grouped, listed, number, percent, quantity};
 
 facts! {
     /// An `agent` is None for the session itself.
     pub enum Breach {
+        #[display("{} fails at its first request: the gateway rejects tool references.", who(agent.as_deref()))]
         FirstRequestFails { agent: Option<String> },
+        #[display("{} defers {} tools, and search holds at most {}.", who(agent.as_deref()), grouped(*tools),
+                  grouped(*limit))]
         TooManyDeferred { agent: Option<String>, tools: u64, limit: u64 },
+        #[display("{} starts with {} that the API refuses, so every request fails.", who(agent.as_deref()),
+                  quantity(*tools as usize, "tool"))]
         RefusedToolsLoaded { agent: Option<String>, tools: u64 },
+        #[display("{start}, which does not fit its window of {}.{}", grouped(start.window), start.heaviest())]
         OverWindow { start: StartupSize },
+        #[display("{} starts past its compaction trigger of {}, so it will thrash at once.", who(agent.as_deref()),
+                  grouped(*trigger))]
         StartsPastCompaction { agent: Option<String>, trigger: u32 },
+        #[display("{} of {} sessions do not finish; `ctxbudget compare` shows why.", grouped(*unfinished as u64),
+                  grouped(*sessions as u64))]
         UnfinishedSessions { unfinished: usize, sessions: usize },
+        #[display("{start}, over budget.startupTokens of {}.{}", grouped(*limit), start.heaviest())]
         OverStartupTokens { start: StartupSize, limit: u32 },
+        #[display("{start}, {} of its window and over budget.startupPercent of {}.{}",
+                  percent(start.tokens as f64 / start.window as f64), number(*limit), start.heaviest())]
         OverStartupPercent { start: StartupSize, limit: f64 },
+        #[display("Over budget.toolTokens of {}: {}, {}.", grouped(*limit), quantity(tools.len(), "tool"),
+                  listed(&with_tokens(tools, ""), 5))]
         OverToolTokens { tools: Vec<NamedSize>, limit: u32 },
+        #[display("The definitions take {} tokens, over budget.definitionTokens of {}.{}", grouped(*tokens),
+                  grouped(*limit), the_most("most", heaviest_tools, ""))]
         OverDefinitionTokens { tokens: u64, limit: u32, heaviest_tools: Vec<NamedSize> },
+        #[display("{of} by {}, over the limit of {limit}.{}", growth(*old, *new),
+                  the_most("most growth", grown_tools, "+"))]
         OverGrowth { of: GrowthOf, old: u64, new: u64, limit: GrowthLimit, grown_tools: Vec<NamedSize> },
+        #[display("A session costs {} on average, over budget.sessionUsd of {}.", units::usd(*usd), units::usd(*limit))]
         OverSessionUsd { usd: f64, limit: f64 },
+        #[display("A month costs {}, over budget.monthlyUsd of {}.", units::usd(*usd), units::usd(*limit))]
         OverMonthlyUsd { usd: f64, limit: f64 },
     }
 }
 
 /// How large a context is before its first prompt.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, derive_more::Display)]
 #[serde(rename_all = "camelCase")]
+#[display("{} starts at {} tokens", who(agent.as_deref()), grouped(*tokens))]
 pub struct StartupSize {
     pub agent: Option<String>,
     pub tokens: u64,
@@ -45,18 +65,23 @@ pub struct NamedSize {
 }
 
 /// What a limit on growth is applied to.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, derive_more::Display)]
 #[serde(rename_all = "camelCase")]
 pub enum GrowthOf {
+    #[display("The definitions grow")]
     Definitions,
+    #[display("The startup context grows")]
     Startup,
+    #[display("Agent {_0}'s startup context grows")]
     StartupOfAgent(String),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, derive_more::Display)]
 #[serde(rename_all = "camelCase")]
 pub enum GrowthLimit {
+    #[display("{} tokens", grouped(*_0))]
     Tokens(u32),
+    #[display("{}%", number(*_0))]
     Percent(f64),
 }
 
@@ -101,102 +126,29 @@ impl Breach {
     }
 }
 
-impl Display for Breach {
-    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
-        match self {
-            Self::FirstRequestFails { agent } => {
-                write!(f, "{} fails at its first request: the gateway rejects tool references.", who(agent.as_deref()))
-            }
-            Self::TooManyDeferred { agent, tools, limit } => write!(
-                f,
-                "{} defers {} tools, and search holds at most {}.",
-                who(agent.as_deref()),
-                grouped(*tools),
-                grouped(*limit)
-            ),
-            Self::RefusedToolsLoaded { agent, tools } => write!(
-                f,
-                "{} starts with {} that the API refuses, so every request fails.",
-                who(agent.as_deref()),
-                quantity(*tools as usize, "tool")
-            ),
-            Self::OverWindow { start } => {
-                write_start(f, start, &format!("which does not fit its window of {}", grouped(start.window)))
-            }
-            Self::OverStartupTokens { start, limit } => {
-                write_start(f, start, &format!("over budget.startupTokens of {}", grouped(*limit)))
-            }
-            Self::OverStartupPercent { start, limit } => {
-                let share = percent(start.tokens as f64 / start.window as f64);
-                let excess = format!("{share} of its window and over budget.startupPercent of {}", number(*limit));
-                write_start(f, start, &excess)
-            }
-            Self::OverToolTokens { tools, limit } => write!(
-                f,
-                "Over budget.toolTokens of {}: {}, {}.",
-                grouped(*limit),
-                quantity(tools.len(), "tool"),
-                listed(&with_tokens(tools, ""), 5)
-            ),
-            Self::OverDefinitionTokens { tokens, limit, heaviest_tools } => {
-                let (tokens, limit) = (grouped(*tokens), grouped(*limit));
-                write!(f, "The definitions take {tokens} tokens, over budget.definitionTokens of {limit}.")?;
-                if heaviest_tools.is_empty() {
-                    return Ok(());
-                }
-                write!(f, " The most is in {}.", listed(&with_tokens(heaviest_tools, ""), 3))
-            }
-            Self::StartsPastCompaction { agent, trigger } => write!(
-                f,
-                "{} starts past its compaction trigger of {}, so it will thrash at once.",
-                who(agent.as_deref()),
-                grouped(*trigger)
-            ),
-            Self::OverSessionUsd { usd: cost, limit } => {
-                write!(f, "A session costs {} on average, over budget.sessionUsd of {}.", usd(*cost), usd(*limit))
-            }
-            Self::OverMonthlyUsd { usd: bill, limit } => {
-                write!(f, "A month costs {}, over budget.monthlyUsd of {}.", usd(*bill), usd(*limit))
-            }
-            Self::OverGrowth { of, old, new, limit, grown_tools } => {
-                match of {
-                    GrowthOf::Definitions => f.write_str("The definitions grow")?,
-                    GrowthOf::Startup => f.write_str("The startup context grows")?,
-                    GrowthOf::StartupOfAgent(agent) => write!(f, "Agent {agent}'s startup context grows")?,
-                }
-                let grown = new.saturating_sub(*old);
-                write!(f, " by {} tokens", grouped(grown))?;
-                if *old > 0 {
-                    write!(f, " ({})", percent(grown as f64 / *old as f64))?;
-                }
-                match limit {
-                    GrowthLimit::Tokens(tokens) => write!(f, ", over the limit of {} tokens.", grouped(*tokens))?,
-                    GrowthLimit::Percent(percent) => write!(f, ", over the limit of {}%.", number(*percent))?,
-                }
-                if grown_tools.is_empty() {
-                    return Ok(());
-                }
-                write!(f, " The most growth is in {}.", listed(&with_tokens(grown_tools, "+"), 3))
-            }
-            Self::UnfinishedSessions { unfinished, sessions } => write!(
-                f,
-                "{} of {} sessions do not finish; `ctxbudget compare` shows why.",
-                grouped(*unfinished as u64),
-                grouped(*sessions as u64)
-            ),
-        }
-    }
-}
-
 pub fn who(agent: Option<&str>) -> String {
     agent.map_or_else(|| "The session".into(), |name| format!("Agent {name}"))
 }
 
-fn write_start(f: &mut Formatter<'_>, start: &StartupSize, excess: &str) -> Result {
-    write!(f, "{} starts at {} tokens, {excess}.", who(start.agent.as_deref()), grouped(start.tokens))?;
-    match &start.heaviest_server {
-        Some(server) => write!(f, " The heaviest server is {}, at {}.", server.name, grouped(server.tokens)),
-        None => Ok(()),
+impl StartupSize {
+    fn heaviest(&self) -> String {
+        let sentence =
+            |server: &NamedSize| format!(" The heaviest server is {}, at {}.", server.name, grouped(server.tokens));
+        self.heaviest_server.as_ref().map(sentence).unwrap_or_default()
+    }
+}
+
+fn growth(old: u64, new: u64) -> String {
+    let grown = new.saturating_sub(old);
+    let share = if old > 0 { format!(" ({})", percent(grown as f64 / old as f64)) } else { String::new() };
+    format!("{} tokens{share}", grouped(grown))
+}
+
+fn the_most(what: &str, tools: &[NamedSize], sign: &str) -> String {
+    if tools.is_empty() {
+        String::new()
+    } else {
+        format!(" The {what} is in {}.", listed(&with_tokens(tools, sign), 3))
     }
 }
 

@@ -11,13 +11,17 @@ const LEAST_DIFFERENCE: f64 = 0.01;
 const MOST_UNFINISHED_SHARE: f64 = 0.05;
 
 /// An option ranks below those that come earlier here, whatever it costs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, derive_more::Display)]
 #[serde(rename_all = "camelCase")]
 pub enum Status {
+    #[display("works")]
     Works,
     /// It fails under an assumption that was tried.
+    #[display("may fail")]
     MayFail,
+    #[display("over budget")]
     OverBudget,
+    #[display("fails")]
     Fails,
 }
 
@@ -178,17 +182,6 @@ impl Judgement {
     /// The keys of a scenario that would settle the answer.
     pub fn depends_on(&self) -> Vec<&'static str> {
         self.deciding_uncertainties().into_iter().flat_map(Uncertainty::keys).copied().collect()
-    }
-}
-
-impl std::fmt::Display for Status {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(match self {
-            Self::Works => "works",
-            Self::MayFail => "may fail",
-            Self::OverBudget => "over budget",
-            Self::Fails => "fails",
-        })
     }
 }
 

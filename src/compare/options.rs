@@ -1,6 +1,5 @@
 //! The options of one comparison as one team has them, each resolved and sized.
 
-use std::fmt;
 use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
@@ -13,7 +12,7 @@ use crate::loadout::{Layout, Loadout};
 use crate::scenario::{Patch, RecordedKey, Scenario, ScenarioOption, Team};
 use crate::workload::replay::{Guess, Replayer};
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, derive_more::Display)]
 pub enum OptionName {
     /// The option is this value of `ENABLE_TOOL_SEARCH`, and nothing else.
     Mode(Mode),
@@ -281,15 +280,6 @@ fn callable_names(scenario: &Scenario) -> Vec<&String> {
     let agents = scenario.agents.iter().map(|agent| &agent.name);
     let rules = scenario.settings.deny.iter().filter(|rule| !rule.starts_with("mcp__"));
     servers.map(|server| &server.name).chain(agents).chain(rules).collect()
-}
-
-impl fmt::Display for OptionName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Mode(mode) => mode.fmt(f),
-            Self::Given(name) => name.fmt(f),
-        }
-    }
 }
 
 impl Serialize for OptionName {

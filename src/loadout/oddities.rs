@@ -1,7 +1,6 @@
 //! What a server's author or user should know about its tools, with like cases in one finding.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use serde::Serialize;
 
@@ -19,26 +18,52 @@ const CUTS_SHOWN: usize = 5;
 
 facts! {
     pub enum LoadoutFact {
+        #[display("{} not measured ({cause}), so every total is too low. Give {} a preset, a catalog or a synthetic \
+                   size.", servers_are(servers), if servers.len() == 1 { "it" } else { "each" })]
         ServersNotMeasured { servers: Vec<String>, cause: String },
+        #[display("Not measured, but with every tool denied, so only any instructions are left out: {}.",
+                  listed(servers, NAMES_SHOWN))]
         DeniedServersNotMeasured { servers: Vec<String> },
+        #[display("Server {server}: {note}.")]
         CatalogPartlyRead { server: String, note: crate::catalog::Note },
+        #[display("The catalog of {server} is empty, which most often means that the server did not start properly. \
+                   Capture it again or, if it really has no tools, give it \"tools\": [] in place of the catalog.")]
         CatalogEmpty { server: String },
+        #[display("Server {server} takes longer to connect than MCP_TIMEOUT ({}), so it fails.",
+                  seconds(*timeout_seconds))]
         ServerTimesOut { server: String, timeout_seconds: f64 },
+        #[display("discoveryCached is ignored for {server}: it needs a remote server, and MCP_DISCOVERY_CACHE on in \
+                   this release.")]
         DiscoveryCacheIgnored { server: String },
+        #[display("The instructions of {server} are cut at {} characters, so put key details first. The model {lost}",
+                  grouped(*limit as u64))]
         InstructionsCut { server: String, limit: usize, lost: LostText },
+        #[display("The client drops {}: {}.", some(tools), reason.describe())]
         ToolsDropped { tools: Vec<String>, reason: Dropped },
+        #[display("Every request fails once it carries {}: {}. Deny such tools, or upgrade to {dropped_from}, which \
+                   drops them.", some(tools), refusal.describe())]
         ToolsRefused { tools: Vec<String>, refusal: Refusal, dropped_from: Version },
+        #[display("The description of {tool} is cut at {} characters{} model {lost}", grouped(limits.upfront as u64),
+                  when_cut(limits))]
         DescriptionCut { tool: String, limits: DescriptionLimits, lost: LostText },
+        #[display("Also cut: {}.", quantity(*count, "more description"))]
         MoreDescriptionsCut { count: usize },
+        #[display("In {}: {}.", some(tools), quirk.describe())]
         QuirkyTools { tools: Vec<String>, quirk: Quirk },
+        #[display("The client renames {}: characters outside A-Z, a-z, 0-9, _ and - become _.", some(tools))]
         ToolsRenamed { tools: Vec<String> },
+        #[display("Raw tiktoken counts are 22% to 42% below Claude's, which can flip an auto decision.")]
         RawTiktokenCounts,
+        #[display("Its `tools` omit ToolSearch, so its MCP tools load up front in every mode (seen on 2.1.138, and \
+                   assumed since). Add ToolSearch to the list to defer them.")]
         AgentCannotSearch,
     }
 }
 
 /// The end of a text, which the client cuts off.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, derive_more::Display)]
+#[display("never sees the last {}{}", grouped(*characters as u64),
+          start.as_ref().map_or(".".into(), |start| format!(": \"{start}\"")))]
 pub struct LostText {
     pub characters: usize,
     /// Its first words. None for a preset, which holds no text.
@@ -175,90 +200,17 @@ fn subject(names: &[String]) -> String {
 
 const NAMES_SHOWN: usize = 3;
 
-impl fmt::Display for LoadoutFact {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::ServersNotMeasured { servers, cause } => {
-                let (who, which) = match &servers[..] {
-                    [server] => (format!("Server {server} is"), "it"),
-                    _ => (format!("Servers {} are", listed(servers, NAMES_SHOWN)), "each"),
-                };
-                write!(
-                    f,
-                    "{who} not measured ({cause}), so every total is too low. Give {which} a preset, a catalog or a \
-                     synthetic size."
-                )
-            }
-            Self::DeniedServersNotMeasured { servers } => write!(
-                f,
-                "Not measured, but with every tool denied, so only any instructions are left out: {}.",
-                listed(servers, NAMES_SHOWN)
-            ),
-            Self::CatalogPartlyRead { server, note } => write!(f, "Server {server}: {note}."),
-            Self::CatalogEmpty { server } => write!(
-                f,
-                "The catalog of {server} is empty, which most often means that the server did not start properly. \
-                 Capture it again or, if it really has no tools, give it \"tools\": [] in place of the catalog."
-            ),
-            Self::ServerTimesOut { server, timeout_seconds } => write!(
-                f,
-                "Server {server} takes longer to connect than MCP_TIMEOUT ({}), so it fails.",
-                seconds(*timeout_seconds)
-            ),
-            Self::DiscoveryCacheIgnored { server } => write!(
-                f,
-                "discoveryCached is ignored for {server}: it needs a remote server, and MCP_DISCOVERY_CACHE on in \
-                 this release."
-            ),
-            Self::InstructionsCut { server, limit, lost } => write!(
-                f,
-                "The instructions of {server} are cut at {} characters, so put key details first. The model {lost}",
-                grouped(*limit as u64)
-            ),
-            Self::ToolsDropped { tools, reason } => {
-                write!(f, "The client drops {}: {}.", some(tools), reason.describe())
-            }
-            Self::ToolsRefused { tools, refusal, dropped_from } => write!(
-                f,
-                "Every request fails once it carries {}: {}. Deny such tools, or upgrade to {dropped_from}, which \
-                 drops them.",
-                some(tools),
-                refusal.describe()
-            ),
-            Self::DescriptionCut { tool, limits, lost } => {
-                write!(f, "The description of {tool} is cut at {} characters", grouped(limits.upfront as u64))?;
-                if limits.searched > limits.upfront {
-                    let searched = grouped(limits.searched as u64);
-                    write!(f, " if it is loaded up front, and at {searched} by a search. Up front, the model {lost}")
-                } else {
-                    write!(f, ". The model {lost}")
-                }
-            }
-            Self::MoreDescriptionsCut { count } => write!(f, "Also cut: {}.", quantity(*count, "more description")),
-            Self::QuirkyTools { tools, quirk } => write!(f, "In {}: {}.", some(tools), quirk.describe()),
-            Self::ToolsRenamed { tools } => {
-                write!(f, "The client renames {}: characters outside A-Z, a-z, 0-9, _ and - become _.", some(tools))
-            }
-            Self::AgentCannotSearch => write!(
-                f,
-                "Its `tools` omit ToolSearch, so its MCP tools load up front in every mode (seen on 2.1.138, and \
-                 assumed since). Add ToolSearch to the list to defer them."
-            ),
-            Self::RawTiktokenCounts => {
-                write!(f, "Raw tiktoken counts are 22% to 42% below Claude's, which can flip an auto decision.")
-            }
-        }
+fn servers_are(servers: &[String]) -> String {
+    match servers {
+        [server] => format!("Server {server} is"),
+        _ => format!("Servers {} are", listed(servers, NAMES_SHOWN)),
     }
 }
 
-impl fmt::Display for LostText {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "never sees the last {}", grouped(self.characters as u64))?;
-        match &self.start {
-            Some(start) => write!(f, ": \"{start}\""),
-            None => write!(f, "."),
-        }
-    }
+fn when_cut(limits: &DescriptionLimits) -> String {
+    let later =
+        format!(" if it is loaded up front, and at {} by a search. Up front, the", grouped(limits.searched as u64));
+    if limits.searched > limits.upfront { later } else { ". The".into() }
 }
 
 fn some(tools: &[String]) -> String {

@@ -1,8 +1,6 @@
 //! What a server's `via` does to a loadout. Its tools keep their names and ids, so that the same work can call
 //! them, but their definitions leave the startup context. `sim` has what a call then takes.
 
-use std::fmt;
-
 use super::layout::ServerSums;
 use super::{Loadout, Sums, Tool};
 use crate::client::definitions::{full_name, split_name};
@@ -39,9 +37,19 @@ pub enum Route {
 
 facts! {
     pub enum ViaFact {
+        #[display("The gateway of {server} is assumed to have {} tokens of its own tools, and to find the right tool \
+                   with each look-up, which returns {}.", grouped(*meta_tool_tokens),
+                  quantity(*results as usize, "definition"))]
         GatewayAssumed { server: String, meta_tool_tokens: u32, results: u32 },
+        #[display("The tools of {server} have no text here, so each summary is assumed to take {tokens_per_tool} \
+                   tokens.")]
         SummariesEstimated { server: String, tokens_per_tool: u32 },
+        #[display("Each burst of calls to {server} is assumed to go to agent {agent}, with a brief of {brief_tokens} \
+                   tokens and a report of {report_tokens} in place of the results.")]
         DelegationAssumed { server: String, agent: String, brief_tokens: u32, report_tokens: u32 },
+        #[display("The figures for {server} as a CLI are the scenario's assumptions, not measurements: a skill of {} \
+                   tokens, {} times the calls and {} times the results.", grouped(*skill_tokens), number(*call_scale),
+                  number(*result_scale))]
         CliAssumed { server: String, skill_tokens: u32, result_scale: f64, call_scale: f64 },
     }
 }
@@ -179,35 +187,4 @@ impl Host {
 fn own_servers<'s>(scenario: &'s Scenario, agent: &str) -> impl Iterator<Item = &'s scenario::Server> + use<'s> {
     let entry = scenario.agents.iter().find(|entry| entry.name == agent);
     entry.into_iter().flat_map(|entry| &entry.own_servers)
-}
-
-impl fmt::Display for ViaFact {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::GatewayAssumed { server, meta_tool_tokens, results } => write!(
-                f,
-                "The gateway of {server} is assumed to have {} tokens of its own tools, and to find the right tool \
-                 with each look-up, which returns {}.",
-                grouped(*meta_tool_tokens),
-                quantity(*results as usize, "definition")
-            ),
-            Self::SummariesEstimated { server, tokens_per_tool } => write!(
-                f,
-                "The tools of {server} have no text here, so each summary is assumed to take {tokens_per_tool} tokens."
-            ),
-            Self::DelegationAssumed { server, agent, brief_tokens, report_tokens } => write!(
-                f,
-                "Each burst of calls to {server} is assumed to go to agent {agent}, with a brief of {brief_tokens} \
-                 tokens and a report of {report_tokens} in place of the results."
-            ),
-            Self::CliAssumed { server, skill_tokens, result_scale, call_scale } => write!(
-                f,
-                "The figures for {server} as a CLI are the scenario's assumptions, not measurements: a skill of {} \
-                 tokens, {} times the calls and {} times the results.",
-                grouped(*skill_tokens),
-                number(*call_scale),
-                number(*result_scale)
-            ),
-        }
-    }
 }

@@ -1,7 +1,6 @@
 //! What do these definitions cost, as written?
 
 use std::cmp::Reverse;
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::{Serialize, Serializer};
@@ -17,6 +16,7 @@ use crate::units::grouped;
 
 facts! {
     pub enum CountFact {
+        #[display("{path}: {note}.")]
         FilePartlyRead { path: String, note: crate::catalog::Note },
     }
 }
@@ -81,11 +81,15 @@ pub struct ToolCount {
 }
 
 /// What the client would do to a tool, or what might make a client reject it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, derive_more::Display)]
 pub enum Flag {
+    #[display("the client drops it: {}", _0.describe())]
     Dropped(Dropped),
+    #[display("the client cuts the description at {} characters up front", grouped(*limit as u64))]
     DescriptionCut { limit: usize },
+    #[display("the client flattens the union at the schema's root")]
     UnionFlattened,
+    #[display("{}", _0.describe())]
     Quirk(Quirk),
 }
 
@@ -178,27 +182,6 @@ fn tool_count(tool: &catalog::Tool, server: Option<&str>, client: &Client, count
         schema_tokens: cost.schema,
         flags,
     })
-}
-
-impl fmt::Display for CountFact {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::FilePartlyRead { path, note } => write!(f, "{path}: {note}."),
-        }
-    }
-}
-
-impl fmt::Display for Flag {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Dropped(reason) => write!(f, "the client drops it: {}", reason.describe()),
-            Self::DescriptionCut { limit } => {
-                write!(f, "the client cuts the description at {} characters up front", grouped(*limit as u64))
-            }
-            Self::UnionFlattened => f.write_str("the client flattens the union at the schema's root"),
-            Self::Quirk(quirk) => f.write_str(quirk.describe()),
-        }
-    }
 }
 
 /// In JSON a flag is its words.

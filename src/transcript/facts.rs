@@ -1,7 +1,6 @@
 //! What a reader of recorded dollars should know about the files behind them.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use super::bill::PriceList;
 use super::recording::Recordings;
@@ -10,10 +9,16 @@ use crate::units::{listed, quantity};
 
 facts! {
     pub enum TranscriptFact {
+        #[display("Skipped {} that could not be parsed.", quantity(*lines, "line"))]
         LinesSkipped { lines: usize },
+        #[display("Left out of the costs: {} with no usage in plain numbers.", quantity(*requests, "request"))]
         RequestsWithoutUsage { requests: usize },
+        #[display("Old clients and runs that were cut short left {} without a final output count, so the cost of \
+                   output is too low.", quantity(*requests, "request"))]
         OutputCountsNotFinal { requests: usize },
         /// Each unknown model, with the known one whose prices it was given.
+        #[display("Unknown models are assumed to be priced as known ones: {}.",
+                  listed(&Vec::from_iter(models.iter().map(|(model, known)| format!("`{model}` as {known}"))), 5))]
         ModelsPricedAsOthers { models: BTreeMap<String, String> },
     }
 }
@@ -49,26 +54,5 @@ impl Recordings {
             warn(TranscriptFact::ModelsPricedAsOthers { models });
         }
         findings
-    }
-}
-
-impl fmt::Display for TranscriptFact {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::LinesSkipped { lines } => write!(f, "Skipped {} that could not be parsed.", quantity(*lines, "line")),
-            Self::RequestsWithoutUsage { requests } => {
-                write!(f, "Left out of the costs: {} with no usage in plain numbers.", quantity(*requests, "request"))
-            }
-            Self::OutputCountsNotFinal { requests } => write!(
-                f,
-                "Old clients and runs that were cut short left {} without a final output count, so the cost of \
-                 output is too low.",
-                quantity(*requests, "request")
-            ),
-            Self::ModelsPricedAsOthers { models } => {
-                let pairs: Vec<String> = models.iter().map(|(model, known)| format!("`{model}` as {known}")).collect();
-                write!(f, "Unknown models are assumed to be priced as known ones: {}.", listed(&pairs, 5))
-            }
-        }
     }
 }

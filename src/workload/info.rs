@@ -1,7 +1,5 @@
 //! What a report says of a workload, and what it finds in one.
 
-use std::fmt;
-
 use crate::finding::{Finding, Findings, facts};
 use crate::scenario::Scenario;
 use crate::units::grouped;
@@ -11,11 +9,17 @@ pub const DEFAULT_SEED: u64 = 1;
 
 facts! {
     pub enum WorkloadFact {
+        #[display("Sessions are drawn from public transcripts' statistics; workload.transcripts takes your own.")]
         SessionsGenerated,
+        #[display("Keyword search over preset and synthetic tools ranks names only.")]
         KeywordsRankNamesOnly,
+        #[display("The model is assumed to do the same work in every mode, and to search whenever it needs a deferred \
+                   tool.")]
         SameWorkInEveryMode,
-
+        #[display("A result of {tool} is over the cap of {} tokens, so a short file reference replaces it.",
+                  grouped(*cap_tokens))]
         ScriptedResultOverCap { tool: String, cap_tokens: u32 },
+        #[display("The script calls {tool}, which is not available; a built-in tool is assumed to do its work.")]
         ScriptedToolUnavailable { tool: String },
     }
 }
@@ -64,34 +68,6 @@ impl WorkloadInfo {
         self.findings = findings.distinct();
         if scenario.workload.warm_start == Some(true) {
             self.start = Warmth::Warm;
-        }
-    }
-}
-
-impl fmt::Display for WorkloadFact {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::SessionsGenerated => write!(
-                f,
-                "Sessions are drawn from public transcripts' statistics; workload.transcripts takes your own."
-            ),
-            Self::KeywordsRankNamesOnly => {
-                write!(f, "Keyword search over preset and synthetic tools ranks names only.")
-            }
-            Self::SameWorkInEveryMode => write!(
-                f,
-                "The model is assumed to do the same work in every mode, and to search whenever it needs a deferred \
-                 tool."
-            ),
-
-            Self::ScriptedResultOverCap { tool, cap_tokens } => write!(
-                f,
-                "A result of {tool} is over the cap of {} tokens, so a short file reference replaces it.",
-                grouped(*cap_tokens)
-            ),
-            Self::ScriptedToolUnavailable { tool } => {
-                write!(f, "The script calls {tool}, which is not available; a built-in tool is assumed to do its work.")
-            }
         }
     }
 }

@@ -15,20 +15,16 @@ fn audit_names_the_deciding_file_counts_memory_advises_from_use_and_changes_noth
         &json!({ "model": "claude-opus-5", "env": { "ENABLE_TOOL_SEARCH": "false" } }),
     );
     sandbox.write("CLAUDE.md", "Hello, NASA team");
-    (0..8).for_each(|n| sandbox.write_transcript(&format!("{n}.jsonl"), &session(n, "2.1.220", n)));
+    let listed = r#""addedNames":["WebFetch","WebSearch","TodoWrite","EnterPlanMode","AskUserQuestion","#;
+    (0..8).for_each(|n| {
+        sandbox.write_transcript(&format!("{n}.jsonl"), &session(n, "2.1.220", n).replace(r#""addedNames":["#, listed))
+    });
     let before = files_below(&sandbox.home());
 
     let audit = Ran::of(sandbox.command("audit --yes --json").env("ENABLE_TOOL_SEARCH", "true")).json();
     assert!(audit["decision"] == "upfront" && audit["decidedBy"].as_str().unwrap().ends_with("settings.json"));
     assert_eq!((&audit["parts"][4]["tokens"], &audit["transcripts"]), (&json!(8), &json!(8)));
-    let pastes: Vec<&Value> = items(&audit["advice"]).iter().map(|advice| &advice["settings"]).collect();
-    assert_eq!(
-        pastes[..],
-        [
-            &json!({ "env": { "ENABLE_TOOL_SEARCH": "true" } }),
-            &json!({ "mcpServers": { "used": { "alwaysLoad": true } } })
-        ]
-    );
+    assert_eq!(audit["advice"][0]["settings"], json!({ "env": { "ENABLE_TOOL_SEARCH": "true" } }));
     assert_eq!(files_below(&sandbox.home()), before);
 
     sandbox.write("context.txt", "System prompt: 3k tokens\nSystem tools: 20k tokens\nMemory files: 700 tokens");

@@ -85,7 +85,7 @@ fn every_gate_reads_every_limit() {
             let compared = sandbox.json("compare s.json --modes true");
             assert_eq!(
                 (&compared["options"][0]["status"], &compared["options"][0]["overBudget"]),
-                (&json!("overBudget"), &json!([key]))
+                (&json!("overBudget"), &json!([format!("budget.{key}")]))
             );
         }
     }
@@ -124,14 +124,14 @@ fn a_server_that_now_lists_nothing_keeps_its_catalog() {
     let sandbox = Sandbox::new();
     configure(&sandbox, &[], json!({ "a": mock("plain") }));
     sandbox.run("capture --yes").expect(0, "Captured");
-    let catalog = sandbox.read("captured/a.json");
+    let catalog = sandbox.read("captured/catalogs/a.json");
     sandbox.write("none.json", r#"{ "tools": [] }"#);
     configure(
         &sandbox,
         &[],
         json!({ "a": with_keys(&mock("plain"), json!({ "args": ["plain", sandbox.path("none.json")] })) }),
     );
-    assert_eq!((sandbox.run("capture --yes").code, sandbox.read("captured/a.json")), (2, catalog));
+    assert_eq!((sandbox.run("capture --yes").code, sandbox.read("captured/catalogs/a.json")), (2, catalog));
 }
 
 #[test]
@@ -212,7 +212,7 @@ fn a_stated_size_of_the_fixed_costs_is_not_tried_at_other_values() {
         sandbox.write_json("s.json", &json!({ "servers": {}, "client": client }));
         sandbox.json(&format!("replay {history} --scenario s.json --modes true,false"))["trials"]
             .to_string()
-            .contains("fixed")
+            .contains("baselineScale")
     };
     assert_eq!([tries_it(json!({})), tries_it(json!({ "baselineScale": 1.1 }))], [true, false]);
 }

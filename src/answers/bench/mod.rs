@@ -7,8 +7,6 @@ mod saved;
 mod tests;
 mod verdict;
 
-use std::fmt;
-
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
@@ -25,12 +23,27 @@ use saved::{COST, INPUT_TOKENS, REQUESTS, SEARCHES, SECONDS, mean};
 
 facts! {
     pub enum BenchFact {
+        #[display("\"{option}\" has {}{}, which cost at least {}. Each counts as a failure, and is in no mean.",
+                  quantity(*runs, "unfinished run"),
+                  if *timed_out > 0 { format!(" ({timed_out} ran out of time)") } else { String::new() },
+                  usd(*cost_usd))]
         UnfinishedRuns { option: String, runs: usize, timed_out: usize, cost_usd: f64 },
+        #[display("The limit also counts {} for {} that did not become a run.", usd(*cost_usd),
+                  quantity(*attempts, "attempt"))]
         AbandonedAttempts { attempts: usize, cost_usd: f64 },
+        #[display("In {} of \"{option}\" a call was denied, so the task may have been done another way. Allow its \
+                   tools after --, as in `-- --allowedTools 'mcp__github__*'`.", quantity(*runs, "run"))]
         DeniedCalls { option: String, runs: usize },
+        #[display("No check judged {}. Such a run counts as a success if it ended without an error.",
+                  quantity(*runs, "run"))]
         UnjudgedRuns { runs: usize },
+        #[display("Some option finished no run of {}. A difference in cost leaves out the tasks that either side \
+                   lacks.", listed(tasks, 3))]
         TasksNotShared { tasks: Vec<String> },
+        #[display("The runs of \"{option}\" are not all alike: they have {}.", listed(values, 4))]
         MixedRuns { option: String, values: Vec<String> },
+        #[display("The limit of {} stopped the series with {} to go. The same command with a higher --max-usd resumes \
+                   it.", usd(*max_usd), quantity(*runs_left, "run"))]
         SeriesStopped { runs_left: usize, max_usd: f64 },
     }
 }
@@ -227,51 +240,4 @@ fn findings(saved: &Saved, arms: &[Arm], tasks: &IndexSet<&str>) -> Findings {
         findings.push(Finding::warning("runs", fact));
     }
     findings
-}
-
-impl fmt::Display for BenchFact {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::UnfinishedRuns { option, runs, timed_out, cost_usd } => {
-                let late = if *timed_out > 0 { format!(" ({timed_out} ran out of time)") } else { String::new() };
-                write!(
-                    f,
-                    "\"{option}\" has {}{late}, which cost at least {}. Each counts as a failure, and is in no mean.",
-                    quantity(*runs, "unfinished run"),
-                    usd(*cost_usd)
-                )
-            }
-            Self::AbandonedAttempts { attempts, cost_usd } => write!(
-                f,
-                "The limit also counts {} for {} that did not become a run.",
-                usd(*cost_usd),
-                quantity(*attempts, "attempt")
-            ),
-            Self::DeniedCalls { option, runs } => write!(
-                f,
-                "In {} of \"{option}\" a call was denied, so the task may have been done another way. Allow its \
-                 tools after --, as in `-- --allowedTools 'mcp__github__*'`.",
-                quantity(*runs, "run")
-            ),
-            Self::UnjudgedRuns { runs } => write!(
-                f,
-                "No check judged {}. Such a run counts as a success if it ended without an error.",
-                quantity(*runs, "run")
-            ),
-            Self::TasksNotShared { tasks } => write!(
-                f,
-                "Some option finished no run of {}. A difference in cost leaves out the tasks that either side lacks.",
-                listed(tasks, 3)
-            ),
-            Self::MixedRuns { option, values } => {
-                write!(f, "The runs of \"{option}\" are not all alike: they have {}.", listed(values, 4))
-            }
-            Self::SeriesStopped { runs_left, max_usd } => write!(
-                f,
-                "The limit of {} stopped the series with {} to go. The same command with a higher --max-usd resumes it.",
-                usd(*max_usd),
-                quantity(*runs_left, "run")
-            ),
-        }
-    }
 }

@@ -44,14 +44,18 @@ pub enum Verdict {
 }
 
 /// What would settle a tie, if the difference stayed as it was measured.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, derive_more::Display)]
 #[serde(rename_all = "camelCase")]
 pub enum Remedy {
     /// Of each task, under each option.
+    #[display("If that difference is real, about {} of each task would show it.", quantity(*_0 as usize, "more run"))]
     MoreRuns(u64),
     /// The tasks disagree, which no number of runs mends.
+    #[display("The tasks disagree, so more runs would not settle it. If that difference is real, about {} would.",
+              quantity(*_0 as usize, "more task"))]
     MoreTasks(u64),
     /// The difference is too small for any practical series.
+    #[display("So small a difference does not matter.")]
     None,
 }
 
@@ -192,24 +196,6 @@ impl fmt::Display for Verdict {
             ),
             Self::NothingPassed => write!(f, "No run succeeded under any option."),
             Self::OneOption => write!(f, "Only one option has runs, so there is nothing to compare."),
-        }
-    }
-}
-
-impl fmt::Display for Remedy {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::MoreRuns(runs) => write!(
-                f,
-                "If that difference is real, about {} of each task would show it.",
-                quantity(runs as usize, "more run")
-            ),
-            Self::MoreTasks(tasks) => write!(
-                f,
-                "The tasks disagree, so more runs would not settle it. If that difference is real, about {} would.",
-                quantity(tasks as usize, "more task")
-            ),
-            Self::None => write!(f, "So small a difference does not matter."),
         }
     }
 }

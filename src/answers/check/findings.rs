@@ -1,7 +1,5 @@
 //! What is worth a warning in a setup that passes.
 
-use std::fmt::{Display, Formatter, Result};
-
 use super::threshold::AutoThreshold;
 use crate::client::deny::ToolRules;
 use crate::client::{Decision, Provider, definitions};
@@ -23,15 +21,29 @@ const LITTLE_ROOM_TOKENS: u64 = 24_000;
 facts! {
     /// An `agent` is None for the session itself.
     pub enum CheckFact {
+        #[display("No tools come from {}, which cannot connect. The model {} told of this.", listed(servers, 5),
+                  if *model_is_told { "is" } else { "is not" })]
         ServersFail { servers: Vec<String>, model_is_told: bool },
+        #[display("Still connecting after startup, for up to {} from launch: {}. A call before then {}.",
+                  seconds(*ready_seconds), listed(servers, 5),
+                  if *search_is_on { "waits inside ToolSearch" } else { "costs a WaitForMcpServers round trip, and each arrival empties the cache" })]
         ServersLate { servers: Vec<String>, ready_seconds: f64, search_is_on: bool },
-
+        #[display("{} starts only {} tokens below its compaction trigger, so it will compact every few requests and \
+                   may thrash. `ctxbudget compare` shows how often.", who(agent.as_deref()), grouped(*room_tokens))]
         LittleRoomBeforeCompaction { agent: Option<String>, room_tokens: u64 },
+        #[display("The decision is too close to call: the margin is {} tokens, and the count may be off by {}.",
+                  grouped(*margin_tokens), grouped(*error_tokens))]
         TooCloseToCall { margin_tokens: u64, error_tokens: u64 },
+        #[display("{} MCP tools are loaded at once, more than {mark}. Anthropic's guidance, which gives no method, is \
+                   that tool selection gets worse above 30 to 50.", grouped(*tools))]
         ManyToolsLoaded { tools: u64, mark: u64 },
+        #[display("With only {}, loading up front is likely faster, by Anthropic's guidance. `ctxbudget compare` \
+                   shows what it costs.", quantity(*tools as usize, "MCP tool"))]
         FewToolsDeferred { tools: u64 },
+        #[display("These deny rules match no tool here: {}.", listed(rules, 5))]
         IdleDenyRules { rules: Vec<String> },
         /// For the library, whose `check` returns no error.
+        #[display("The scenario could not be judged: {cause}")]
         NotJudged { cause: String },
     }
 }
@@ -112,55 +124,4 @@ fn idle_deny_rules(scenario: &Scenario, loadout: &Loadout) -> Option<Finding> {
         .filter(|rule| rule.trim().to_lowercase().starts_with("mcp__") && !rule.contains('('));
     let rules: Vec<String> = for_mcp.filter(is_idle).cloned().collect();
     (!rules.is_empty()).then(|| Finding::warning("permissions.deny", CheckFact::IdleDenyRules { rules }))
-}
-
-impl Display for CheckFact {
-    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
-        match self {
-            Self::ServersFail { servers, model_is_told } => write!(
-                f,
-                "No tools come from {}, which cannot connect. The model {} told of this.",
-                listed(servers, 5),
-                if *model_is_told { "is" } else { "is not" }
-            ),
-            Self::ServersLate { servers, ready_seconds, search_is_on } => write!(
-                f,
-                "Still connecting after startup, for up to {} from launch: {}. A call before then {}.",
-                seconds(*ready_seconds),
-                listed(servers, 5),
-                if *search_is_on {
-                    "waits inside ToolSearch"
-                } else {
-                    "costs a WaitForMcpServers round trip, and each arrival empties the cache"
-                }
-            ),
-            Self::NotJudged { cause } => write!(f, "The scenario could not be judged: {cause}"),
-            Self::LittleRoomBeforeCompaction { agent, room_tokens } => write!(
-                f,
-                "{} starts only {} tokens below its compaction trigger, so it will compact every few requests and may \
-                 thrash. `ctxbudget compare` shows how often.",
-                who(agent.as_deref()),
-                grouped(*room_tokens)
-            ),
-            Self::TooCloseToCall { margin_tokens, error_tokens } => write!(
-                f,
-                "The decision is too close to call: the margin is {} tokens, and the count may be off by {}.",
-                grouped(*margin_tokens),
-                grouped(*error_tokens)
-            ),
-            Self::ManyToolsLoaded { tools, mark } => write!(
-                f,
-                "{} MCP tools are loaded at once, more than {mark}. Anthropic's guidance, which gives no method, is that \
-                 tool selection gets worse above 30 to 50.",
-                grouped(*tools)
-            ),
-            Self::FewToolsDeferred { tools } => write!(
-                f,
-                "With only {}, loading up front is likely faster, by Anthropic's guidance. `ctxbudget compare` shows \
-                 what it costs.",
-                quantity(*tools as usize, "MCP tool")
-            ),
-            Self::IdleDenyRules { rules } => write!(f, "These deny rules match no tool here: {}.", listed(rules, 5)),
-        }
-    }
 }

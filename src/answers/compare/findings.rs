@@ -1,7 +1,5 @@
 //! What is worth saying about the options and the bills of a comparison.
 
-use std::fmt::{Display, Formatter, Result};
-
 use crate::answers::{gate, inputs};
 use crate::compare::{Breach, OptionName, ResolvedOption, Results, Sessions};
 use crate::finding::{Finding, Findings, Place, facts};
@@ -10,11 +8,18 @@ use crate::workload::{WorkloadInfo, WorkloadKind};
 
 facts! {
     pub enum CompareFact {
+        #[display("{server} is carried and never called. Its callsPerSession would add calls to it.")]
         ServerOnlyCarried { server: String },
+        #[display("The usage of {server} is ignored, because every option does the first one's work. Its \
+                   callsPerSession would add calls on top.")]
         UsageOfOptionIgnored { server: String },
+        #[display("The dollars of {} are those of typical public sessions, and a real team's often differ by as much \
+                   again. Trust the shares, or give actualMonthlyUsd to set the scale.", listed(teams, 5))]
         BillsNotScaled { teams: Vec<String> },
+        #[display("The actualMonthlyUsd of {team} is ignored, because its sessions do not finish under the first \
+                   option.")]
         BillCannotBeScaled { team: String },
-
+        #[display("budget.monthlyUsd is not judged: without `teams`, a month has no size.")]
         MonthlyLimitNotJudged,
     }
 }
@@ -76,32 +81,4 @@ pub fn of_all_teams(results: &Results) -> Findings {
         findings.push(Finding::assumption("actualMonthlyUsd", CompareFact::BillsNotScaled { teams: unscaled }));
     }
     findings
-}
-
-impl Display for CompareFact {
-    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
-        match self {
-            Self::ServerOnlyCarried { server } => {
-                write!(f, "{server} is carried and never called. Its callsPerSession would add calls to it.")
-            }
-            Self::UsageOfOptionIgnored { server } => write!(
-                f,
-                "The usage of {server} is ignored, because every option does the first one's work. Its \
-                 callsPerSession would add calls on top."
-            ),
-            Self::BillsNotScaled { teams } => write!(
-                f,
-                "The dollars of {} are those of typical public sessions, and a real team's often differ by as much \
-                 again. Trust the shares, or give actualMonthlyUsd to set the scale.",
-                listed(teams, 5)
-            ),
-            Self::BillCannotBeScaled { team } => write!(
-                f,
-                "The actualMonthlyUsd of {team} is ignored, because its sessions do not finish under the first option."
-            ),
-            Self::MonthlyLimitNotJudged => {
-                f.write_str("budget.monthlyUsd is not judged: without `teams`, a month has no size.")
-            }
-        }
-    }
 }

@@ -1,7 +1,5 @@
 //! What a diff can find that a single scenario cannot.
 
-use std::fmt::{self, Display, Formatter};
-
 use indexmap::IndexSet;
 
 use crate::client::Decision;
@@ -23,10 +21,17 @@ named_enum! {
 facts! {
     pub enum DiffFact {
         /// `new` is None where the limit is gone.
+        #[display("This change also {}.", loosening(key, *old, *new))]
         LimitLoosened { key: String, old: f64, new: Option<f64> },
+        #[display("--fail-on breaking: {} in {}.", quantity(*changes, "breaking change"), listed(tools, 3))]
         BreakingChanges { changes: usize, tools: Vec<String> },
+        #[display("--fail-on flip: {} flips.",
+                  agent.as_ref().map_or("the session's decision".into(), |agent| format!("the decision of agent {agent}")))]
         DecisionFlips { agent: Option<String>, old: Decision, new: Decision },
+        #[display("The new list of {server} is empty, which most often means that the server did not start properly. \
+                   If it is meant to have no tools, take it out of the new scenario.")]
         NewListEmpty { server: String },
+        #[display("The old list of {server} is empty, so no change can count as breaking.")]
         OldListEmpty { server: String },
     }
 }
@@ -90,30 +95,9 @@ fn servers(scenario: &Scenario) -> impl Iterator<Item = &Server> {
     scenario.servers.iter().chain(scenario.agents.iter().flat_map(|agent| &agent.own_servers))
 }
 
-impl Display for DiffFact {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::BreakingChanges { changes, tools } => {
-                write!(f, "--fail-on breaking: {} in {}.", quantity(*changes, "breaking change"), listed(tools, 3))
-            }
-            Self::DecisionFlips { agent: None, .. } => f.write_str("--fail-on flip: the session's decision flips."),
-            Self::DecisionFlips { agent: Some(agent), .. } => {
-                write!(f, "--fail-on flip: the decision of agent {agent} flips.")
-            }
-            Self::NewListEmpty { server } => write!(
-                f,
-                "The new list of {server} is empty, which most often means that the server did not start properly. \
-                 If it is meant to have no tools, take it out of the new scenario."
-            ),
-            Self::LimitLoosened { key, old, new: Some(new) } => {
-                write!(f, "This change also loosens {key}, from {} to {}.", number(*old), number(*new))
-            }
-            Self::LimitLoosened { key, old, new: None } => {
-                write!(f, "This change also removes the limit {key} of {}.", number(*old))
-            }
-            Self::OldListEmpty { server } => {
-                write!(f, "The old list of {server} is empty, so no change can count as breaking.")
-            }
-        }
+fn loosening(key: &str, old: f64, new: Option<f64>) -> String {
+    match new {
+        Some(new) => format!("loosens {key}, from {} to {}", number(old), number(new)),
+        None => format!("removes the limit {key} of {}", number(old)),
     }
 }

@@ -16,8 +16,6 @@ mod split;
 mod tests;
 mod timeline;
 
-use std::fmt;
-
 use indexmap::IndexMap;
 use jiff::civil::Date;
 use rayon::prelude::*;
@@ -48,6 +46,7 @@ const SOURCES_OF_A_COMPACTION: usize = 3;
 
 facts! {
     pub enum ProfileFact {
+        #[display("Left out, as the dates cannot place them: {} with no time.", quantity(*requests, "request"))]
         UndatedRequests { requests: usize },
     }
 }
@@ -322,14 +321,4 @@ fn compactions(account: &Account) -> Vec<Compacted> {
         });
     }
     compactions
-}
-
-impl fmt::Display for ProfileFact {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::UndatedRequests { requests } => {
-                write!(f, "Left out, as the dates cannot place them: {} with no time.", quantity(*requests, "request"))
-            }
-        }
-    }
 }

@@ -6,8 +6,6 @@ mod over;
 mod points;
 mod resize;
 
-use std::fmt;
-
 use serde::Serialize;
 
 pub use axis::{Axis, Value};
@@ -27,6 +25,7 @@ use points::Sweeper;
 
 facts! {
     pub enum SweepFact {
+        #[display("The scenario's own prices apply to every model of the sweep.")]
         OwnPricesForEveryModel,
     }
 }
@@ -103,11 +102,4 @@ pub fn sweep(whole: &Scenario, question: &Question, over: &[Over], progress: &dy
         points_per_row: columns.len(),
         team_count: question.teams.len(),
     })
-}
-
-impl fmt::Display for SweepFact {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self::OwnPricesForEveryModel = self;
-        f.write_str("The scenario's own prices apply to every model of the sweep.")
-    }
 }

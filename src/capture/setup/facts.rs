@@ -1,7 +1,5 @@
 //! What is found in the user's files.
 
-use std::fmt;
-
 use serde::Serialize;
 
 use crate::client::release::Version;
@@ -10,28 +8,63 @@ use crate::units::{grouped, listed, quantity, tokens};
 
 facts! {
     pub enum SetupFact {
+        #[display("Server {server} is left out: {}.", because(*cause))]
         ServerLeftOut { server: String, cause: Exclusion },
+        #[display("The servers of {file} are left out: they are under `servers`, and Claude Code reads `mcpServers`.")]
         ServersUnderWrongKey { file: String },
+        #[display("The mcpServers of {file} are left out: Claude Code reads no servers from settings. Move them to \
+                   .mcp.json.")]
         ServersInSettings { file: String },
+        #[display("Counted, though Claude Code will first ask for your approval: {}.", listed(servers, MOST_NAMES))]
         ServersAwaitApproval { servers: Vec<String> },
+        #[display("Counted from {file}, in a parent folder: {}. Users report that Claude Code reads such a file, and \
+                   its docs do not say; /mcp shows whether yours does.", listed(servers, MOST_NAMES))]
         ServersFromParentFolder { file: String, servers: Vec<String> },
+        #[display("Server {server} in {file} is counted: `disabled` is another client's key. Turn it off with /mcp.")]
         DisabledKeyIgnored { server: String, file: String },
+        #[display("The file has no entry for this folder, so the servers of all its projects are taken.")]
         ServersOfAllProjects,
+        #[display("The file is read as a config of {client}. Reports show what its servers would cost in Claude Code; \
+                   {client} itself is not simulated.")]
         ServersOfAnotherClient { client: &'static str },
+        #[display("Plugin {plugin} is enabled, but its files were not found, so its servers and skills are not \
+                   counted.")]
         PluginNotFound { plugin: String },
+        #[display("A plugin's server is packed in {bundle}, which is not unpacked, so it is not counted.")]
         PluginBundleNotRead { bundle: String },
+        #[display("{file} is not read: Claude Code takes that file only from the folder that it starts in. If you \
+                   start it there, run this command there too.")]
         ParentSettingsNotRead { file: String },
+        #[display("Both {first} and {second} hold managed settings, and both are applied here. Claude Code may use \
+                   only the first; /status shows which.")]
         SeveralManagedSources { first: String, second: String },
+        #[display("`{setting}` in {place} is not modelled: {}.", consequence(*effect))]
         SettingNotModelled { setting: String, place: String, effect: Effect },
+        #[display("A value of `{setting}` in {place} is not understood, and is ignored. Expected: {expected}.")]
         SettingNotUnderstood { setting: String, place: String, expected: &'static str },
+        #[display("`{setting}` is ignored: Claude Code reads it from release {since} on.")]
         SettingNeedsLaterRelease { setting: &'static str, since: Version },
+        #[display("Not counted: {cause}")]
         FileNotCounted { cause: String },
+        #[display("The front matter of {file} passes the limit of {levels} levels or {aliases} aliases, so it is read \
+                   as plain text.")]
         FrontMatterPastLimits { file: String, levels: usize, aliases: usize },
+        #[display("The list of skills is held to {} characters, so the model sees about {dropped} of your {} by name \
+                   only. skillListingBudgetFraction raises that budget.", grouped(*budget_chars as u64),
+                  quantity(*skills, "skill"))]
         SkillDescriptionsDropped { dropped: usize, skills: usize, budget_chars: usize },
+        #[display("The descriptions of all {agents} agents are counted, but only the first {limit} are judged.")]
         AgentsPastLimit { agents: usize, limit: usize },
+        #[display("Your sessions are not used: {cause}")]
         SessionsNotUsed { cause: String },
+        #[display("What your settings leave open (the release, the model, the cache's lifetime) is taken from your \
+                   last session here.")]
         TakenFromLastSession,
+        #[display("{model} is taken to have its 1M window, since your last session here reached {} tokens with it.",
+                  tokens(*context_tokens as f64))]
         LongWindowFromLastSession { model: String, context_tokens: u64 },
+        #[display("The /context output is of {model} with a {} window, and this report is for {report_model} with {}, \
+                   so its sizes may not carry over.", tokens(*window as f64), tokens(*report_window as f64))]
         ContextOfAnotherModel { model: String, window: u64, report_model: String, report_window: u64 },
     }
 }
@@ -64,108 +97,6 @@ pub enum Effect {
 }
 
 const MOST_NAMES: usize = 8;
-
-impl fmt::Display for SetupFact {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::ServerLeftOut { server, cause } => write!(f, "Server {server} is left out: {}.", because(*cause)),
-            Self::ServersUnderWrongKey { file } => write!(
-                f,
-                "The servers of {file} are left out: they are under `servers`, and Claude Code reads `mcpServers`."
-            ),
-            Self::ServersInSettings { file } => write!(
-                f,
-                "The mcpServers of {file} are left out: Claude Code reads no servers from settings. Move them to \
-                 .mcp.json."
-            ),
-            Self::ServersAwaitApproval { servers } => {
-                write!(
-                    f,
-                    "Counted, though Claude Code will first ask for your approval: {}.",
-                    listed(servers, MOST_NAMES)
-                )
-            }
-            Self::ServersFromParentFolder { file, servers } => write!(
-                f,
-                "Counted from {file}, in a parent folder: {}. Users report that Claude Code reads such a file, and \
-                 its docs do not say; /mcp shows whether yours does.",
-                listed(servers, MOST_NAMES)
-            ),
-            Self::DisabledKeyIgnored { server, file } => write!(
-                f,
-                "Server {server} in {file} is counted: `disabled` is another client's key. Turn it off with /mcp."
-            ),
-            Self::ServersOfAllProjects => {
-                write!(f, "The file has no entry for this folder, so the servers of all its projects are taken.")
-            }
-            Self::ServersOfAnotherClient { client } => write!(
-                f,
-                "The file is read as a config of {client}. Reports show what its servers would cost in Claude Code; \
-                 {client} itself is not simulated."
-            ),
-            Self::PluginNotFound { plugin } => write!(
-                f,
-                "Plugin {plugin} is enabled, but its files were not found, so its servers and skills are not counted."
-            ),
-            Self::PluginBundleNotRead { bundle } => {
-                write!(f, "A plugin's server is packed in {bundle}, which is not unpacked, so it is not counted.")
-            }
-            Self::ParentSettingsNotRead { file } => write!(
-                f,
-                "{file} is not read: Claude Code takes that file only from the folder that it starts in. If you start \
-                 it there, run this command there too."
-            ),
-            Self::SeveralManagedSources { first, second } => write!(
-                f,
-                "Both {first} and {second} hold managed settings, and both are applied here. Claude Code may use only \
-                 the first; /status shows which."
-            ),
-            Self::SettingNotModelled { setting, place, effect } => {
-                write!(f, "`{setting}` in {place} is not modelled: {}.", consequence(*effect))
-            }
-            Self::SettingNotUnderstood { setting, place, expected } => {
-                write!(f, "A value of `{setting}` in {place} is not understood, and is ignored. Expected: {expected}.")
-            }
-            Self::SettingNeedsLaterRelease { setting, since } => {
-                write!(f, "`{setting}` is ignored: Claude Code reads it from release {since} on.")
-            }
-            Self::FileNotCounted { cause } => write!(f, "Not counted: {cause}"),
-            Self::FrontMatterPastLimits { file, levels, aliases } => write!(
-                f,
-                "The front matter of {file} passes the limit of {levels} levels or {aliases} aliases, so it is read as \
-                 plain text."
-            ),
-            Self::SkillDescriptionsDropped { dropped, skills, budget_chars } => write!(
-                f,
-                "The list of skills is held to {} characters, so the model sees about {dropped} of your {} by name \
-                 only. skillListingBudgetFraction raises that budget.",
-                grouped(*budget_chars as u64),
-                quantity(*skills, "skill")
-            ),
-            Self::AgentsPastLimit { agents, limit } => {
-                write!(f, "The descriptions of all {agents} agents are counted, but only the first {limit} are judged.")
-            }
-            Self::SessionsNotUsed { cause } => write!(f, "Your sessions are not used: {cause}"),
-            Self::TakenFromLastSession => write!(
-                f,
-                "What your settings leave open (the release, the model, the cache's lifetime) is taken from your last \
-                 session here."
-            ),
-            Self::LongWindowFromLastSession { model, context_tokens } => write!(
-                f,
-                "{model} is taken to have its 1M window, since your last session here reached {} tokens with it.",
-                tokens(*context_tokens as f64)
-            ),
-            Self::ContextOfAnotherModel { model, window, report_model, report_window } => write!(
-                f,
-                "The /context output is of {model} with a {} window, and this report is for {report_model} with {}, so \
-                 its sizes may not carry over.",
-                tokens(*window as f64),
-                tokens(*report_window as f64)
-            ),
-        }
-    }
-}
 
 fn because(cause: Exclusion) -> &'static str {
     match cause {

@@ -26,9 +26,9 @@ pub fn plan(plan: &Plan, detail: Detail) -> Document {
     if !plan.keep_current {
         paste::add(&mut document, &plan.paste);
     }
-    let is_said = |advice: &Advice| {
-        !plan.keep_current && advice.settings.is_some() && advice.settings == plan.paste.settings_json
-    };
+    let pasted = [&plan.paste.settings_json, &plan.paste.mcp_json];
+    let is_said =
+        |advice: &Advice| !plan.keep_current && advice.settings.is_some() && pasted.contains(&&advice.settings);
     if !plan.advice.iter().all(is_said) {
         document.heading("Advice on cost, with each change made alone");
         advice::add(&mut document, &plan.advice, ".claude/settings.json");

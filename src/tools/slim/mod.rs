@@ -11,7 +11,6 @@ mod tests;
 mod unions;
 
 use std::cmp::Reverse;
-use std::fmt;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
@@ -38,6 +37,9 @@ use suggest::Repeats;
 
 facts! {
     pub enum SlimFact {
+        #[display("No edit was made to {}. Only an object schema whose references are pointers to its own subschemas \
+                   can be edited safely; anchors, other documents and an inner $id are not followed.",
+                  listed(tools, 3))]
         ReferencesNotFollowed { tools: Vec<String> },
     }
 }
@@ -213,16 +215,4 @@ fn by_cause<Kind: Copy + Eq + Hash>(savings: &[Saving<Kind>]) -> Vec<Cause<Kind>
     }
     causes.sort_by_cached_key(|_, cause| Reverse(cause.tokens));
     causes.into_values().collect()
-}
-
-impl fmt::Display for SlimFact {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self::ReferencesNotFollowed { tools } = self;
-        write!(
-            f,
-            "No edit was made to {}. Only an object schema whose references are pointers to its own subschemas \
-             can be edited safely; anchors, other documents and an inner $id are not followed.",
-            listed(tools, 3)
-        )
-    }
 }

@@ -1,7 +1,6 @@
 //! What a reader should know about sessions that were replayed.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
 use super::history::History;
 use super::inference::{Guess, model_of};
@@ -13,13 +12,29 @@ use crate::units::{grouped, listed, quantity};
 
 facts! {
     pub enum ReplayFact {
+        #[display("A transcript holds no definitions, so tool sizes are estimated. A scenario from `ctxbudget \
+                   capture` has the real ones.")]
         ToolSizesEstimated,
+        #[display("In {}, only the tools that were used are known, so the difference between modes is too small.",
+                  quantity(*sessions, "session"))]
         OnlyUsedToolsKnown { sessions: usize },
+        #[display("Left out of the comparison: {} whose session is in none of the files.",
+                  quantity(*subagents, "subagent"))]
         SubagentsWithoutSession { subagents: usize },
+        #[display("No session had the server `{server}`, so nothing changes.")]
         ServerInNoSession { server: String },
+        #[display("The scenario lacks {}, which your sessions called. Those sessions keep what they had.",
+                  listed(servers, 3))]
         CalledServersKept { servers: Vec<String> },
+        #[display("The transcripts call {} that their servers no longer have ({}). Those calls are replayed with no \
+                   definition and no search.", quantity(tools.len(), "MCP tool"), listed(tools, 3))]
         RecordedToolsUnknown { tools: Vec<String> },
+        #[display("The model is set to {model}, so that also prices {} that ran on another.",
+                  quantity(*sessions, "session"))]
         RecordedModelsReplaced { model: String, sessions: usize },
+        #[display("The startup context is set to match your own first requests, in the latest {}: {} tokens {} than \
+                   it would otherwise be.", quantity(*sessions, "session"), grouped(offset_tokens.unsigned_abs()),
+                  if *offset_tokens < 0 { "smaller" } else { "larger" })]
         StartupFromTranscripts { sessions: usize, offset_tokens: i32 },
     }
 }
@@ -80,53 +95,4 @@ pub fn of_scenario(history: &History, stated: &Scenario) -> Findings {
         findings.extend((sessions > 0).then(|| Finding::assumption("model", fact)));
     }
     findings
-}
-
-impl fmt::Display for ReplayFact {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::ToolSizesEstimated => f.write_str(
-                "A transcript holds no definitions, so tool sizes are estimated. A scenario from `ctxbudget capture` \
-                 has the real ones.",
-            ),
-            Self::OnlyUsedToolsKnown { sessions } => write!(
-                f,
-                "In {}, only the tools that were used are known, so the difference between modes is too small.",
-                quantity(*sessions, "session")
-            ),
-            Self::SubagentsWithoutSession { subagents } => write!(
-                f,
-                "Left out of the comparison: {} whose session is in none of the files.",
-                quantity(*subagents, "subagent")
-            ),
-            Self::ServerInNoSession { server } => {
-                write!(f, "No session had the server `{server}`, so nothing changes.")
-            }
-            Self::CalledServersKept { servers } => write!(
-                f,
-                "The scenario lacks {}, which your sessions called. Those sessions keep what they had.",
-                listed(servers, 3)
-            ),
-            Self::RecordedToolsUnknown { tools } => write!(
-                f,
-                "The transcripts call {} that their servers no longer have ({}). Those calls are replayed with no \
-                 definition and no search.",
-                quantity(tools.len(), "MCP tool"),
-                listed(tools, 3)
-            ),
-            Self::RecordedModelsReplaced { model, sessions } => write!(
-                f,
-                "The model is set to {model}, so that also prices {} that ran on another.",
-                quantity(*sessions, "session")
-            ),
-            Self::StartupFromTranscripts { sessions, offset_tokens } => write!(
-                f,
-                "The startup context is set to match your own first requests, in the latest {}: {} tokens {} than it \
-                 would otherwise be.",
-                quantity(*sessions, "session"),
-                grouped(offset_tokens.unsigned_abs()),
-                if *offset_tokens < 0 { "smaller" } else { "larger" }
-            ),
-        }
-    }
 }
