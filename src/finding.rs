@@ -49,7 +49,7 @@ pub enum Severity {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Place {
+pub enum FoundIn {
     Team,
     Option,
     Agent,
@@ -61,7 +61,7 @@ pub struct Finding {
     severity: Severity,
     subject: String,
     /// Where it was found, from the outside in. Empty for the session itself.
-    places: Vec<(Place, String)>,
+    places: Vec<(FoundIn, String)>,
     fact: Arc<dyn Fact>,
 }
 
@@ -91,10 +91,10 @@ impl Finding {
     }
 
     pub(crate) fn in_agent(self, agent: &str) -> Self {
-        self.within(Place::Agent, agent)
+        self.within(FoundIn::Agent, agent)
     }
 
-    pub(crate) fn within(mut self, place: Place, name: &str) -> Self {
+    pub(crate) fn within(mut self, place: FoundIn, name: &str) -> Self {
         self.places.insert(0, (place, name.to_owned()));
         self
     }
@@ -183,7 +183,7 @@ impl Findings {
         let mut all = common.clone();
         for (team, findings) in teams {
             all.extend(
-                findings.clone().beyond(&common).map(|finding| finding.within(Place::Team, team.unwrap_or_default())),
+                findings.clone().beyond(&common).map(|finding| finding.within(FoundIn::Team, team.unwrap_or_default())),
             );
         }
         all
@@ -223,15 +223,15 @@ impl fmt::Display for Finding {
         let mut places = self.places.iter();
         if let Some((place, name)) = places.next() {
             match place {
-                Place::Team => write!(f, "Team {name}")?,
-                Place::Option => write!(f, "With “{name}”")?,
-                Place::Agent => write!(f, "Agent {name}")?,
+                FoundIn::Team => write!(f, "Team {name}")?,
+                FoundIn::Option => write!(f, "With “{name}”")?,
+                FoundIn::Agent => write!(f, "Agent {name}")?,
             }
             for (place, name) in places {
                 match place {
-                    Place::Team => write!(f, ", team {name}")?,
-                    Place::Option => write!(f, ", with “{name}”")?,
-                    Place::Agent => write!(f, ", agent {name}")?,
+                    FoundIn::Team => write!(f, ", team {name}")?,
+                    FoundIn::Option => write!(f, ", with “{name}”")?,
+                    FoundIn::Agent => write!(f, ", agent {name}")?,
                 }
             }
             f.write_str(": ")?;

@@ -3,18 +3,18 @@
 use std::path::Path;
 
 use crate::answers::{check, compare, replay};
-use crate::capture::setup::context_report::ContextReport;
-use crate::capture::setup::front_matter::FrontMatter;
-use crate::capture::setup::{Flags, Machine, Setup};
 use crate::catalog::{self, Partial};
+use crate::claude_code::config::context_report::ContextReport;
+use crate::claude_code::config::front_matter::FrontMatter;
+use crate::claude_code::config::{ClientConfig, Flags, Machine};
+use crate::claude_code::transcript::{self, Interner, Recordings};
 use crate::compare::{Depth, Question, Study};
-use crate::loadout::Loadout;
 use crate::report::format::{html, markdown, terminal};
 use crate::report::views::{self, Detail};
-use crate::scenario::{Draft, Patch, Scenario};
+use crate::scenario::{Patch, Scenario, ScenarioDraft};
+use crate::setup::SizedSetup;
 use crate::tokens::{Counter, Generation};
 use crate::tools::{search, slim};
-use crate::transcript::{self, Names, Recordings};
 use crate::workload::Workload;
 use crate::{Mode, sim, workload};
 
@@ -52,48 +52,48 @@ pub fn load_catalog(text: &str) -> usize {
 /// Gives `measure` a function that ranks a query on a kept index, and one that loads the tools first.
 /// Each returns its number of matches.
 pub fn with_search(scenario: &Scenario, measure: impl FnOnce(&dyn Fn(&str) -> usize, &dyn Fn(&str) -> usize)) {
-    let kept = Loadout::new(scenario);
+    let kept = SizedSetup::new(scenario);
     let afresh = |query: &str| {
         let mut scenario = scenario.clone();
-        scenario.memo = std::sync::Arc::default();
-        Loadout::new(&scenario).search_index().rank(query).len()
+        scenario.size_cache = std::sync::Arc::default();
+        SizedSetup::new(&scenario).search_index().rank(query).len()
     };
     measure(&|query| kept.search_index().rank(query).len(), &afresh);
 }
 
 /// Searches for each tool by its own name, and returns how many it tried.
 pub fn search_own_names(scenario: &Scenario) -> usize {
-    search::search(scenario, &search::Question::OwnNames).map_or(0, |searched| searched.checked)
+    search::search(scenario, &search::SearchQuestion::OwnNames).map_or(0, |searched| searched.checked)
 }
 
 /// The tokens of a catalog once it is slimmed, or 0 if it cannot be read.
 pub fn slim_catalog(text: &str) -> u64 {
-    slim::slim(Path::new(NO_FILE), text, &slim::Options::default()).map_or(0, |slimmed| slimmed.tokens.new)
+    slim::slim(Path::new(NO_FILE), text, &slim::SlimOptions::default()).map_or(0, |slimmed| slimmed.tokens.new)
 }
 
 /// Gives `measure` a function that generates the scenario's sessions, and one that runs them with search
 /// on. Each works on one thread, and returns its number of requests.
 pub fn with_sessions(scenario: &Scenario, measure: impl FnOnce(&dyn Fn() -> u64, &dyn Fn() -> u64)) {
-    let loadout = Loadout::new(scenario);
-    let workload = Workload::new(scenario, &loadout).expect("a valid workload");
+    let sized = SizedSetup::new(scenario);
+    let workload = Workload::new(scenario, &sized).expect("a valid workload");
     let all = || (0..workload.about.sessions).map(|number| workload.session(number));
-    let (sessions, layout) = (all().collect::<Vec<_>>(), loadout.layout(Mode::True));
+    let (sessions, startup) = (all().collect::<Vec<_>>(), sized.startup(Mode::True));
     let requests = |session: &workload::session::Session| {
         session.steps.iter().filter(|step| matches!(step, workload::session::Step::Request(_))).count() as u64
     };
     measure(&|| all().map(|session| requests(&session)).sum(), &|| {
-        sessions.iter().map(|session| u64::from(sim::run(&layout, session).requests)).sum()
+        sessions.iter().map(|session| u64::from(sim::run(&startup, session).requests)).sum()
     });
 }
 
 /// The number of requests in a transcript.
 pub fn read_transcript(bytes: &[u8]) -> usize {
-    transcript::read(Path::new(NO_FILE), bytes, &Names::default()).map_or(0, |recording| recording.turns.len())
+    transcript::read(Path::new(NO_FILE), bytes, &Interner::default()).map_or(0, |recording| recording.turns.len())
 }
 
 /// Reads, replays and fits a transcript.
 pub fn exercise_transcript(bytes: &[u8]) {
-    let recording = transcript::read(Path::new(NO_FILE), bytes, &Names::default())
+    let recording = transcript::read(Path::new(NO_FILE), bytes, &Interner::default())
         .ok()
         .filter(|recording| !recording.turns.is_empty());
     if let Some(recording) = recording {
@@ -111,7 +111,7 @@ pub fn exercise_transcript(bytes: &[u8]) {
 
 /// Reads a scenario, checks it, and if it is small, compares modes and renders the result. It opens no file.
 pub fn exercise_scenario(text: &str) {
-    let Ok(mut draft) = Draft::parse(Path::new(NO_FILE), text, None) else { return };
+    let Ok(mut draft) = ScenarioDraft::parse(Path::new(NO_FILE), text, None) else { return };
     draft.file.tokenizer = None;
     let names_files = draft.file.paths().next().is_some();
     let Some(scenario) = (!names_files).then(|| Scenario::resolve(draft).ok()).flatten() else { return };
@@ -121,7 +121,7 @@ pub fn exercise_scenario(text: &str) {
 
     let Ok(scenario) = scenario.patched(&Patch::setting(&["workload", "sessions"], 2)) else { return };
     let is_short =
-        Workload::new(&scenario, &Loadout::new(&scenario)).is_ok_and(|workload| workload.mean_requests() < 500.0);
+        Workload::new(&scenario, &SizedSetup::new(&scenario)).is_ok_and(|workload| workload.mean_requests() < 500.0);
     let checked = || check::check(&Study::new(&scenario, &Question::of_one(&scenario, None))?);
     if let Some(Ok(check)) = is_short.then(checked) {
         markdown::render(&views::check::check(&check, Detail::Full));
@@ -147,7 +147,7 @@ pub fn exercise_small_parsers(text: &str) {
         variables,
     };
     if let (Ok(setup), Ok(serde_json::Value::Object(mut entry))) =
-        (Setup::read(machine, &Flags::default()), serde_json::from_str(text))
+        (ClientConfig::read(machine, &Flags::default()), serde_json::from_str(text))
     {
         entry.shift_remove("envFile");
         drop(setup.typed_entry("server", &entry.into()));
@@ -157,7 +157,7 @@ pub fn exercise_small_parsers(text: &str) {
     drop((
         text.parse::<Mode>(),
         text.parse::<crate::answers::sweep::Over>(),
-        text.parse::<crate::client::release::Version>(),
+        text.parse::<crate::claude_code::client::release::Version>(),
     ));
-    crate::client::models::Model::find(text, "claude-opus-5");
+    crate::claude_code::client::models::Model::find(text, "claude-opus-5");
 }

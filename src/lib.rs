@@ -36,29 +36,30 @@ mod bench;
 #[cfg(feature = "cli")]
 mod capture;
 mod catalog;
+mod claude_code;
 #[cfg(feature = "cli")]
 mod cli;
-mod client;
 mod compare;
 mod error;
 mod files;
 mod finding;
 mod json;
 mod limits;
-mod loadout;
+#[cfg(feature = "cli")]
+mod mcp;
 mod progress;
 #[cfg(feature = "cli")]
 mod report;
 mod scenario;
 #[cfg(feature = "cli")]
 mod serve;
+mod setup;
 mod sim;
 mod stats;
 #[cfg(feature = "cli")]
 mod system;
 mod tokens;
 mod tools;
-mod transcript;
 mod units;
 mod workload;
 
@@ -67,11 +68,11 @@ mod workload;
 pub mod internals;
 
 pub use api::{Check, Comparison, Count, check, compare, compare_options, count, count_tools};
+pub use claude_code::client::{Decision, Mode};
 /// The binary's entry point. It is no part of the library's API.
 #[doc(hidden)]
 #[cfg(feature = "cli")]
 pub use cli::main as cli_main;
-pub use client::{Decision, Mode};
 pub use error::{Error, Result};
 pub use finding::{Finding, Severity};
 pub use scenario::Scenario;

@@ -1,5 +1,6 @@
 //! Figures as people read them, rounded to the precision that the model has.
 
+use std::borrow::Cow;
 /// `1,234,567`.
 pub fn grouped(n: impl Into<u64>) -> String {
     let digits = n.into().to_string();
@@ -113,6 +114,22 @@ fn minus(n: f64) -> &'static str {
 /// `12% less`.
 pub fn less_or_more(change: f64) -> String {
     format!("{} {}", percent(change.abs()), if change <= 0.0 { "less" } else { "more" })
+}
+
+/// One line of text that cannot move a terminal's cursor, reverse what follows it, or make XML invalid.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |c: char| {
+        c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}')
+    };
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    let replace = |c: char| match c {
+        c if !is_unsafe(c) => c,
+        c if c.is_whitespace() => ' ',
+        _ => '\u{FFFD}',
+    };
+    text.chars().map(replace).collect()
 }
 
 #[cfg(test)]

@@ -3,14 +3,14 @@
 use super::deny;
 use super::proposal::Proposal;
 use super::search::PinSearch;
-use super::usage::Usage;
-use crate::client::decision::Gateway;
-use crate::client::tariff::CacheTtl;
-use crate::client::{Decision, Mode, Role};
+use super::usage::CallCounts;
+use crate::claude_code::client::decision::Gateway;
+use crate::claude_code::client::tariff::CacheTtl;
+use crate::claude_code::client::{Decision, Mode, Role};
+use crate::claude_code::transcript::Recording;
 use crate::compare::{DEFAULT_MODES, Metric, OptionSet, Sessions, Study};
 use crate::error::Result;
 use crate::progress::Progress;
-use crate::transcript::Recording;
 use crate::workload::replay::History;
 
 /// The size from which the client itself warns of a large result.
@@ -24,7 +24,7 @@ const LARGEST_RESERVE: u64 = 45_000;
 pub fn propose(study: &Study, progress: &dyn Progress) -> Result<Vec<Proposal>> {
     let lead = &study.teams[study.fullest_team()];
     let sessions = Sessions::new(lead)?;
-    let usage = Usage::of(lead, &sessions);
+    let usage = CallCounts::of(lead, &sessions);
     let mut proposals: Vec<Proposal> = modes(study).into_iter().map(|mode| Proposal::Mode { mode }).collect();
     proposals.extend(pins(lead, &sessions, &usage, progress));
     proposals.extend(deny::propose(study, &usage)?);
@@ -44,14 +44,14 @@ pub fn modes(study: &Study) -> Vec<Mode> {
     for present in study.teams.iter().map(OptionSet::first) {
         modes.extend(present.scenario().settings.env.names_a_gateway().then_some(Mode::Unset));
         // With agents, auto:N can load up front for one window and defer for a smaller one.
-        let layout = present.layout();
-        let flips = layout.contexts().filter_map(|(_, own)| own.loadout.client.conditions.flip_percent(own.counted()));
-        modes.extend(flips.filter(|_| !layout.agents.is_empty()).map(Mode::AutoAt));
+        let startup = present.startup();
+        let flips = startup.contexts().filter_map(|(_, own)| own.sized.client.conditions.flip_percent(own.counted()));
+        modes.extend(flips.filter(|_| !startup.agents.is_empty()).map(Mode::AutoAt));
     }
     modes.into_iter().collect()
 }
 
-fn pins(options: &OptionSet, sessions: &Sessions, usage: &Usage, progress: &dyn Progress) -> Option<Proposal> {
+fn pins(options: &OptionSet, sessions: &Sessions, usage: &CallCounts, progress: &dyn Progress) -> Option<Proposal> {
     let (present, scenario) = (options.first(), options.first().scenario());
     let states_use = scenario
         .draft
@@ -62,21 +62,21 @@ fn pins(options: &OptionSet, sessions: &Sessions, usage: &Usage, progress: &dyn 
         .any(|(_, server)| server.usage.is_some() || server.calls_per_session.is_some());
     let knows_calls = states_use || !scenario.workload.is_generated();
     let has_a_choice =
-        usage.loadout.servers.iter().any(|server| server.always_load || knows_calls && usage.calls_to(server) > 0);
-    if present.layout().decision() != Decision::Deferred || !has_a_choice {
+        usage.sized.servers.iter().any(|server| server.always_load || knows_calls && usage.calls_to(server) > 0);
+    if present.startup().decision() != Decision::Deferred || !has_a_choice {
         return None;
     }
     PinSearch::new(options, sessions, usage, Metric::CostUsd, progress).in_present_mode(knows_calls)
 }
 
 pub fn gateway(options: &OptionSet) -> Option<Proposal> {
-    let is_known_to_reject = options.first().loadout().client.conditions.gateway == Gateway::Rejects;
+    let is_known_to_reject = options.first().sized().client.conditions.gateway == Gateway::Rejects;
     (is_known_to_reject || options.gateway_is_in_doubt(options.first()))
         .then_some(Proposal::Gateway { is_known_to_reject })
 }
 
 fn cache_lifetimes(options: &OptionSet, history: &History) -> Vec<Proposal> {
-    let (scenario, client) = (options.first().scenario(), &options.first().loadout().client);
+    let (scenario, client) = (options.first().scenario(), &options.first().sized().client);
     let is_stated = scenario.draft.states(crate::scenario::RecordedKey::CacheLifetime)
         || scenario.settings.env.sets_cache_lifetime(Role::Session);
     let is_in_force = |lifetime: CacheTtl| {

@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 
 use super::proposal::Proposal;
-use super::usage::Usage;
-use crate::client::Decision;
-use crate::client::definitions::{sanitise, server_of, server_prefix};
+use super::usage::CallCounts;
+use crate::claude_code::client::Decision;
+use crate::claude_code::client::definitions::{sanitise, server_of, server_prefix};
 use crate::compare::{ResolvedOption, Sessions, Study};
 use crate::error::Result;
 use crate::limits;
-use crate::loadout::Tool;
+use crate::setup::SizedTool;
 
 /// Single tools get a rule only among the heaviest, so that the list stays fit to paste.
 const MOST_TOOL_RULES: usize = 20;
@@ -19,12 +19,12 @@ const FEWEST_TOKENS_PER_RULE: u64 = 100;
 const FEWEST_SESSIONS_OFFERED: usize = 5;
 
 /// The rules that suit every team's first option. `usage` is the fullest team's.
-pub fn propose(study: &Study, usage: &Usage) -> Result<Option<Proposal>> {
+pub fn propose(study: &Study, usage: &CallCounts) -> Result<Option<Proposal>> {
     let lead = study.fullest_team();
     let mut rules = rules(study.teams[lead].first(), usage);
     for (_, options) in study.teams.iter().enumerate().filter(|(team, _)| *team != lead) {
         if !rules.is_empty() {
-            let own = self::rules(options.first(), &Usage::of(options, &Sessions::new(options)?));
+            let own = self::rules(options.first(), &CallCounts::of(options, &Sessions::new(options)?));
             rules.retain(|rule| own.contains(rule));
         }
     }
@@ -33,12 +33,12 @@ pub fn propose(study: &Study, usage: &Usage) -> Result<Option<Proposal>> {
     Ok((!rules.is_empty() && has_room).then_some(Proposal::Deny { rules }))
 }
 
-fn rules(option: &ResolvedOption, usage: &Usage) -> Vec<String> {
-    let (scenario, layout, is_generated) = (&usage.scenario, usage.layout(), usage.scenario.workload.is_generated());
-    let had_its_chance = |tool: &Tool| {
+fn rules(option: &ResolvedOption, usage: &CallCounts) -> Vec<String> {
+    let (scenario, startup, is_generated) = (&usage.scenario, usage.startup(), usage.scenario.workload.is_generated());
+    let had_its_chance = |tool: &SizedTool| {
         usage.inventory.is_none_or(|known| known.sessions_with_tool(&tool.name) >= FEWEST_SESSIONS_OFFERED)
     };
-    let loads_at_startup = |tool: &Tool| layout.decision() == Decision::Upfront || layout.is_pinned(tool);
+    let loads_at_startup = |tool: &SizedTool| startup.decision() == Decision::Upfront || startup.is_pinned(tool);
     // A server that the latest sessions no longer have is gone already.
     let latest = option.replayer().filter(|_| !scenario.draft.lists_servers).map(|replayer| {
         let tools = replayer.history.latest().flat_map(|session| session.listed_tools());
@@ -46,7 +46,7 @@ fn rules(option: &ResolvedOption, usage: &Usage) -> Vec<String> {
     });
 
     let (mut rules, mut single_tools) = (Vec::new(), Vec::new());
-    for (place, (server, entry)) in usage.loadout.servers.iter().zip(&scenario.servers).enumerate() {
+    for (place, (server, entry)) in usage.sized.servers.iter().zip(&scenario.servers).enumerate() {
         // Generated sessions can miss a server by chance, so only the scenario can say that it is unused.
         let may_be_called = is_generated && entry.usage > 0.0 || entry.calls_per_session > 0.0;
         let is_there = match &latest {
@@ -61,12 +61,13 @@ fn rules(option: &ResolvedOption, usage: &Usage) -> Vec<String> {
         let is_called =
             usage.calls_to(server) > 0 || usage.inventory.is_some_and(|known| known.is_called(&server.name));
         if was_offered && !is_called && !usage.uncalled(server).any(|tool| an_agent_names(usage, tool)) {
-            let frees = layout.server_sums(place).at_startup(layout.decision());
+            let frees = startup.server_sums(place).at_startup(startup.decision());
             let is_worth_it = frees >= FEWEST_TOKENS_PER_RULE && usage.uncalled(server).next().is_some();
             rules.extend(is_worth_it.then(|| server_prefix(&server.name)));
         } else if !is_generated && entry.via.is_none() {
-            let is_heavy = |tool: &&Tool| loads_at_startup(tool) && u64::from(tool.upfront) >= FEWEST_TOKENS_PER_RULE;
-            let is_dispensable = |tool: &&Tool| had_its_chance(tool) && !an_agent_names(usage, tool);
+            let is_heavy =
+                |tool: &&SizedTool| loads_at_startup(tool) && u64::from(tool.upfront) >= FEWEST_TOKENS_PER_RULE;
+            let is_dispensable = |tool: &&SizedTool| had_its_chance(tool) && !an_agent_names(usage, tool);
             single_tools.extend(usage.uncalled(server).filter(is_heavy).filter(is_dispensable));
         }
     }
@@ -76,10 +77,10 @@ fn rules(option: &ResolvedOption, usage: &Usage) -> Vec<String> {
 }
 
 /// An agent that lists a tool, or has it from a server of its own, is there to use it, however rarely it runs.
-fn an_agent_names(usage: &Usage, tool: &Tool) -> bool {
-    let agents = usage.scenario.agents.iter().zip(&usage.loadout.agents);
+fn an_agent_names(usage: &CallCounts, tool: &SizedTool) -> bool {
+    let agents = usage.scenario.agents.iter().zip(&usage.sized.agents);
     agents.into_iter().any(|(entry, agent)| {
-        let Some((own, id)) = agent.loadout.as_ref().and_then(|own| Some((own, own.find(&tool.name)?))) else {
+        let Some((own, id)) = agent.sized.as_ref().and_then(|own| Some((own, own.find(&tool.name)?))) else {
             return false;
         };
         let server = own.tool(id).server.map(|server| &own.servers[server].name);

@@ -17,4 +17,4 @@ pub use headroom::{Headroom, Room, headroom};
 pub use proposal::Proposal;
 pub use recommendation::{DenyRules, Recommendation, recommend};
 pub use settings_change::SettingsChange;
-pub use usage::{ServerUse, ToolUse, Usage};
+pub use usage::{CallCounts, ServerUse, ToolUse};

@@ -5,12 +5,12 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::client::Mode;
-use crate::client::definitions::server_of;
-use crate::client::env::RESULT_CAP_VARIABLE;
-use crate::client::tariff::CacheTtl;
+use crate::claude_code::client::Mode;
+use crate::claude_code::client::definitions::server_of;
+use crate::claude_code::client::env::RESULT_CAP_VARIABLE;
+use crate::claude_code::client::tariff::CacheTtl;
 use crate::compare::Variation;
-use crate::scenario::{Draft, Patch};
+use crate::scenario::{Patch, ScenarioDraft};
 use crate::units::{excerpt, listed, tokens};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -58,7 +58,7 @@ impl Proposal {
     }
 
     /// The change to one setup. Teams differ in their servers, their rules and their gateways.
-    pub fn patch(&self, setup: &Draft) -> Patch {
+    pub fn patch(&self, setup: &ScenarioDraft) -> Patch {
         let variable = |name: &str, value: u32| Patch::setting(&["env", name], value.to_string());
         match self {
             Self::Mode { mode } => Patch::mode(*mode),
@@ -88,14 +88,14 @@ impl Proposal {
     }
 
     /// Several proposals as one option.
-    pub fn variation(proposals: &[Self], setup: &Draft) -> Variation {
+    pub fn variation(proposals: &[Self], setup: &ScenarioDraft) -> Variation {
         match proposals {
             [Self::Mode { mode }] => Variation::Mode(*mode),
             _ => Variation::Patch(Self::patch_of_all(proposals, setup)),
         }
     }
 
-    pub fn patch_of_all(proposals: &[Self], setup: &Draft) -> Patch {
+    pub fn patch_of_all(proposals: &[Self], setup: &ScenarioDraft) -> Patch {
         proposals.iter().fold(Patch::default(), |all, proposal| all.and(&proposal.patch(setup)))
     }
 }

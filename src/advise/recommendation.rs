@@ -5,9 +5,9 @@ use serde::Serialize;
 use super::advice::Advice;
 use super::proposal::Proposal;
 use super::search::PinSearch;
-use super::usage::Usage;
+use super::usage::CallCounts;
 use super::{advisers, deny};
-use crate::client::Mode;
+use crate::claude_code::client::Mode;
 use crate::compare::{Depth, Metric, ResolvedOption, Results, Sample, Sessions, Study, Variation};
 use crate::error::Result;
 use crate::progress::Progress;
@@ -45,7 +45,7 @@ pub fn recommend(study: &Study, metric: Metric, advice: &[Advice], progress: &dy
 
     let lead = &present.teams[present.fullest_team()];
     let sessions = Sessions::new(lead)?;
-    let usage = Usage::of(lead, &sessions);
+    let usage = CallCounts::of(lead, &sessions);
     let mut candidates = vec![Vec::new()];
     let mut add = |changes: Vec<Proposal>| {
         if !candidates.contains(&changes) {
@@ -90,7 +90,9 @@ impl Recommendation {
     pub fn deny_rules(&self) -> Result<Option<DenyRules>> {
         let study = self.as_study()?;
         let lead = &study.teams[study.fullest_team()];
-        let Some(proposal) = deny::propose(&study, &Usage::of(lead, &Sessions::new(lead)?))? else { return Ok(None) };
+        let Some(proposal) = deny::propose(&study, &CallCounts::of(lead, &Sessions::new(lead)?))? else {
+            return Ok(None);
+        };
         let denying = study.varied(|present| vec![Variation::Patch(proposal.patch(&present.scenario().draft))])?;
         let results = Results::of(denying, Depth::AnswerOnly, &())?;
         let (Proposal::Deny { rules }, Some(1)) = (proposal, results.judge(None).winner) else { return Ok(None) };

@@ -4,13 +4,13 @@ use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use super::proposal::Proposal;
-use super::usage::Usage;
-use crate::client::{Decision, Mode};
+use super::usage::CallCounts;
+use crate::claude_code::client::{Decision, Mode};
 use crate::compare::judge::too_many_stop;
 use crate::compare::{Breach, KeptSessions, Metric, OptionSet, Sample, Sessions, Status, budget, refuse_if_too_long};
 use crate::error::Result;
-use crate::loadout::{Layout, Loadout, Server};
 use crate::progress::Progress;
+use crate::setup::{SizedServer, SizedSetup, StartupContext};
 use crate::sim::Outcome;
 
 /// Up to this many candidate servers, every subset is tried.
@@ -38,7 +38,7 @@ struct SampleScore {
 pub struct PinSearch<'a> {
     options: &'a OptionSet,
     sample: KeptSessions<'a>,
-    usage: &'a Usage<'a>,
+    usage: &'a CallCounts<'a>,
     metric: Metric,
     progress: &'a dyn Progress,
     scores: HashMap<PinChoice, SampleScore>,
@@ -58,7 +58,7 @@ impl<'a> PinSearch<'a> {
     pub fn new(
         options: &'a OptionSet,
         sessions: &'a Sessions,
-        usage: &'a Usage,
+        usage: &'a CallCounts,
         metric: Metric,
         progress: &'a dyn Progress,
     ) -> Self {
@@ -102,7 +102,7 @@ impl<'a> PinSearch<'a> {
             .collect();
         let always_defers = |choice: &&PinChoice| {
             let mode = choice.mode.unwrap_or(present.mode());
-            mode.percent().is_none() && present.loadout().layout(mode).decision() == Decision::Deferred
+            mode.percent().is_none() && present.sized().startup(mode).decision() == Decision::Deferred
         };
         let mut choices = vec![self.best_of(all.clone())];
         if all.iter().any(|choice| always_defers(&choice)) {
@@ -115,18 +115,18 @@ impl<'a> PinSearch<'a> {
     }
 
     fn present(&self) -> PinChoice {
-        PinChoice { mode: None, pins: self.usage.loadout.pins() }
+        PinChoice { mode: None, pins: self.usage.sized.pins() }
     }
 
     /// Only among those whose entry is the user's to edit, which a plugin's or a connector's is not.
-    fn servers_where(&self, holds: impl Fn(&Server) -> bool) -> Vec<usize> {
-        let servers = self.usage.loadout.servers.iter().enumerate();
+    fn servers_where(&self, holds: impl Fn(&SizedServer) -> bool) -> Vec<usize> {
+        let servers = self.usage.sized.servers.iter().enumerate();
         servers.filter(|(_, server)| server.is_editable && holds(server)).map(|(place, _)| place).collect()
     }
 
     fn as_proposals(&self, choice: &PinChoice) -> Vec<Proposal> {
         let changed_to = |is_pinned: bool| {
-            let servers = self.usage.loadout.servers.iter().zip(&choice.pins);
+            let servers = self.usage.sized.servers.iter().zip(&choice.pins);
             let changed = servers.filter(|(server, pinned)| **pinned == is_pinned && server.always_load != is_pinned);
             Vec::from_iter(changed.map(|(server, _)| server.name.clone()))
         };
@@ -175,30 +175,34 @@ impl<'a> PinSearch<'a> {
         self.progress.advance(1);
         let (options, present) = (self.options, self.options.first());
         *self.scores.entry(choice.clone()).or_insert_with(|| {
-            let names = self.usage.loadout.servers.iter().map(|server| &*server.name);
+            let names = self.usage.sized.servers.iter().map(|server| &*server.name);
             let pins: foldhash::HashMap<&str, bool> = names.zip(choice.pins.iter().copied()).collect();
             let mode = choice.mode.or(present.mode_override());
-            let summaries = self.sample.run(|loadout| lay_out(loadout, mode, &pins));
+            let summaries = self.sample.run(|sized| startup_of(sized, mode, &pins));
             let mean = |metric: Metric| {
                 summaries.iter().map(|summary| metric.of(summary)).sum::<f64>() / summaries.len() as f64
             };
             let unfinished = summaries.iter().filter(|summary| summary.outcome != Outcome::Completed).count();
 
-            let (layout, budget) = (lay_out(present.loadout(), mode, &pins), &present.scenario().budget);
-            let mut breaches = budget::breaches(&layout, &options.growth_baseline(present), budget);
+            let (startup, budget) = (startup_of(present.sized(), mode, &pins), &present.scenario().budget);
+            let mut breaches = budget::breaches(&startup, &options.growth_baseline(present), budget);
             if too_many_stop(unfinished as f64 / summaries.len() as f64) {
                 breaches.push(Breach::UnfinishedSessions { unfinished, sessions: summaries.len() });
             }
             breaches.extend(budget::over_session_limit(mean(Metric::CostUsd), budget));
-            let status = Breach::status_of(&breaches, options.risks_gateway(present, &layout));
+            let status = Breach::status_of(&breaches, options.risks_gateway(present, &startup));
             SampleScore { status, unfinished, mean: mean(self.metric) }
         })
     }
 }
 
-fn lay_out<'l>(loadout: &'l Loadout, mode: Option<Mode>, pins: &foldhash::HashMap<&str, bool>) -> Layout<'l> {
-    let pinned = loadout.servers.iter().map(|server| pins.get(&*server.name).copied().unwrap_or(server.always_load));
-    loadout.layout_with(mode.unwrap_or(loadout.client.mode), &Vec::from_iter(pinned))
+fn startup_of<'l>(
+    sized: &'l SizedSetup,
+    mode: Option<Mode>,
+    pins: &foldhash::HashMap<&str, bool>,
+) -> StartupContext<'l> {
+    let pinned = sized.servers.iter().map(|server| pins.get(&*server.name).copied().unwrap_or(server.always_load));
+    sized.startup_with(mode.unwrap_or(sized.client.mode), &Vec::from_iter(pinned))
 }
 
 #[cfg(test)]
@@ -228,7 +232,7 @@ mod tests {
             }).to_string()).unwrap();
             let options = &Study::new(&scenario, &Question::of_one(&scenario, None)).unwrap().teams[0];
             let sessions = Sessions::new(options).unwrap();
-            let usage = Usage::of(options, &sessions);
+            let usage = CallCounts::of(options, &sessions);
             let mut search = PinSearch::new(options, &sessions, &usage, metric, &());
             let (start, every_server) = (search.present(), Vec::from_iter(0..scenario.servers.len()));
             let best = search.exhaustive(&start, &every_server);

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::client::deny::removes_something;
-use crate::client::settings_file::{URL_VARIABLE, pins_json, settings_json};
+use crate::claude_code::client::deny::removes_something;
+use crate::claude_code::client::settings_file::{URL_VARIABLE, pins_json, settings_json};
 use crate::compare::ResolvedOption;
 use crate::scenario::{RecordedKey, Scenario, Server};
 

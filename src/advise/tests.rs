@@ -1,10 +1,10 @@
 use serde_json::json;
 
 use super::*;
-use crate::client::tariff::CacheTtl;
+use crate::claude_code::client::tariff::CacheTtl;
+use crate::claude_code::transcript::{self, Interner, PriceList, Recording, Recordings};
 use crate::compare::{Question, Study};
 use crate::scenario::Scenario;
-use crate::transcript::{self, Names, PriceList, Recording, Recordings};
 
 /// A made-up session on Sonnet 4.6, whose cache works by the rules.
 #[derive(Clone, Copy)]
@@ -54,7 +54,7 @@ fn recording(work: Work) -> Recording {
         cached = context;
     }
     let text: String = lines.iter().map(|line| format!("{line}\n")).collect();
-    transcript::read("project/session.jsonl".as_ref(), text.as_bytes(), &Names::default()).unwrap()
+    transcript::read("project/session.jsonl".as_ref(), text.as_bytes(), &Interner::default()).unwrap()
 }
 
 fn advice(sessions: &[Work]) -> Vec<Advice> {

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 
-use crate::client::{Decision, Mode};
+use crate::claude_code::client::{Decision, Mode};
 use crate::compare::{OptionSet, Sample, Sessions};
-use crate::loadout::{Layout, Loadout, Server, Tool, ToolId};
 use crate::scenario::Scenario;
+use crate::setup::{SizedServer, SizedSetup, SizedTool, StartupContext, ToolId};
 use crate::workload::replay::Inventory;
 
 #[derive(Debug, Clone, Serialize)]
@@ -39,10 +39,10 @@ pub struct ToolUse {
 
 /// How often the sessions of one option call each tool. Subagents' calls count too, since a deny rule would also take
 /// the tool from them.
-pub struct Usage<'o> {
+pub struct CallCounts<'o> {
     /// With recorded sessions, it has every server that any of them has.
     pub scenario: Scenario,
-    pub loadout: Loadout,
+    pub sized: SizedSetup,
     /// None unless the sessions are recorded ones.
     pub inventory: Option<&'o Inventory>,
     mode: Mode,
@@ -51,79 +51,79 @@ pub struct Usage<'o> {
     calls: Vec<u64>,
 }
 
-impl<'o> Usage<'o> {
+impl<'o> CallCounts<'o> {
     /// Of the first option.
     pub fn of(options: &'o OptionSet, sessions: &Sessions) -> Self {
         let option = options.first();
         let scenario =
             option.replayer().map_or_else(|| option.scenario().clone(), |own| own.with_all_servers(option.scenario()));
-        let (loadout, mode) = (Loadout::new(&scenario), option.mode());
+        let (sized, mode) = (SizedSetup::new(&scenario), option.mode());
         if let Some(history) = option.replayer().map(|replayer| &replayer.history) {
-            let calls = loadout.tools.iter().map(|tool| history.inventory().calls_of(&tool.name)).collect();
+            let calls = sized.tools.iter().map(|tool| history.inventory().calls_of(&tool.name)).collect();
             let sessions = history.recordings.sessions.len();
-            return Self { scenario, loadout, inventory: Some(history.inventory()), mode, sessions, calls };
+            return Self { scenario, sized, inventory: Some(history.inventory()), mode, sessions, calls };
         }
-        let (kept, mut calls) = (sessions.keep(0, Sample::Training), vec![0; loadout.tools.len()]);
+        let (kept, mut calls) = (sessions.keep(0, Sample::Training), vec![0; sized.tools.len()]);
         for session in &kept.synthetic {
             session.needs.iter().for_each(|need| calls[need.tool as usize] += 1);
             for delegation in &session.delegations {
-                let own = loadout.agents[delegation.agent].loadout.as_ref().unwrap_or(&loadout);
-                let tools = delegation.work.needs.iter().filter_map(|need| loadout.find(&own.tool(need.tool).name));
+                let own = sized.agents[delegation.agent].sized.as_ref().unwrap_or(&sized);
+                let tools = delegation.work.needs.iter().filter_map(|need| sized.find(&own.tool(need.tool).name));
                 tools.for_each(|tool| calls[tool as usize] += 1);
             }
         }
-        Self { scenario, loadout, inventory: None, mode, sessions: kept.synthetic.len(), calls }
+        Self { scenario, sized, inventory: None, mode, sessions: kept.synthetic.len(), calls }
     }
 
-    pub fn layout(&self) -> Layout<'_> {
-        self.loadout.layout(self.mode)
+    pub fn startup(&self) -> StartupContext<'_> {
+        self.sized.startup(self.mode)
     }
 
-    pub fn calls_to(&self, server: &Server) -> u64 {
+    pub fn calls_to(&self, server: &SizedServer) -> u64 {
         self.calls[server.tools.clone()].iter().sum()
     }
 
     /// The tools of a server that the model may call, and never does.
-    pub fn uncalled(&self, server: &Server) -> impl Iterator<Item = &Tool> {
-        let uncalled = self.loadout.usable(server.tools.clone()).filter(|&id| self.calls[id as usize] == 0);
-        uncalled.map(|id| self.loadout.tool(id))
+    pub fn uncalled(&self, server: &SizedServer) -> impl Iterator<Item = &SizedTool> {
+        let uncalled = self.sized.usable(server.tools.clone()).filter(|&id| self.calls[id as usize] == 0);
+        uncalled.map(|id| self.sized.tool(id))
     }
 
     /// The most tokens per call first.
     pub fn by_server(&self) -> Vec<ServerUse> {
-        let (layout, knows_tools) = (self.layout(), !self.scenario.workload.is_generated());
-        let server_use = |(place, server): (usize, &Server)| {
-            let sums = layout.server_sums(place);
-            let unused: Vec<&Tool> = self.uncalled(server).filter(|_| knows_tools).collect();
+        let (startup, knows_tools) = (self.startup(), !self.scenario.workload.is_generated());
+        let server_use = |(place, server): (usize, &SizedServer)| {
+            let sums = startup.server_sums(place);
+            let unused: Vec<&SizedTool> = self.uncalled(server).filter(|_| knows_tools).collect();
             (sums.tools() > 0).then(|| ServerUse {
                 name: server.name.clone(),
                 tools: sums.tools(),
                 definition_tokens: sums.at_startup(Decision::Upfront),
-                startup_tokens: sums.at_startup(layout.decision()),
+                startup_tokens: sums.at_startup(startup.decision()),
                 calls: self.calls_to(server),
                 calls_per_session: self.calls_to(server) as f64 / self.sessions as f64,
                 tools_used: knows_tools
-                    .then(|| (self.loadout.usable(server.tools.clone()).count() - unused.len()) as u64),
+                    .then(|| (self.sized.usable(server.tools.clone()).count() - unused.len()) as u64),
                 unused_tools: unused.iter().map(|tool| tool.name.clone()).collect(),
                 unused_tokens: unused.iter().map(|tool| u64::from(tool.upfront)).sum(),
                 unused_name_tokens: unused.iter().map(|tool| u64::from(tool.name_line)).sum(),
                 estimated: self.inventory.is_some_and(|known| unused.iter().any(|tool| known.is_estimated(&tool.name))),
             })
         };
-        let mut servers: Vec<ServerUse> = self.loadout.servers.iter().enumerate().filter_map(server_use).collect();
+        let mut servers: Vec<ServerUse> = self.sized.servers.iter().enumerate().filter_map(server_use).collect();
         servers.sort_by_key(|server| most_tokens_per_call(server.definition_tokens, server.calls_per_session));
         servers
     }
 
     /// The most tokens per call first.
     pub fn by_tool(&self) -> Vec<ToolUse> {
-        let loadout = &self.loadout;
+        let sized = &self.sized;
         let tool_use = |id: ToolId| ToolUse {
-            name: loadout.tool(id).name.clone(),
-            tokens: loadout.tool(id).upfront,
+            name: sized.tool(id).name.clone(),
+            tokens: sized.tool(id).upfront,
             calls_per_session: self.calls[id as usize] as f64 / self.sessions as f64,
         };
-        let mut tools: Vec<ToolUse> = loadout.usable(loadout.builtins.end..loadout.tools.len()).map(tool_use).collect();
+        let mut tools: Vec<ToolUse> = sized.usable(sized.builtins.end..sized.tools.len()).map(tool_use).collect();
         tools.sort_by_key(|tool| most_tokens_per_call(tool.tokens.into(), tool.calls_per_session));
         tools
     }

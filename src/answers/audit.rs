@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::check::{self, Check};
-use crate::advise::{self, Advice, Proposal, ServerUse, Usage};
-use crate::client::decision::Rule;
-use crate::client::env::MODE_VARIABLE;
+use super::check::{self, Checked};
+use crate::advise::{self, Advice, CallCounts, Proposal, ServerUse};
+use crate::claude_code::client::decision::Rule;
+use crate::claude_code::client::env::MODE_VARIABLE;
 use crate::compare::{Question, Sessions, Study};
 use crate::error::Result;
 use crate::progress::Progress;
@@ -28,7 +28,7 @@ pub trait Provenance {
 #[serde(rename_all = "camelCase")]
 pub struct Audit {
     #[serde(flatten)]
-    pub check: Check,
+    pub check: Checked,
     /// The setting that decided the mode, and its file.
     pub decided_by: String,
     /// The sessions behind `usage`. Zero if the project has no transcripts.
@@ -45,7 +45,7 @@ pub fn audit(scenario: &Scenario, provenance: &dyn Provenance, progress: &dyn Pr
     if let Some(replayer) = options.first().replayer() {
         check.findings.extend(replayer.findings());
         (transcripts, usage) =
-            (replayer.history.sessions().len(), Usage::of(options, &Sessions::new(options)?).by_server());
+            (replayer.history.sessions().len(), CallCounts::of(options, &Sessions::new(options)?).by_server());
     }
     Ok(Audit { decided_by: decided_by(&check, provenance), check, transcripts, usage, advice })
 }
@@ -60,7 +60,7 @@ fn file_for(advice: &Advice, provenance: &dyn Provenance) -> Option<String> {
     variables.find_map(|(name, _)| provenance.file_for_variable(name)).or_else(|| Some(PROJECT_SETTINGS.into()))
 }
 
-fn decided_by(check: &Check, provenance: &dyn Provenance) -> String {
+fn decided_by(check: &Checked, provenance: &dyn Provenance) -> String {
     let variable = |name: &str| provenance.of_variable(name).map(|place| format!("{name} in {place}"));
     let found = match check.rule {
         Rule::BetasDisabled => variable("CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS"),

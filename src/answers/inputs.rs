@@ -2,11 +2,10 @@
 
 use serde::Serialize;
 
-use crate::client::Provider;
-use crate::client::fixed_costs::Entrypoint;
-use crate::client::models::MODELS;
-use crate::client::release::Version;
-use crate::client::tariff::{CacheTtl, Prices};
+use crate::claude_code::client::models::MODELS;
+use crate::claude_code::client::release::Version;
+use crate::claude_code::client::tariff::{CacheTtl, Prices};
+use crate::claude_code::client::{Entrypoint, Provider};
 use crate::compare::ResolvedOption;
 use crate::finding::Findings;
 use crate::workload::WorkloadInfo;
@@ -32,14 +31,14 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn new(option: &ResolvedOption, workload: Option<WorkloadInfo>) -> Self {
-        let (scenario, loadout) = (option.scenario(), option.loadout());
-        let (client, own) = (&loadout.client, scenario.settings.prices);
+        let (scenario, sized) = (option.scenario(), option.sized());
+        let (client, own) = (&sized.client, scenario.settings.prices);
         Self {
             scenario: scenario.name.clone(),
             model: client.model.id.clone(),
             window: client.window(),
             compaction_trigger: client.compaction_trigger,
-            tokenizer: loadout.counter.describe(),
+            tokenizer: sized.counter.describe(),
             client_version: client.conditions.version,
             entrypoint: scenario.settings.entrypoint,
             provider: client.conditions.provider,
@@ -56,7 +55,7 @@ impl Inputs {
 
 /// The findings of the session, of its agents and of its workload.
 pub fn findings(option: &ResolvedOption, workload: Option<&WorkloadInfo>) -> Findings {
-    let mut all = option.loadout().findings_with_agents();
+    let mut all = option.sized().findings_with_agents();
     all.extend(workload.iter().flat_map(|workload| workload.findings.clone()));
     all
 }

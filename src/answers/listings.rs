@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 
-use crate::catalog::presets::{self, Figures, Preset};
-use crate::client::models::{ListPrices, MODELS, Model};
-use crate::client::{Client, Settings};
+use crate::catalog::Figures;
+use crate::catalog::presets::{self, Preset};
+use crate::claude_code::client::models::{ListPrices, MODELS, Model};
+use crate::claude_code::client::{Client, Settings};
 use crate::tokens::{Generation, Tokenizer};
 
 #[derive(Serialize)]
@@ -28,7 +29,7 @@ pub struct PresetSize {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Models {
+pub struct ModelList {
     pub schema_version: u32,
     pub prices_as_of: String,
     pub models: Vec<ModelFacts>,
@@ -62,7 +63,7 @@ pub fn presets(model: Option<String>) -> Presets {
     }
 }
 
-pub fn models() -> Models {
+pub fn models() -> ModelList {
     let facts = |model: &Model| {
         let client = Client::new(&Settings { model: Some(model.id.clone()), ..Settings::default() });
         let tier = model.long_context.as_ref().filter(|tier| tier.until.is_none());
@@ -81,7 +82,7 @@ pub fn models() -> Models {
             price_caveat: model.price_caveat.clone().or(tier),
         }
     };
-    Models {
+    ModelList {
         schema_version: crate::json::SCHEMA_VERSION,
         prices_as_of: MODELS.prices_as_of.clone(),
         models: MODELS.models.iter().map(facts).collect(),

@@ -5,15 +5,15 @@ use serde::Serialize;
 use super::gate::{self, GateStatus};
 use super::inputs::{self, Inputs};
 use crate::advise::{
-    self, Advice, DenyRules, Headroom, Proposal, Recommendation, ServerUse, SettingsChange, ToolUse, Usage,
+    self, Advice, CallCounts, DenyRules, Headroom, Proposal, Recommendation, ServerUse, SettingsChange, ToolUse,
 };
-use crate::client::{Decision, Mode};
+use crate::claude_code::client::{Decision, Mode};
 use crate::compare::{Confidence, Judgement, Metric, Question, Results, Sessions, Status, Study};
 use crate::error::Result;
 use crate::finding::Findings;
 use crate::progress::Progress;
 use crate::scenario::values::Real;
-use crate::scenario::{Draft, Patch, Scenario};
+use crate::scenario::{Patch, Scenario, ScenarioDraft};
 use crate::stats::Estimate;
 
 /// The places of the options in a recommendation's results.
@@ -71,7 +71,7 @@ pub struct Plan {
     pub shown_team: Option<String>,
     /// The scenario with the recommended settings.
     #[serde(skip)]
-    pub draft: Draft,
+    pub draft: ScenarioDraft,
 }
 
 /// With teams, the means are weighted by their sessions.
@@ -135,7 +135,7 @@ pub fn plan(
 
     let (current, recommended) = (results.study.teams[lead].first(), &best.as_study()?.teams[lead]);
     let (sessions, unmeasured) = (Sessions::new(recommended)?, study.unmeasured_servers());
-    let usage = Usage::of(recommended, &sessions);
+    let usage = CallCounts::of(recommended, &sessions);
     let mut changes =
         results.study.teams.iter().map(|team| SettingsChange::between(team.first(), &team.all[RECOMMENDED]));
     Ok(Plan {
@@ -170,7 +170,7 @@ pub fn plan(
 impl PlannedSetup {
     fn of(results: &Results, judgement: &Judgement, team: usize, option: usize) -> Self {
         let (runs, info) = (results.weighted(None), &results.runs[team].options[option]);
-        let pinned = results.study.teams[team].all[option].loadout().servers.iter().filter(|server| server.always_load);
+        let pinned = results.study.teams[team].all[option].sized().servers.iter().filter(|server| server.always_load);
         Self {
             status: judgement.statuses[option],
             mode: info.mode,
@@ -214,7 +214,7 @@ fn dollar_room(results: &Results, team: usize) -> Option<f64> {
 }
 
 /// A scenario that gives `check` the figures of the recommended settings.
-fn with_recommendation(whole: &Draft, question: &Question, best: &Recommendation) -> Result<Draft> {
+fn with_recommendation(whole: &ScenarioDraft, question: &Question, best: &Recommendation) -> Result<ScenarioDraft> {
     let option = &question.options[0];
     let setups = question.team_names().into_iter().chain([None]).map(|team| Ok((team, whole.under(team, option)?)));
     let (setups, reference) = (setups.collect::<Result<Vec<_>>>()?, whole.under(None, &question.reference)?);

@@ -38,7 +38,7 @@ pub fn check(scenario: &Scenario) -> Check {
 
 /// The result of [`check()`].
 #[derive(Debug, Clone, Serialize)]
-pub struct Check(check::Check);
+pub struct Check(check::Checked);
 
 impl Check {
     /// What the client does with the tools.

@@ -38,7 +38,7 @@ pub fn compare_options(scenario: &Scenario) -> Result<Comparison> {
 
 /// The result of [`compare()`] or [`compare_options`].
 #[derive(Debug, Clone, Serialize)]
-pub struct Comparison(compare::Comparison);
+pub struct Comparison(compare::Compared);
 
 impl Comparison {
     fn run(scenario: &Scenario, question: &Question) -> Result<Self> {

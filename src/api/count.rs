@@ -19,7 +19,7 @@ use crate::{Error, Finding, Result, files};
 ///
 /// If the file cannot be read, or holds no whole tool list.
 pub fn count(catalog: impl AsRef<Path>, model: Option<&str>) -> Result<Count> {
-    let options = count::Options { model: model.map(str::to_owned), ..count::Options::default() };
+    let options = count::CountOptions { model: model.map(str::to_owned), ..count::CountOptions::default() };
     count::count(&[catalog.as_ref().to_owned()], files::read_text, &options).map(Count)
 }
 
@@ -40,7 +40,7 @@ pub fn count(catalog: impl AsRef<Path>, model: Option<&str>) -> Result<Count> {
 /// If `tools` is none of those, or a tool has no name.
 pub fn count_tools(server: &str, tools: &(impl Serialize + ?Sized), model: Option<&str>) -> Result<Count> {
     let naming = Naming::Server(server.to_owned());
-    let options = count::Options { model: model.map(str::to_owned), naming, ..count::Options::default() };
+    let options = count::CountOptions { model: model.map(str::to_owned), naming, ..count::CountOptions::default() };
     let as_text =
         |_: &Path| serde_json::to_string(tools).map_err(|cause| Error::new(format!("the tools are not JSON: {cause}")));
     count::count(&[server.into()], as_text, &options).map(Count)

@@ -3,13 +3,13 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::scenario::{Draft, Patch};
+use crate::scenario::{Patch, ScenarioDraft};
 use crate::{Error, Result, Scenario};
 
 impl Scenario {
     /// A scenario with no servers, and the default for everything else.
     pub fn empty() -> Self {
-        Self::resolve(Draft::default()).expect("the defaults are valid")
+        Self::resolve(ScenarioDraft::default()).expect("the defaults are valid")
     }
 
     /// This scenario with a JSON Merge Patch applied: objects are merged, null removes a key, and any other

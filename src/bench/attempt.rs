@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use super::invocation::Invocation;
 use super::process::{self, End};
 use super::series::Series;
-use super::store::{self, Outcome, Place};
+use super::store::{self, RunFiles, RunOutcome};
 use super::tasks::{Task, Words};
 use crate::answers::bench::SavedRun;
+use crate::claude_code::transcript::{self, Interner, Launch, PriceList};
 use crate::error::{Error, Result};
 use crate::system::child::Program;
 use crate::system::private_file::PrivateFile;
-use crate::transcript::{self, Launch, Names, PriceList};
 
 /// Tells a task's check where the run's output is.
 const RUN_VARIABLE: &str = "CTXBUDGET_RUN";
@@ -23,12 +23,12 @@ pub struct Attempt<'s> {
     pub series: &'s Series,
     pub invocation: &'s Invocation,
     pub task: &'s Task,
-    pub place: Place,
+    pub place: RunFiles,
     pub left_usd: f64,
 }
 
 /// What `claude` printed.
-struct Stream {
+struct RunOutput {
     path: PathBuf,
     timed_out: bool,
     /// Whether it had the line that shows its servers and its mode.
@@ -46,7 +46,7 @@ impl Attempt<'_> {
             return Err(Error::new(format!("the `prepare` of task `{task}` failed")).remedy(see_log));
         }
 
-        let Stream { path, timed_out, was_checked } = self.run_claude()?;
+        let RunOutput { path, timed_out, was_checked } = self.run_claude()?;
         let measured = store::measure(&path, &PriceList::default())?;
         if measured.hit_spending_limit {
             return Ok(None);
@@ -69,11 +69,11 @@ impl Attempt<'_> {
             }
             None => None,
         };
-        self.place.keep(&path, &Outcome { success, timed_out })?;
+        self.place.keep(&path, &RunOutcome { success, timed_out })?;
         Ok(Some(SavedRun { option, task, round: self.place.round.to_string(), measured, judged: success, timed_out }))
     }
 
-    fn run_claude(&self) -> Result<Stream> {
+    fn run_claude(&self) -> Result<RunOutput> {
         // In files, as any user of the machine can read a process's arguments.
         let private =
             |content| PrivateFile::of_json(&content).map_err(|cause| store::unwritable(&std::env::temp_dir(), &cause));
@@ -96,8 +96,8 @@ impl Attempt<'_> {
             }
         };
         match process::run(&program, self.task.prompt.clone(), self.place.open_log()?, self.series.timeout, watch) {
-            Ok(End::Exited(_)) => Ok(Stream { path, timed_out: false, was_checked }),
-            Ok(End::TimedOut) => Ok(Stream { path, timed_out: true, was_checked }),
+            Ok(End::Exited(_)) => Ok(RunOutput { path, timed_out: false, was_checked }),
+            Ok(End::TimedOut) => Ok(RunOutput { path, timed_out: true, was_checked }),
             Ok(End::Stopped(error)) => Err(error),
             Err(cause) => {
                 drop(std::fs::remove_file(&path));
@@ -151,5 +151,5 @@ impl Attempt<'_> {
 }
 
 fn launch_in(line: &[u8]) -> Option<Launch> {
-    transcript::read(Path::new("claude"), line, &Names::default()).ok()?.run?.launch
+    transcript::read(Path::new("claude"), line, &Interner::default()).ok()?.run?.launch
 }

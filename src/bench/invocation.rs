@@ -5,18 +5,17 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use super::appliable::{is_route, refuse_unappliable};
+use super::runnable::{is_route, refuse_unappliable};
 use crate::answers::bench::ShownSettings;
-use crate::client::SEARCH_TOOL;
-use crate::client::definitions::server_prefix;
-use crate::client::env::VARIABLES;
-use crate::client::tariff::CacheTtl;
-use crate::client::{Decision, Mode};
+use crate::claude_code::client::definitions::server_prefix;
+use crate::claude_code::client::env::VARIABLES;
+use crate::claude_code::client::tariff::CacheTtl;
+use crate::claude_code::client::{Decision, Mode, SEARCH_TOOL};
+use crate::claude_code::transcript::Launch;
 use crate::error::{Error, Result, suggest};
-use crate::json::Source;
-use crate::loadout::Loadout;
+use crate::json::JsonFile;
 use crate::scenario::Scenario;
-use crate::transcript::Launch;
+use crate::setup::SizedSetup;
 use crate::units::listed;
 
 const MODE_VARIABLE: &str = "ENABLE_TOOL_SEARCH";
@@ -62,7 +61,7 @@ pub struct Invocation {
 
 impl McpConfig {
     pub fn read(path: &Path) -> Result<Self> {
-        let document: Value = Source::read(path)?.parse()?;
+        let document: Value = JsonFile::read(path)?.parse()?;
         let servers = document["mcpServers"].as_object().filter(|servers| servers.values().all(Value::is_object));
         let Some(servers) = servers else {
             let error = Error::new("this is not an MCP config as `claude --mcp-config` takes it").in_file(path);
@@ -128,9 +127,9 @@ pub fn refuse_own_flags(arguments: &[String]) -> Result<()> {
 
 impl Invocation {
     fn new(name: &str, scenario: &Scenario, config: &McpConfig) -> Result<Self> {
-        let loadout = Loadout::new(scenario);
-        let mode = loadout.client.mode;
-        let decision = loadout.layout(mode).decision();
+        let sized = SizedSetup::new(scenario);
+        let mode = sized.client.mode;
+        let decision = sized.startup(mode).decision();
         if decision == Decision::Fails {
             return Err(Error::new(format!(
                 "option `{name}` cannot really be run: its first request would be rejected"
@@ -222,5 +221,5 @@ impl Invocation {
 }
 
 fn cache_lifetime(scenario: &Scenario) -> CacheTtl {
-    crate::client::Client::new(&scenario.settings).tariff.ttl
+    crate::claude_code::client::Client::new(&scenario.settings).tariff.ttl
 }

@@ -5,18 +5,10 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::attempt::Attempt;
 use super::invocation::Invocation;
-use super::order::{Slot, slots};
-use super::store::{self, OptionRecord, Place, Store};
+use super::store::Store;
 use super::tasks::Task;
-use crate::answers::bench::{Plan, PlannedOption, Prediction, Saved, SavedRun};
-use crate::error::{Error, Result};
-use crate::limits;
-use crate::units::grouped;
-
-/// Less than this pays for no request.
-const LEAST_USD: f64 = 0.001;
+use crate::answers::bench::Prediction;
 
 pub struct Series {
     /// One for each option, the reference first.
@@ -36,125 +28,6 @@ pub struct Series {
     pub store: Store,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum SeriesEnd {
-    Complete,
-    /// What is left of the limit would not pay for the next run.
-    LimitReached {
-        runs_left: usize,
-    },
-}
-
-impl Series {
-    /// Starts nothing and writes nothing.
-    pub fn plan(&self) -> Result<Plan> {
-        let (pending, saved) = self.pending()?;
-        let planned = |(option, invocation): (usize, &Invocation)| {
-            let runs = pending.iter().filter(|slot| slot.option == option).count();
-            let predicted_usd = self.predictions[option].map(|prediction| prediction.cost_usd);
-            PlannedOption {
-                name: invocation.name.clone(),
-                runs,
-                settings: invocation.shown_settings(),
-                estimate_usd: saved.mean_usd(&invocation.name).or(predicted_usd).map(|each| each * runs as f64),
-            }
-        };
-        let own_programs = self.tasks.iter().flat_map(|task| task.prepare.iter().chain(&task.check));
-        let own_programs: indexmap::IndexSet<Vec<String>> = own_programs.map(|words| words.0.clone()).collect();
-        Ok(Plan {
-            options: self.invocations.iter().enumerate().map(planned).collect(),
-            tasks: self.tasks.len(),
-            runs_saved: saved.runs.len(),
-            spent_usd: saved.spent_usd(),
-            max_usd: self.max_usd,
-            claude: std::iter::once(&self.claude).chain(&self.arguments).cloned().collect(),
-            own_programs: own_programs.into_iter().collect(),
-            working_folder: self.working_folder.clone(),
-        })
-    }
-
-    /// Calls `on_run` with each run as it is saved, and the dollars spent so far.
-    pub fn run(&self, mut on_run: impl FnMut(&SavedRun, f64)) -> Result<SeriesEnd> {
-        let _lock = self.store.lock()?;
-        // Read again, as another series may have run here while the user was being asked.
-        let (pending, mut saved) = self.pending()?;
-        self.write_manifest()?;
-        for (done, &slot) in pending.iter().enumerate() {
-            let limit_reached = SeriesEnd::LimitReached { runs_left: pending.len() - done };
-            let (invocation, task) = (&self.invocations[slot.option], &self.tasks[slot.task]);
-            let left_usd = self.max_usd - saved.spent_usd();
-            // A run that the limit cuts short is paid for and shows nothing.
-            if left_usd < saved.mean_usd(&invocation.name).unwrap_or(0.0).max(LEAST_USD) {
-                return Ok(limit_reached);
-            }
-            let attempt = Attempt { series: self, invocation, task, place: self.place(slot), left_usd };
-            let Some(run) = attempt.make()? else { return Ok(limit_reached) };
-            on_run(&run, saved.spent_usd() + run.measured.spent_usd);
-            saved.runs.push(run);
-        }
-        Ok(SeriesEnd::Complete)
-    }
-
-    /// The runs that are left, in their order, and those that are saved.
-    fn pending(&self) -> Result<(Vec<Slot>, Saved)> {
-        if self.invocations.len() * self.tasks.len() * self.rounds as usize > limits::BENCH_RUNS {
-            let limit = grouped(limits::BENCH_RUNS as u64);
-            return Err(Error::new(format!("the series has more runs than the limit of {limit}"))
-                .remedy("lower --runs, or split the tasks"));
-        }
-        let saved = self.store.read()?;
-        self.refuse_changes(&saved)?;
-        let mut pending = slots(self.invocations.len(), self.tasks.len(), self.rounds);
-        pending.retain(|slot| !self.place(*slot).is_taken());
-        Ok((pending, saved))
-    }
-
-    fn place(&self, slot: Slot) -> Place {
-        self.store.place(&self.invocations[slot.option].name, &self.tasks[slot.task].name, slot.round)
-    }
-
-    fn option_checksum(&self, invocation: &Invocation) -> u32 {
-        checksum(&(invocation.essence(), &self.arguments))
-    }
-
-    /// Runs of an option or a task that has changed since cannot be pooled with new ones.
-    fn refuse_changes(&self, saved: &Saved) -> Result<()> {
-        let manifest = self.store.manifest()?;
-        store::refuse_clashes(self.invocations.iter().map(|option| &option.name).chain(manifest.options.keys()))?;
-        store::refuse_clashes(self.tasks.iter().map(|task| &task.name).chain(manifest.tasks.keys()))?;
-        let changed = |what: String| {
-            Error::new(format!("{what} changed since runs were saved here"))
-                .in_file(self.store.folder())
-                .remedy("undo the change, or choose another folder with --out")
-        };
-        for invocation in &self.invocations {
-            let differs = |record: &OptionRecord| record.checksum != self.option_checksum(invocation);
-            let has_runs = saved.runs.iter().any(|run| run.option == invocation.name);
-            if has_runs && manifest.options.get(&invocation.name).is_some_and(differs) {
-                return Err(changed(format!("option `{}`, or the arguments after --,", invocation.name)));
-            }
-        }
-        for task in &self.tasks {
-            let differs = manifest.tasks.get(&task.name).is_some_and(|then| *then != checksum(task));
-            if differs && saved.runs.iter().any(|run| run.task == task.name) {
-                return Err(changed(format!("task `{}`", task.name)));
-            }
-        }
-        Ok(())
-    }
-
-    fn write_manifest(&self) -> Result<()> {
-        let mut manifest = self.store.manifest()?;
-        manifest.schema_version = super::store::FORMAT_VERSION;
-        for (position, (invocation, predicted)) in self.invocations.iter().zip(&self.predictions).enumerate() {
-            let record = OptionRecord { checksum: self.option_checksum(invocation), predicted: *predicted };
-            manifest.options.shift_insert(position, invocation.name.clone(), record);
-        }
-        manifest.tasks.extend(self.tasks.iter().map(|task| (task.name.clone(), checksum(task))));
-        self.store.write_manifest(&manifest)
-    }
-}
-
-fn checksum(value: &impl Serialize) -> u32 {
+pub fn checksum(value: &impl Serialize) -> u32 {
     crc32fast::hash(&serde_json::to_vec(value).expect("every key is a string"))
 }

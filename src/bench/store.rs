@@ -10,11 +10,11 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::answers::bench::{Measured, Prediction, Saved, SavedRun};
+use crate::answers::bench::{MeasuredRun, Prediction, Saved, SavedRun};
+use crate::claude_code::transcript::{self, PriceList};
 use crate::error::{Error, Result};
 use crate::files::{self, Existing};
-use crate::json::Source;
-use crate::transcript::{self, PriceList};
+use crate::json::JsonFile;
 
 /// Of the files in a folder of runs.
 pub const FORMAT_VERSION: u32 = 1;
@@ -45,7 +45,7 @@ pub struct OptionRecord {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Outcome {
+pub struct RunOutcome {
     /// None if the run was not judged.
     pub success: Option<bool>,
     #[serde(default)]
@@ -53,7 +53,7 @@ pub struct Outcome {
 }
 
 /// Where one run is kept.
-pub struct Place {
+pub struct RunFiles {
     folder: PathBuf,
     pub round: u32,
 }
@@ -92,7 +92,8 @@ impl Store {
             let round = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
             Ok(SavedRun { option, task, round, measured, judged: outcome.success, timed_out: outcome.timed_out })
         };
-        let mut abandoned: Vec<Measured> = attempts.iter().map(|file| measure(file, &prices)).collect::<Result<_>>()?;
+        let mut abandoned: Vec<MeasuredRun> =
+            attempts.iter().map(|file| measure(file, &prices)).collect::<Result<_>>()?;
         abandoned.retain(|attempt| attempt.spent_usd > 0.0);
         Ok(Saved {
             runs: runs.into_par_iter().map(read_run).collect::<Result<_>>()?,
@@ -106,7 +107,7 @@ impl Store {
         if !path.exists() {
             return Ok(Manifest::default());
         }
-        Source::read(&path)?.parse().map_err(|error| error.remedy("move this file away, or choose another folder"))
+        JsonFile::read(&path)?.parse().map_err(|error| error.remedy("move this file away, or choose another folder"))
     }
 
     pub(super) fn write_manifest(&self, manifest: &Manifest) -> Result<()> {
@@ -127,12 +128,12 @@ impl Store {
         }
     }
 
-    pub(super) fn place(&self, option: &str, task: &str, round: u32) -> Place {
-        Place { folder: self.folder.join(folder_name(option)).join(folder_name(task)), round }
+    pub(super) fn place(&self, option: &str, task: &str, round: u32) -> RunFiles {
+        RunFiles { folder: self.folder.join(folder_name(option)).join(folder_name(task)), round }
     }
 }
 
-impl Place {
+impl RunFiles {
     pub fn is_taken(&self) -> bool {
         self.file("jsonl").exists()
     }
@@ -158,7 +159,7 @@ impl Place {
     }
 
     /// The outcome is written first, so that no saved run lacks one.
-    pub fn keep(&self, attempt: &Path, outcome: &Outcome) -> Result<()> {
+    pub fn keep(&self, attempt: &Path, outcome: &RunOutcome) -> Result<()> {
         write_json(&self.file("json"), outcome)?;
         let path = self.file("jsonl");
         fs::rename(attempt, &path).map_err(|cause| unwritable(&path, &cause))
@@ -169,8 +170,8 @@ impl Place {
     }
 }
 
-pub fn measure(file: &Path, prices: &PriceList) -> Result<Measured> {
-    Ok(Measured::of(&transcript::read_file(file)?, prices))
+pub fn measure(file: &Path, prices: &PriceList) -> Result<MeasuredRun> {
+    Ok(MeasuredRun::of(&transcript::read_file(file)?, prices))
 }
 
 /// Refuses names that would share a folder, where letter case is ignored too.
@@ -225,11 +226,11 @@ fn folders_in(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(entries_of(folder)?.into_iter().filter(|path| path.is_dir()).collect())
 }
 
-fn read_outcome(path: &Path) -> Result<Outcome> {
+fn read_outcome(path: &Path) -> Result<RunOutcome> {
     if !path.exists() {
-        return Ok(Outcome::default());
+        return Ok(RunOutcome::default());
     }
-    Source::read(path)?.parse().map_err(|error| error.remedy(r#"write {"success": true} or {"success": false}"#))
+    JsonFile::read(path)?.parse().map_err(|error| error.remedy(r#"write {"success": true} or {"success": false}"#))
 }
 
 fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::json::Source;
+use crate::json::JsonFile;
 use crate::limits;
 
 const EXAMPLE: &str = r#"{"NAME": {"prompt": "...", "check": ["PROGRAM", "ARG"]}}"#;
@@ -46,7 +46,7 @@ impl TryFrom<serde_json::Value> for Words {
 }
 
 pub fn read_tasks(path: &Path) -> Result<Vec<Task>> {
-    let source = Source::read(path)?;
+    let source = JsonFile::read(path)?;
     if source.strict().trim_start().starts_with('[') {
         let error = Error::new("this is a list, and tasks are an object with a key for each");
         return Err(error.in_file(path).remedy(format!("write {EXAMPLE}")));

@@ -1,16 +1,16 @@
 //! What is kept of one server. It holds no secret.
 
-use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::entry::{Endpoint, Entry, Transport};
-use super::live::{self, Failure, Listing, STDERR_FOLLOWS};
-use super::secrets::Redactor;
-use super::{Options, ServerFact};
 use crate::catalog::{self, Partial};
-use crate::client::definitions::CONNECTOR_PREFIX;
+use crate::claude_code::client::definitions::CONNECTOR_PREFIX;
+use crate::claude_code::config::EstimatedTools;
 use crate::finding::{Finding, Findings};
+use crate::mcp::entry::{Endpoint, ServerEntry, Transport};
+use crate::mcp::findings::ServerFact;
+use crate::mcp::live::{self, ConnectOptions, Failure, STDERR_FOLLOWS, ServerReply};
+use crate::mcp::secrets::Redactor;
 use crate::scenario::format::Origin;
 use crate::units::quantity;
 
@@ -32,7 +32,7 @@ pub struct Captured {
     pub connect_seconds: Option<f64>,
     pub error: Option<String>,
     /// It stands in for a list that could not be read.
-    pub estimate: Option<Estimate>,
+    pub estimate: Option<EstimatedTools>,
     #[serde(skip)]
     pub(super) always_load: Option<bool>,
     #[serde(skip)]
@@ -46,16 +46,8 @@ pub struct Captured {
     pub(super) lacks_its_tools: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Estimate {
-    /// Completes "their sizes are …".
-    pub basis: String,
-    pub tool_tokens: IndexMap<String, u32>,
-}
-
 impl Captured {
-    pub(super) fn listed(entry: &Entry) -> Self {
+    pub(super) fn listed(entry: &ServerEntry) -> Self {
         Self {
             name: entry.name.clone(),
             transport: entry.endpoint.transport(),
@@ -67,13 +59,13 @@ impl Captured {
             error: if let Endpoint::Unusable { cause, .. } = &entry.endpoint { Some(cause.clone()) } else { None },
             estimate: None,
             always_load: entry.always_load,
-            origin: entry.origin,
+            origin: entry.is_from_flag.then_some(Origin::McpConfig),
             catalog: None,
             lacks_its_tools: false,
         }
     }
 
-    pub(super) fn from_server(entry: &Entry, options: &Options) -> (Self, Findings) {
+    pub(super) fn from_server(entry: &ServerEntry, options: &ConnectOptions) -> (Self, Findings) {
         let (mut captured, mut facts, mut secrets) = (Self::listed(entry), Vec::new(), entry.secrets.clone());
         let listed = live::list_tools(entry, options, &mut secrets);
         let redactor = Redactor::new(&secrets);
@@ -96,7 +88,7 @@ impl Captured {
     }
 
     /// Returns a finding if a server that was tried had failed.
-    pub(super) fn replace_with(&mut self, estimate: Estimate) -> Option<Finding> {
+    pub(super) fn replace_with(&mut self, estimate: EstimatedTools) -> Option<Finding> {
         let cause = self.error_to_save().unwrap_or_default();
         self.error = None;
         self.catalog = None;
@@ -106,7 +98,7 @@ impl Captured {
         (!self.name.starts_with(CONNECTOR_PREFIX)).then(|| Finding::warning(&self.name, fact))
     }
 
-    fn keep(&mut self, listing: Listing) -> Result<(), Failure> {
+    fn keep(&mut self, listing: ServerReply) -> Result<(), Failure> {
         self.transport = listing.transport;
         let (tools, seconds, cursor_loops) =
             (listing.list.tools.len(), listing.list.seconds, listing.list.cursor_loops);
@@ -126,7 +118,7 @@ impl Captured {
     }
 }
 
-fn oddities(name: &str, listing: &Listing) -> Vec<ServerFact> {
+fn oddities(name: &str, listing: &ServerReply) -> Vec<ServerFact> {
     let server = || name.to_owned();
     let mut facts = Vec::new();
     if listing.list.pages > CLIENT_PAGE_LIMIT {
@@ -142,14 +134,14 @@ fn oddities(name: &str, listing: &Listing) -> Vec<ServerFact> {
     facts
 }
 
-fn leave_out_filtered(entry: &Entry, listing: &mut Listing) -> Option<ServerFact> {
+fn leave_out_filtered(entry: &ServerEntry, listing: &mut ServerReply) -> Option<ServerFact> {
     let is_left_out = |tool: &mut Value| tool["name"].as_str().is_some_and(|name| !entry.filter.admits(name));
     let tools = listing.list.tools.extract_if(.., is_left_out).count();
     (tools > 0).then(|| ServerFact::ToolsFilteredOut { server: entry.name.clone(), tools })
 }
 
 /// Returns a fact if that changes what is counted.
-fn mask_secrets(name: &str, listing: &mut Listing, redactor: &Redactor) -> Option<ServerFact> {
+fn mask_secrets(name: &str, listing: &mut ServerReply, redactor: &Redactor) -> Option<ServerFact> {
     let about = |key: &str| listing.server_info[key].as_str().map(|text| redactor.clean_message(text));
     listing.server_info = json!({ "name": about("name"), "version": about("version") });
     let mut masked = redactor.clean_counted(&mut listing.instructions);
@@ -159,7 +151,7 @@ fn mask_secrets(name: &str, listing: &mut Listing, redactor: &Redactor) -> Optio
     masked.then(|| ServerFact::ConfigValueMasked { server: name.to_owned() })
 }
 
-fn catalog_document(listing: Listing) -> Value {
+fn catalog_document(listing: ServerReply) -> Value {
     let mut document = json!({
         "schemaVersion": 1,
         "source": listing.source(),

@@ -1,44 +1,24 @@
-//! The user's own setup: its files, and the servers that they name.
-//!
-//! `setup` reads the files into entries, `live` asks each entry's server for its tools, `captured` keeps the
-//! answer without its secrets, and `save` makes a scenario of them all.
+//! Makes a scenario of the user's own setup: `to_scenario` translates the settings, `captured` keeps each server's
+//! answer without its secrets, and `save` writes them all.
 
 mod captured;
-mod entry;
-mod facts;
-mod live;
-mod references;
 mod save;
-mod secrets;
-pub mod setup;
-
-use std::path::PathBuf;
-use std::time::Duration;
+mod to_scenario;
 
 use rayon::prelude::*;
 use serde::Serialize;
 
-pub use captured::{Captured, Estimate};
-pub use entry::{Endpoint, Entry};
-pub use facts::{SaveFact, ServerFact};
-pub use live::Login;
+use crate::claude_code::config::EstimatedTools;
+pub use captured::Captured;
 pub use save::{add_inline_servers, save};
 
 use crate::finding::Findings;
+use crate::mcp::entry::ServerEntry;
+use crate::mcp::live::ConnectOptions;
 use crate::progress::Progress;
 
 /// Servers mostly wait for a launcher or the network, so this need not follow the number of cores.
 const AT_ONCE: usize = 12;
-
-pub struct Options {
-    /// For each server.
-    pub timeout: Duration,
-    pub run_headers_helper: bool,
-    /// None if a server that asks for sign-in is to be left unmeasured.
-    pub login: Option<Login>,
-    /// The folder that a server is told of, when it asks for roots.
-    pub root: PathBuf,
-}
 
 /// The JSON document of `capture`.
 #[derive(Debug, Clone, Serialize)]
@@ -53,7 +33,7 @@ pub struct Capture {
 
 impl Capture {
     /// Starts nothing.
-    pub fn listing(entries: &[Entry], mut findings: Findings) -> Self {
+    pub fn listing(entries: &[ServerEntry], mut findings: Findings) -> Self {
         findings.extend(entries.iter().flat_map(|entry| entry.findings.clone()));
         Self {
             schema_version: crate::json::SCHEMA_VERSION,
@@ -63,7 +43,7 @@ impl Capture {
         }
     }
 
-    pub fn run(entries: &[Entry], options: &Options, findings: Findings, progress: &dyn Progress) -> Self {
+    pub fn run(entries: &[ServerEntry], options: &ConnectOptions, findings: Findings, progress: &dyn Progress) -> Self {
         progress.expect(entries.len() as u64);
         let one = |entry| {
             let outcome = Captured::from_server(entry, options);
@@ -84,7 +64,7 @@ impl Capture {
     }
 
     /// Gives each server that failed the estimate that there may be for it.
-    pub fn fill_in(&mut self, estimate_of: impl Fn(&str) -> Option<Estimate>) {
+    pub fn fill_in(&mut self, estimate_of: impl Fn(&str) -> Option<EstimatedTools>) {
         for server in self.servers.iter_mut().filter(|server| server.error.is_some()) {
             if let Some(estimate) = estimate_of(&server.name) {
                 self.findings.extend(server.replace_with(estimate));

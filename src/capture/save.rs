@@ -5,12 +5,13 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Capture, Captured, Estimate, SaveFact};
+use super::{Capture, Captured};
 use crate::catalog::{self, Partial};
-use crate::client::definitions::sanitise;
+use crate::claude_code::client::definitions::sanitise;
+use crate::claude_code::config::EstimatedTools;
 use crate::error::Result;
 use crate::files::{self, Existing};
-use crate::finding::Finding;
+use crate::finding::{Finding, facts};
 use crate::limits;
 use crate::scenario::format::{ScenarioFile, ServerSection};
 use crate::scenario::values::{Real, Whole};
@@ -88,7 +89,7 @@ fn add(server: &Captured, section: ServerSection, scenario: &mut ScenarioFile) {
 }
 
 fn section(server: &Captured) -> ServerSection {
-    let sizes = |estimate: &Estimate| {
+    let sizes = |estimate: &EstimatedTools| {
         estimate.tool_tokens.iter().map(|(tool, tokens)| (tool.clone(), Whole(*tokens))).collect()
     };
     ServerSection {
@@ -114,4 +115,11 @@ fn unique_stem(name: &str, taken: &mut HashSet<String>) -> String {
     let base: String = sanitise(name).chars().take(LONGEST_STEM).collect();
     let mut candidates = std::iter::once(base.clone()).chain((2..).map(|n| format!("{base}-{n}")));
     candidates.find(|stem| taken.insert(stem.to_lowercase())).unwrap_or_default()
+}
+
+facts! {
+    pub enum SaveFact {
+        #[display("{kept} has changes of yours and is left alone. The new scenario is {written}.")]
+        EditedScenarioKept { kept: &'static str, written: &'static str },
+    }
 }

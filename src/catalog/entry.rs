@@ -27,8 +27,8 @@ pub fn read_tools(entries: &[Tree], catalog: &mut Catalog) -> Result<()> {
     }
     for entry in in_parallel(&entries, |&(index, entry)| read_entry(index, entry, default_schema.as_deref())) {
         match entry? {
-            Entry::Tool(tool) => catalog.tools.push(*tool),
-            Entry::RunByTheApi(kind) => catalog.notes.push(Note::ApiToolSkipped { kind }),
+            ListedTool::Tool(tool) => catalog.tools.push(*tool),
+            ListedTool::RunByTheApi(kind) => catalog.notes.push(Note::ApiToolSkipped { kind }),
         }
     }
     Ok(())
@@ -40,19 +40,19 @@ pub(super) fn read_mcp_tool(entry: &Tree) -> Option<Tool> {
         return None;
     }
     match read_entry(0, entry, None) {
-        Ok(Entry::Tool(tool)) => Some(*tool),
-        Ok(Entry::RunByTheApi(_)) | Err(_) => None,
+        Ok(ListedTool::Tool(tool)) => Some(*tool),
+        Ok(ListedTool::RunByTheApi(_)) | Err(_) => None,
     }
 }
 
-enum Entry {
+enum ListedTool {
     Tool(Box<Tool>),
     RunByTheApi(String),
 }
 
-fn read_entry<'a>(index: usize, entry: &Tree<'a>, default_schema: Option<&Tree<'a>>) -> Result<Entry> {
+fn read_entry<'a>(index: usize, entry: &Tree<'a>, default_schema: Option<&Tree<'a>>) -> Result<ListedTool> {
     if let Some(kind) = dialects::api_tool(entry) {
-        return Ok(Entry::RunByTheApi(excerpt(kind, LONGEST_KIND)));
+        return Ok(ListedTool::RunByTheApi(excerpt(kind, LONGEST_KIND)));
     }
     let tool = dialects::unwrapped(entry);
     let schema = dialects::schema(tool).or(default_schema.map(Cow::Borrowed));
@@ -82,7 +82,7 @@ fn read_entry<'a>(index: usize, entry: &Tree<'a>, default_schema: Option<&Tree<'
         return Err(Error::new(format!("the schema of tool `{name}` is larger than the limit of {limit} MiB"))
             .remedy("no window could hold it; look for a huge list such as an enum"));
     }
-    Ok(Entry::Tool(Box::new(Tool {
+    Ok(ListedTool::Tool(Box::new(Tool {
         name: name.to_owned(),
         marks: marks(tool, schema),
         body: Body::Defined(Definition { description: description.to_owned(), schema: written, quirks }),

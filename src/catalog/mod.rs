@@ -8,22 +8,20 @@ mod quirks;
 mod refusal;
 mod shapes;
 
-use std::path::Path;
-
 use rayon::prelude::*;
 
 pub use dialects::SCHEMA_KEYS;
 pub use entry::read_tools;
 pub use quirks::Quirk;
 pub use refusal::Refusal;
-pub use shapes::{parse, parse_reduced};
+pub use shapes::{load, parse, parse_reduced};
 
 use crate::error::{Error, Result};
 use crate::finding::facts;
-use crate::json::{Layout, Tree};
+use crate::json::{JsonStyle, Tree};
 use crate::limits;
 use crate::units::excerpt;
-use presets::Figures;
+use serde::{Deserialize, Serialize};
 
 /// The mean that a search added per MCP tool in public transcripts. It stands in for a tool known only by name.
 pub const MEAN_TOOL_TOKENS: u32 = 493;
@@ -130,7 +128,7 @@ pub enum Partial {
 
 impl Schema {
     pub fn new(tree: &Tree) -> Self {
-        Self { compact: tree.written(Layout::Compact), sorted: tree.written(Layout::SortedSpaced) }
+        Self { compact: tree.written(JsonStyle::Compact), sorted: tree.written(JsonStyle::SortedSpaced) }
     }
 }
 
@@ -177,7 +175,25 @@ pub fn check_server_name(name: &str) -> Result<()> {
     }
 }
 
-/// The catalogs in a file: one, unless the file names several servers.
-pub fn load(path: &Path, partial: Partial) -> Result<Vec<Catalog>> {
-    parse(path, &crate::files::read_text(path)?, partial)
+/// The cost of a text, or of the tool that it describes, with the text cut at several lengths.
+///
+/// Each row is `[UTF-16 units kept, Claude v3, Claude v4.7, o200k, cl100k]`. The first keeps nothing
+/// and the last keeps everything.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Figures(pub Vec<[u32; 5]>);
+
+impl Figures {
+    pub fn text_length(&self) -> usize {
+        self.0.last().map_or(0, |row| row[0] as usize)
+    }
+
+    /// The cost by the counter in `column`, counted from 0. Between measured lengths it is interpolated.
+    pub fn cost(&self, column: usize, length_limit: usize) -> u32 {
+        let kept = length_limit.min(self.text_length()) as u32;
+        let above = self.0.partition_point(|row| row[0] < kept);
+        let (Some(low), Some(high)) = (self.0.get(above.saturating_sub(1)), self.0.get(above)) else { return 0 };
+        let share = f64::from(kept - low[0]) / f64::from(high[0] - low[0]).max(1.0);
+        let (low, high) = (f64::from(low[column + 1]), f64::from(high[column + 1]));
+        (low + share * (high - low)).round() as u32
+    }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Body, Catalog, Instructions, Marks, Tool};
+use super::{Body, Catalog, Figures, Instructions, Marks, Tool};
 use crate::error::{Error, Result, suggest};
 
 /// One preset a line, so that a run parses only those it uses. `scripts/build-presets.sh` writes it.
@@ -25,29 +25,6 @@ pub struct PresetTool {
     pub figures: Figures,
     #[serde(flatten)]
     pub marks: Marks,
-}
-
-/// The cost of a text, or of the tool that it describes, with the text cut at several lengths.
-///
-/// Each row is `[UTF-16 units kept, Claude v3, Claude v4.7, o200k, cl100k]`. The first keeps nothing
-/// and the last keeps everything.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Figures(pub Vec<[u32; 5]>);
-
-impl Figures {
-    pub fn text_length(&self) -> usize {
-        self.0.last().map_or(0, |row| row[0] as usize)
-    }
-
-    /// The cost by the counter in `column`, counted from 0. Between measured lengths it is interpolated.
-    pub fn cost(&self, column: usize, length_limit: usize) -> u32 {
-        let kept = length_limit.min(self.text_length()) as u32;
-        let above = self.0.partition_point(|row| row[0] < kept);
-        let (Some(low), Some(high)) = (self.0.get(above.saturating_sub(1)), self.0.get(above)) else { return 0 };
-        let share = f64::from(kept - low[0]) / f64::from(high[0] - low[0]).max(1.0);
-        let (low, high) = (f64::from(low[column + 1]), f64::from(high[column + 1]));
-        (low + share * (high - low)).round() as u32
-    }
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {

@@ -8,7 +8,7 @@ use sse_core::{SseDecoder, SseEvent};
 
 use super::{Catalog, Instructions, Note, Partial, Tool, dialects, in_parallel, plain, read_tools};
 use crate::error::{Error, Result};
-use crate::json::{self, Source, Tree};
+use crate::json::{self, JsonFile, Tree};
 use crate::limits;
 use crate::units::excerpt;
 
@@ -48,7 +48,7 @@ fn parse_any_shape(path: &Path, text: &str, partial: Partial) -> Result<Vec<Cata
     if let Ok(document) = serde_json::from_str(text) {
         return from_document(&document, partial).map_err(|error| error.in_file(path));
     }
-    let source = Source::as_the_client_reads(path, text);
+    let source = JsonFile::as_the_client_reads(path, text);
     // A quote in a comment may have hidden values from the first check.
     check_size(path, source.strict())?;
     let cause = match serde_json::from_str(source.strict()) {
@@ -211,6 +211,11 @@ fn messages_among_noise<'a>(path: &Path, text: &'a str) -> Result<Vec<Tree<'a>>>
 
 fn no_list() -> Error {
     Error::new("no tool list was found").remedy("a catalog is the reply to tools/list, such as {\"tools\": [...]}")
+}
+
+/// The catalogs in a file: one, unless the file names several servers.
+pub fn load(path: &Path, partial: Partial) -> Result<Vec<Catalog>> {
+    parse(path, &crate::files::read_text(path)?, partial)
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use clap::{Args, value_parser};
 use crate::answers::diff::FailOn;
 use crate::answers::plan::Objective;
 use crate::answers::profile::Grouping;
-use crate::client::Mode;
+use crate::claude_code::client::Mode;
 use crate::limits;
 use crate::scenario::{Patch, TypedOption};
 use crate::tokens::Tokenizer;
@@ -74,7 +74,7 @@ pub struct Folder {
 
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Changes to the scenario")]
-pub struct Changes {
+pub struct SetupFlags {
     /// Add a server: a preset, a catalog file, or a size such as 200x350 (tools x tokens). NAME= may lead
     #[arg(long, value_name = "SERVER", value_parser = super::paths::expand_home_in_addition)]
     pub add: Vec<String>,

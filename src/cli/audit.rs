@@ -1,40 +1,40 @@
 //! `audit`: gathers the user's own setup into a scenario, and writes nothing.
 
-use super::args::{Changes, Output, Sampling};
+use super::args::{Output, Sampling, SetupFlags};
 use super::connecting::Connecting;
-use super::progress::Bar;
+use super::progress::Meter;
 use super::project::{Known, Project};
 use super::scenarios::resolve;
 use crate::answers::audit::{self, Provenance};
 use crate::answers::gate::GateStatus;
-use crate::capture::setup::Setup;
 use crate::capture::{self, Captured};
+use crate::claude_code::config::ClientConfig;
 use crate::error::Result;
 use crate::finding::Findings;
 use crate::report::views;
-use crate::scenario::Draft;
+use crate::scenario::ScenarioDraft;
 use crate::scenario::format::ServerSection;
 use crate::scenario::values::Paths;
 
 struct Places<'a> {
-    setup: &'a Setup,
+    setup: &'a ClientConfig,
     servers: &'a [Captured],
-    changes: &'a Changes,
+    changes: &'a SetupFlags,
 }
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct AuditArgs {
     #[command(flatten)]
     pub known: Known,
     #[command(flatten)]
     pub connecting: Connecting,
     #[command(flatten)]
-    pub changes: Changes,
+    pub changes: SetupFlags,
     #[command(flatten)]
     pub output: Output,
 }
 
-pub fn run(args: &Args) -> Result<GateStatus> {
+pub fn run(args: &AuditArgs) -> Result<GateStatus> {
     let setup = args.connecting.read_setup()?;
     let mut findings = Findings::default();
     let mut project = Project::read(&setup, &args.known, &args.changes, &mut findings)?;
@@ -52,7 +52,7 @@ pub fn run(args: &Args) -> Result<GateStatus> {
         file.workload.get_or_insert_default().transcripts = Some(Paths(vec![folder.to_string_lossy().into_owned()]));
     }
     // The project's servers are all that there are from now on, even if it has none.
-    let mut draft = Draft::new(file);
+    let mut draft = ScenarioDraft::new(file);
     (draft.lists_servers, draft.guessed_keys) = (true, guessed_keys);
     let mut scenario = resolve(draft.restated(), &args.changes, &Sampling::default())?;
     if let Some((_, recordings)) = history {
@@ -60,7 +60,7 @@ pub fn run(args: &Args) -> Result<GateStatus> {
     }
 
     let places = Places { setup: &setup, servers: &captured.servers, changes: &args.changes };
-    let mut audit = audit::audit(&scenario, &places, &Bar::new("Simulating"))?;
+    let mut audit = audit::audit(&scenario, &places, &Meter::new("Simulating"))?;
     audit.check.findings.extend(captured.findings);
     args.output.show(&audit, || views::check::audit(&audit, &memory_sizes, args.output.detail()))?;
     Ok(audit.check.status)
@@ -85,6 +85,6 @@ impl Provenance for Places<'_> {
     }
 
     fn of_search_deny_rule(&self) -> Option<String> {
-        self.setup.settings.place_of_rule_denying(crate::client::SEARCH_TOOL)
+        self.setup.settings.place_of_rule_denying(crate::claude_code::client::SEARCH_TOOL)
     }
 }

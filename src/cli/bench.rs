@@ -9,20 +9,21 @@ use super::scenarios::read;
 use crate::answers::bench::{self, BenchFact};
 use crate::answers::gate::GateStatus;
 use crate::bench::{McpConfig, Series, SeriesEnd, Store, invocations, read_tasks, refuse_own_flags};
-use crate::client::Mode;
+use crate::claude_code::client::Mode;
 use crate::compare::{Question, Study, distinct_modes};
 use crate::error::{Error, Result};
 use crate::finding::Finding;
 use crate::limits;
+use crate::report::csv;
 use crate::report::views::{self, Detail};
-use crate::report::{csv, printable};
 use crate::scenario::{Patch, Scenario, ScenarioOption, TypedOption};
+use crate::units::printable;
 
 /// For a scenario with no options. `auto` always acts as one of them, so its runs would only cost money.
 const DEFAULT_MODES: [Mode; 2] = [Mode::False, Mode::True];
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct BenchArgs {
     /// The scenario whose options to run
     #[arg(required_unless_present = "from", requires_all = ["tasks", "max_usd", "out"])]
     pub scenario: Option<PathBuf>,
@@ -71,7 +72,7 @@ pub struct Args {
     pub output: Output,
 }
 
-pub fn run(args: &Args) -> Result<GateStatus> {
+pub fn run(args: &BenchArgs) -> Result<GateStatus> {
     match (&args.from, &args.scenario, &args.tasks, args.max_usd, &args.out) {
         (Some(folder), ..) => report(args, folder, None),
         (None, Some(scenario), Some(tasks), Some(max_usd), Some(folder)) => {
@@ -87,7 +88,7 @@ pub fn run(args: &Args) -> Result<GateStatus> {
     }
 }
 
-fn series(args: &Args, scenario: &Path, tasks: &Path, max_usd: f64, folder: &Path) -> Result<Series> {
+fn series(args: &BenchArgs, scenario: &Path, tasks: &Path, max_usd: f64, folder: &Path) -> Result<Series> {
     refuse_own_flags(&args.arguments)?;
     let mut draft = read(scenario)?;
     if !args.option.is_empty() {
@@ -120,7 +121,7 @@ fn series(args: &Args, scenario: &Path, tasks: &Path, max_usd: f64, folder: &Pat
     })
 }
 
-fn options(whole: &Scenario, args: &Args) -> Result<Vec<ScenarioOption>> {
+fn options(whole: &Scenario, args: &BenchArgs) -> Result<Vec<ScenarioOption>> {
     let mut options = whole.draft.options();
     if options.is_empty() || !args.modes.is_empty() {
         let modes = if args.modes.is_empty() { &DEFAULT_MODES } else { &args.modes[..] };
@@ -138,7 +139,7 @@ fn options(whole: &Scenario, args: &Args) -> Result<Vec<ScenarioOption>> {
     Ok(options)
 }
 
-fn run_series(series: &Series, args: &Args) -> Result<SeriesEnd> {
+fn run_series(series: &Series, args: &BenchArgs) -> Result<SeriesEnd> {
     let plan = series.plan()?;
     let total = plan.runs_left();
     if total == 0 {
@@ -158,7 +159,7 @@ fn run_series(series: &Series, args: &Args) -> Result<SeriesEnd> {
     end
 }
 
-fn report(args: &Args, folder: &Path, stopped: Option<BenchFact>) -> Result<GateStatus> {
+fn report(args: &BenchArgs, folder: &Path, stopped: Option<BenchFact>) -> Result<GateStatus> {
     let saved = Store::at(folder).read()?;
     if let Some(stopped) = stopped.as_ref().filter(|_| saved.runs.is_empty()) {
         output::warning(&stopped.to_string());

@@ -4,20 +4,21 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
 
-use super::args::{Changes, Force, Output};
+use super::args::{Force, Output, SetupFlags};
 use super::connecting::Connecting;
 use super::output;
 use super::project::{self, Known, Project};
 use crate::answers::gate::GateStatus;
-use crate::capture::setup::Setup;
-use crate::capture::{self, Capture, Entry};
+use crate::capture::{self, Capture};
+use crate::claude_code::config::ClientConfig;
 use crate::error::{Error, Result};
 use crate::finding::Findings;
+use crate::mcp::entry::ServerEntry;
 use crate::report::views;
 use crate::scenario::format::ScenarioFile;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct CaptureArgs {
     /// An MCP config of Claude Code or of another client [default: those that Claude Code would use]
     #[arg(group = "what", conflicts_with_all = ["mcp_config", "strict_mcp_config", "context"])]
     pub config: Option<PathBuf>,
@@ -49,7 +50,7 @@ pub struct Args {
     pub output: Output,
 }
 
-pub fn run(args: &Args) -> Result<GateStatus> {
+pub fn run(args: &CaptureArgs) -> Result<GateStatus> {
     let setup = args.connecting.read_setup()?;
     let mut findings = Findings::default();
     if let Some(entries) = named_servers(args, &setup, &mut findings)? {
@@ -59,7 +60,7 @@ pub fn run(args: &Args) -> Result<GateStatus> {
         }
         return save(args, connect(args, &setup, &entries, findings)?, scenario);
     }
-    let mut project = Project::read(&setup, &args.known, &Changes::default(), &mut findings)?;
+    let mut project = Project::read(&setup, &args.known, &SetupFlags::default(), &mut findings)?;
     if args.list {
         return list(args, &project.entries, findings);
     }
@@ -69,7 +70,11 @@ pub fn run(args: &Args) -> Result<GateStatus> {
 }
 
 /// None if the arguments name no file, address or command.
-fn named_servers(args: &Args, setup: &Setup, findings: &mut Findings) -> Result<Option<Vec<Entry>>> {
+fn named_servers(
+    args: &CaptureArgs,
+    setup: &ClientConfig,
+    findings: &mut Findings,
+) -> Result<Option<Vec<ServerEntry>>> {
     let written = if let Some(path) = &args.config {
         return setup.servers_in(path, findings).map(Some);
     } else if let Some(url) = &args.url {
@@ -91,13 +96,13 @@ fn headers(typed: &[String]) -> Result<Map<String, Value>> {
     typed.iter().map(header).collect()
 }
 
-fn list(args: &Args, entries: &[Entry], findings: Findings) -> Result<GateStatus> {
+fn list(args: &CaptureArgs, entries: &[ServerEntry], findings: Findings) -> Result<GateStatus> {
     let listing = Capture::listing(entries, findings);
     args.output.show(&listing, || views::capture::listing(&listing))?;
     Ok(GateStatus::Passes)
 }
 
-fn connect(args: &Args, setup: &Setup, entries: &[Entry], findings: Findings) -> Result<Capture> {
+fn connect(args: &CaptureArgs, setup: &ClientConfig, entries: &[ServerEntry], findings: Findings) -> Result<Capture> {
     if entries.is_empty() {
         findings.iter().for_each(|finding| output::warning(&finding.to_string()));
         return Err(Error::new("no MCP server is configured here")
@@ -110,7 +115,7 @@ fn connect(args: &Args, setup: &Setup, entries: &[Entry], findings: Findings) ->
     Ok(args.connecting.connect(setup, entries, findings))
 }
 
-fn save(args: &Args, mut capture: Capture, scenario: ScenarioFile) -> Result<GateStatus> {
+fn save(args: &CaptureArgs, mut capture: Capture, scenario: ScenarioFile) -> Result<GateStatus> {
     let saved = capture::save(&mut capture, scenario, &args.out, args.force.existing());
     args.output.show(&capture, || views::capture::capture(&capture))?;
     saved.map(|()| if capture.has_failures() { GateStatus::Unknown } else { GateStatus::Passes })

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::args::{Changes, Output, Sampling, Selection};
+use super::args::{Output, Sampling, Selection, SetupFlags};
 use super::scenarios::{load_whole, server_change};
 use crate::answers::check;
 use crate::answers::gate::GateStatus;
@@ -11,18 +11,18 @@ use crate::error::Result;
 use crate::report::views;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct CheckArgs {
     /// A scenario file; optional with --add
     pub scenario: Option<PathBuf>,
     #[command(flatten)]
     pub selection: Selection,
     #[command(flatten)]
-    pub changes: Changes,
+    pub changes: SetupFlags,
     #[command(flatten)]
     pub output: Output,
 }
 
-pub fn run(args: &Args) -> Result<GateStatus> {
+pub fn run(args: &CheckArgs) -> Result<GateStatus> {
     let whole = load_whole(args.scenario.as_deref(), &args.changes, &Sampling::default())?;
     let question = args.selection.one_question(&whole)?;
     let mut check = check::check(&Study::new(&whole, &question)?)?;

@@ -21,54 +21,54 @@ pub struct Cli {
 pub enum Command {
     /// What does my own setup cost, and what should I change?
     #[command(after_help = "Example:\n  ctxbudget audit --context context.txt")]
-    Audit(super::audit::Args),
+    Audit(super::audit::AuditArgs),
     /// Where did my money go, and what would have saved some?
     #[command(
         after_help = "Examples:\n  ctxbudget profile\n  ctxbudget profile --since 2026-08-01 --by project --out report"
     )]
-    Profile(super::profile::Args),
+    Profile(super::profile::ProfileArgs),
     /// Does it fit, does search turn on, and why?
     #[command(after_help = "Example:\n  ctxbudget check --add github --add notion --mode auto")]
-    Check(super::check::Args),
+    Check(super::check::CheckArgs),
     /// Which mode, or which of my options, is best for this work?
     #[command(after_help = "Examples:\n  ctxbudget compare --add github --add slack --out report\n  \
         ctxbudget compare --add github --option 'small:model=haiku'")]
-    Compare(super::compare::Args),
+    Compare(super::compare::CompareArgs),
     /// What if? Open the comparison as a live page
     #[command(after_help = "Examples:\n  ctxbudget serve\n  ctxbudget serve scenarios/design-review.json")]
-    Serve(super::serve::Args),
+    Serve(super::serve::ServeArgs),
     /// What do these definitions cost, as written?
     #[command(after_help = "Example:\n  ctxbudget count tools.json --server billing")]
-    Count(super::count::Args),
+    Count(super::count::CountArgs),
     /// How can these definitions cost less, and mean the same?
     #[command(after_help = "Example:\n  ctxbudget slim tools.json --write slim-tools.json")]
-    Slim(super::slim::Args),
+    Slim(super::slim::SlimArgs),
     /// What would this search load?
     #[command(after_help = "Example:\n  ctxbudget search --add github \"create pull request\"")]
-    Search(super::search::Args),
+    Search(super::search::SearchArgs),
     /// Where does the answer flip?
     #[command(after_help = "Example:\n  ctxbudget sweep --add github --over tools=10,100,1000 --out report")]
-    Sweep(super::sweep::Args),
+    Sweep(super::sweep::SweepArgs),
     /// Which settings are best, and how much more fits?
     #[command(after_help = "Example:\n  ctxbudget plan --add github --add time --sessions-per-month 400")]
-    Plan(super::plan::Args),
+    Plan(super::plan::PlanArgs),
     /// What does this change cost?
     #[command(after_help = "Example:\n  ctxbudget diff old-tools.json tools.json --max-growth 10%")]
-    Diff(super::diff::Args),
+    Diff(super::diff::DiffArgs),
     /// What do my real servers offer?
     #[command(
         after_help = "Examples:\n  ctxbudget capture .mcp.json --out captured\n  ctxbudget capture --login\n  ctxbudget capture -- npx -y @playwright/mcp"
     )]
-    Capture(super::capture::Args),
+    Capture(super::capture::CaptureArgs),
     /// What would my own sessions have cost under another option?
     #[command(after_help = "Example:\n  ctxbudget replay ~/.claude/projects --fit workload.json")]
-    Replay(super::replay::Args),
+    Replay(super::replay::ReplayArgs),
     /// What does each option really cost on my tasks?
     #[command(after_help = "Examples:\n  \
         ctxbudget bench options.json --tasks tasks.json --mcp-config .mcp.json --max-usd 5 --out runs\n  \
         ctxbudget bench --from runs\n\n\
         A series runs your own claude, and spends money. It shows its plan and asks first.")]
-    Bench(super::bench::Args),
+    Bench(super::bench::BenchArgs),
     /// Write a commented scenario to start from
     #[command(after_help = "Example:\n  ctxbudget init team.json")]
     Init {

@@ -4,11 +4,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::output;
-use super::progress::Bar;
-use crate::capture::setup::{Flags, Machine, Setup};
-use crate::capture::{Capture, Endpoint, Entry, Login, Options};
+use super::progress::Meter;
+use crate::capture::Capture;
+use crate::claude_code::config::{ClientConfig, Flags, Machine};
 use crate::error::{Error, Result};
 use crate::finding::Findings;
+use crate::mcp::entry::{Endpoint, ServerEntry};
+use crate::mcp::live::{ConnectOptions, Login};
 use crate::report::views;
 use crate::system::loopback;
 
@@ -38,7 +40,7 @@ pub struct Connecting {
 }
 
 impl Connecting {
-    pub fn read_setup(&self) -> Result<Setup> {
+    pub fn read_setup(&self) -> Result<ClientConfig> {
         // Claude Code takes JSON here too, and an error about a missing file would quote its secrets.
         let is_json = |path: &PathBuf| path.to_string_lossy().trim_start().starts_with('{');
         if self.mcp_config.iter().chain(&self.settings).any(is_json) {
@@ -50,11 +52,11 @@ impl Connecting {
             strict_mcp_config: self.strict_mcp_config,
             settings: self.settings.clone(),
         };
-        Setup::read(Machine::current()?, &flags)
+        ClientConfig::read(Machine::current()?, &flags)
     }
 
     /// A config names programs to run, and may have come with a cloned repository.
-    pub fn ask(&self, entries: &[Entry]) -> Result<()> {
+    pub fn ask(&self, entries: &[ServerEntry]) -> Result<()> {
         if self.yes || entries.iter().all(|entry| matches!(entry.endpoint, Endpoint::Unusable { .. })) {
             return Ok(());
         }
@@ -65,8 +67,8 @@ impl Connecting {
         Err(Error::new("nothing was started").remedy("pass --yes to run the programs and contact the servers above"))
     }
 
-    pub fn connect(&self, setup: &Setup, entries: &[Entry], findings: Findings) -> Capture {
-        let options = Options {
+    pub fn connect(&self, setup: &ClientConfig, entries: &[ServerEntry], findings: Findings) -> Capture {
+        let options = ConnectOptions {
             timeout: self.timeout,
             run_headers_helper: self.run_headers_helper,
             login: self.login.then(|| Login::new(invite)),
@@ -76,7 +78,7 @@ impl Connecting {
             // A bar would draw over the address to sign in at.
             Capture::run(entries, &options, findings, &())
         } else {
-            Capture::run(entries, &options, findings, &Bar::new("Connecting"))
+            Capture::run(entries, &options, findings, &Meter::new("Connecting"))
         }
     }
 }

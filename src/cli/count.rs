@@ -11,7 +11,7 @@ use crate::tokens::Tokenizer;
 use crate::tools::count::{self, Content, Naming};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct CountArgs {
     /// Catalog files: saved tools/list replies, in any usual shape, or - for stdin
     #[arg(required = true)]
     pub files: Vec<PathBuf>,
@@ -37,9 +37,9 @@ pub struct Args {
     pub output: Output,
 }
 
-pub fn run(args: &Args) -> Result<GateStatus> {
+pub fn run(args: &CountArgs) -> Result<GateStatus> {
     args.server.as_deref().map_or(Ok(()), crate::catalog::check_server_name)?;
-    let options = count::Options {
+    let options = count::CountOptions {
         model: args.model.clone(),
         tokenizer: args.tokenizer,
         naming: if args.bare { Naming::Bare } else { args.server.clone().map_or(Naming::FromFile, Naming::Server) },

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::args::{Changes, Folder, Output, Sampling, Selection};
+use super::args::{Folder, Output, Sampling, Selection, SetupFlags};
 use super::output;
 use super::scenarios::resolve_whole;
 use crate::answers::compare::CompareFact;
@@ -15,12 +15,12 @@ use crate::files;
 use crate::finding::Finding;
 use crate::report::views::{self, Detail};
 use crate::scenario::format::ScenarioFile;
-use crate::scenario::{self, Draft, Patch, Scenario};
+use crate::scenario::{self, Patch, Scenario, ScenarioDraft};
 use crate::tools::diff::Pair;
 use crate::units::listed;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct DiffArgs {
     /// A scenario or a catalog, or - for stdin
     pub old: PathBuf,
     /// Another of the same kind
@@ -45,7 +45,7 @@ pub struct Args {
     #[command(flatten)]
     pub sampling: Sampling,
     #[command(flatten)]
-    pub changes: Changes,
+    pub changes: SetupFlags,
     #[command(flatten)]
     pub selection: Selection,
     #[command(flatten)]
@@ -59,12 +59,12 @@ pub enum Growth {
 }
 
 /// One of the two files.
-enum Side {
-    Scenario(Box<Draft>),
+enum DiffInput {
+    Scenario(Box<ScenarioDraft>),
     Catalogs(Vec<Catalog>),
 }
 
-pub fn run(args: &Args) -> Result<GateStatus> {
+pub fn run(args: &DiffArgs) -> Result<GateStatus> {
     let inputs = [&args.old, &args.new].into_iter().chain(&args.budget);
     if inputs.filter(|path| files::is_stdin(path)).count() > 1 {
         return Err(Error::new("only one file can come from stdin").remedy("save the other, and give its path"));
@@ -89,20 +89,20 @@ pub fn run(args: &Args) -> Result<GateStatus> {
     Ok(diff.status)
 }
 
-fn scenarios(args: &Args) -> Result<(Scenario, Scenario)> {
+fn scenarios(args: &DiffArgs) -> Result<(Scenario, Scenario)> {
     // A server that is added or removed is the change, so only the new side has it.
-    let shared = Changes { add: Vec::new(), remove: Vec::new(), ..args.changes.clone() };
-    match (Side::read(&args.old)?, Side::read(&args.new)?) {
-        (Side::Catalogs(_), Side::Catalogs(_)) if !args.selection.option.is_empty() => {
+    let shared = SetupFlags { add: Vec::new(), remove: Vec::new(), ..args.changes.clone() };
+    match (DiffInput::read(&args.old)?, DiffInput::read(&args.new)?) {
+        (DiffInput::Catalogs(_), DiffInput::Catalogs(_)) if !args.selection.option.is_empty() => {
             Err(Error::new("--option is for scenarios").remedy("change a key on both sides with --set"))
         }
-        (Side::Catalogs(old), Side::Catalogs(new)) => {
+        (DiffInput::Catalogs(old), DiffInput::Catalogs(new)) => {
             Ok((of_catalogs(old, &args.old, &shared, args)?, of_catalogs(new, &args.new, &args.changes, args)?))
         }
-        (Side::Scenario(_), Side::Scenario(_)) if args.server.is_some() => {
+        (DiffInput::Scenario(_), DiffInput::Scenario(_)) if args.server.is_some() => {
             Err(Error::new("--server is for catalogs, and a scenario names its own servers").remedy("leave it out"))
         }
-        (Side::Scenario(old), Side::Scenario(new)) => {
+        (DiffInput::Scenario(old), DiffInput::Scenario(new)) => {
             Ok((resolve_whole(*old, &shared, &args.sampling)?, resolve_whole(*new, &args.changes, &args.sampling)?))
         }
         _ => {
@@ -112,25 +112,25 @@ fn scenarios(args: &Args) -> Result<(Scenario, Scenario)> {
     }
 }
 
-impl Side {
+impl DiffInput {
     fn read(path: &Path) -> Result<Self> {
         let text = files::read_input(path)?;
         if scenario::is_scenario(path, &text) {
-            return Ok(Self::Scenario(Box::new(Draft::parse(path, &text, std::env::home_dir().as_deref())?)));
+            return Ok(Self::Scenario(Box::new(ScenarioDraft::parse(path, &text, std::env::home_dir().as_deref())?)));
         }
         catalog::parse(path, &text, Partial::Refuse).map(Self::Catalogs)
     }
 }
 
 /// Both sides get one server name, so that their tools match.
-fn of_catalogs(mut catalogs: Vec<Catalog>, path: &Path, changes: &Changes, args: &Args) -> Result<Scenario> {
+fn of_catalogs(mut catalogs: Vec<Catalog>, path: &Path, changes: &SetupFlags, args: &DiffArgs) -> Result<Scenario> {
     if let Some(server) = &args.server {
         catalogs =
             vec![Catalog { server: None, ..only_catalog(catalogs, server).map_err(|error| error.in_file(path))? }];
     }
     let named_file = if files::is_stdin(&args.new) { &args.old } else { &args.new };
-    let name = args.server.clone().unwrap_or_else(|| scenario::stem(named_file));
-    let draft = Draft::new(ScenarioFile { name: Some(name.clone()), ..Default::default() });
+    let name = args.server.clone().unwrap_or_else(|| files::stem(named_file));
+    let draft = ScenarioDraft::new(ScenarioFile { name: Some(name.clone()), ..Default::default() });
     let named = catalogs.into_iter().map(|catalog| (catalog.server.clone().unwrap_or_else(|| name.clone()), catalog));
     resolve_whole(draft, changes, &args.sampling)?.with_catalogs(named.collect())
 }
@@ -148,7 +148,7 @@ fn only_catalog(mut catalogs: Vec<Catalog>, server: &str) -> Result<Catalog> {
 
 /// Both sides with the limits of `--budget`, and over those, the limits of the other flags. A new side with no limits
 /// takes the old side's, as a fresh capture has none. Also returns whether any monthly limit came from elsewhere.
-fn with_limits(args: &Args, old: Scenario, mut new: Scenario) -> Result<(Pair<Scenario>, bool)> {
+fn with_limits(args: &DiffArgs, old: Scenario, mut new: Scenario) -> Result<(Pair<Scenario>, bool)> {
     let has_no_own_month = new.budget.monthly_usd.is_none();
     if new.budget.limits().is_empty() {
         new = new.patched(&Patch::setting(&["budget"], old.budget.limits()))?;

@@ -11,7 +11,8 @@ use crate::error::{Error, Result};
 use crate::files::{self, Existing};
 use crate::report::format::{html, markdown, terminal};
 use crate::report::views::{self, Detail};
-use crate::report::{Document, chart, printable};
+use crate::report::{Document, chart};
+use crate::units::printable;
 
 const DEFAULT_WIDTH: usize = 80;
 const WIDEST: usize = 110;

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use clap::value_parser;
 use serde_json::json;
 
-use super::args::{Changes, Folder, Output, Sampling, Selection};
+use super::args::{Folder, Output, Sampling, Selection, SetupFlags};
 use super::output;
-use super::progress::Bar;
+use super::progress::Meter;
 use super::scenarios::load_whole;
 use crate::answers::gate::GateStatus;
 use crate::answers::plan::{self, Objective};
@@ -17,7 +17,7 @@ use crate::report::views;
 use crate::scenario::Patch;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct PlanArgs {
     /// A scenario file; optional with --add
     pub scenario: Option<PathBuf>,
     /// What to lower
@@ -36,12 +36,12 @@ pub struct Args {
     #[command(flatten)]
     pub selection: Selection,
     #[command(flatten)]
-    pub changes: Changes,
+    pub changes: SetupFlags,
     #[command(flatten)]
     pub output: Output,
 }
 
-pub fn run(args: &Args) -> Result<GateStatus> {
+pub fn run(args: &PlanArgs) -> Result<GateStatus> {
     let mut whole = load_whole(args.scenario.as_deref(), &args.changes, &args.sampling)?;
     let needs_a_month = whole.budget.monthly_usd.is_some() && whole.draft.team_names().is_empty();
     if let Some(sessions) = args.sessions_per_month.filter(|_| needs_a_month) {
@@ -49,7 +49,7 @@ pub fn run(args: &Args) -> Result<GateStatus> {
             .patched(&Patch::setting(&["teams", "all"], json!({ "people": 1, "sessionsPerPersonMonth": sessions })))?;
     }
     let question = args.selection.one_question(&whole)?;
-    let plan = plan::plan(&whole, &question, args.minimize, args.sessions_per_month, &Bar::new("Planning"))?;
+    let plan = plan::plan(&whole, &question, args.minimize, args.sessions_per_month, &Meter::new("Planning"))?;
     let document = || views::plan::plan(&plan, args.output.detail());
     args.output.show(&plan, document)?;
     if let Some(path) = &args.write {

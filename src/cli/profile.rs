@@ -7,18 +7,17 @@ use jiff::tz::TimeZone;
 
 use super::args::{Folder, Output};
 use super::output;
-use super::progress::Bar;
+use super::progress::Meter;
 use super::scenarios::load_on_transcripts;
 use crate::answers::gate::GateStatus;
 use crate::answers::profile::{self, Grouping, Period, ProfileQuestion};
 
-use crate::capture::setup::Machine;
+use crate::claude_code::config::Machine;
 use crate::error::{Error, Result};
-use crate::report::csv;
-use crate::report::views;
+use crate::report::{csv, views};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ProfileArgs {
     /// Transcripts, or folders of them [default: your own history]
     pub transcripts: Vec<PathBuf>,
     /// The first day to count, in local time
@@ -45,7 +44,7 @@ pub struct Args {
     pub output: Output,
 }
 
-pub fn run(args: &Args) -> Result<GateStatus> {
+pub fn run(args: &ProfileArgs) -> Result<GateStatus> {
     if let Some((since, until)) = args.since.zip(args.until).filter(|(since, until)| since > until) {
         return Err(Error::new(format!("--since {since} is after --until {until}")).remedy("swap them"));
     }
@@ -55,7 +54,7 @@ pub fn run(args: &Args) -> Result<GateStatus> {
 
     let period = Period { since: args.since, until: args.until, zone: TimeZone::system() };
     let question = ProfileQuestion { period, grouping: args.by, split: args.split, with_levers: !args.no_levers };
-    let profile = profile::profile(&recordings, &whole, &question, &Bar::new("Replaying"))?;
+    let profile = profile::profile(&recordings, &whole, &question, &Meter::new("Replaying"))?;
     let document = || views::profile::profile(&profile, args.output.detail());
     args.output.show(&profile, document)?;
     if let Some(folder) = &args.folder.out {

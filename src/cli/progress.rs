@@ -9,9 +9,9 @@ use crate::progress::Progress;
 const SHOWN_AFTER: Duration = Duration::from_millis(400);
 
 /// Clears itself when dropped.
-pub struct Bar(ProgressBar);
+pub struct Meter(ProgressBar);
 
-impl Bar {
+impl Meter {
     pub fn new(doing: &'static str) -> Self {
         let style = ProgressStyle::with_template("{msg} [{bar:30}] {percent}% in {elapsed}")
             .expect("the template is valid")
@@ -20,7 +20,7 @@ impl Bar {
     }
 }
 
-impl Progress for Bar {
+impl Progress for Meter {
     fn expect(&self, more_steps: u64) {
         self.0.inc_length(more_steps);
     }
@@ -33,7 +33,7 @@ impl Progress for Bar {
     }
 }
 
-impl Drop for Bar {
+impl Drop for Meter {
     fn drop(&mut self) {
         self.0.finish_and_clear();
     }

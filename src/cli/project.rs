@@ -5,23 +5,24 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::args::{Changes, Sampling};
-use super::progress::Bar;
+use super::args::{Sampling, SetupFlags};
+use super::progress::Meter;
 use super::scenarios::resolve;
-use crate::capture::setup::context_report::ContextReport;
-use crate::capture::setup::{Clues, Installation, OwnTexts, Setup, SetupFact};
-use crate::capture::{self, Capture, Entry};
-use crate::client::env::MODE_VARIABLE;
-use crate::client::models::{LONG_WINDOW, Model};
-use crate::client::release::Version;
-use crate::client::{Client, Settings};
+use crate::capture::{self, Capture};
+use crate::claude_code::client::env::MODE_VARIABLE;
+use crate::claude_code::client::models::{LONG_WINDOW, Model};
+use crate::claude_code::client::release::Version;
+use crate::claude_code::client::{Client, Settings};
+use crate::claude_code::config::context_report::ContextReport;
+use crate::claude_code::config::{ClientConfig, Clues, Installation, OwnTexts, SetupFact};
+use crate::claude_code::transcript::{self, Recording, Recordings, Turn};
 use crate::error::Result;
 use crate::finding::{Finding, Findings};
-use crate::loadout::Loadout;
+use crate::mcp::entry::ServerEntry;
 use crate::scenario::format::ScenarioFile;
 use crate::scenario::values::{EnvValue, TokenChange, Whole};
-use crate::scenario::{Draft, RecordedKey, Scenario};
-use crate::transcript::{self, Recording, Recordings, Turn};
+use crate::scenario::{RecordedKey, Scenario, ScenarioDraft};
+use crate::setup::SizedSetup;
 use crate::workload::replay::{History, startup_offset};
 use crate::{files, limits};
 
@@ -40,7 +41,7 @@ pub struct Project {
     /// All but the servers.
     pub file: ScenarioFile,
     /// The session's servers, its agents' and its claude.ai connectors.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<ServerEntry>,
     pub history: Option<(PathBuf, Arc<Recordings>)>,
     /// The keys of `file` that no setting gives, and that were taken from the last session.
     pub guessed_keys: Vec<RecordedKey>,
@@ -52,7 +53,7 @@ pub struct Project {
 
 impl Project {
     /// What is read depends on the model, which `changes` may name. Their servers are left to the caller.
-    pub fn read(setup: &Setup, known: &Known, changes: &Changes, findings: &mut Findings) -> Result<Self> {
+    pub fn read(setup: &ClientConfig, known: &Known, changes: &SetupFlags, findings: &mut Findings) -> Result<Self> {
         let context = known.context.as_deref().map(read_context).transpose()?;
         let installation = Installation::read(setup, findings)?;
         let history = read_history(setup, findings);
@@ -100,7 +101,7 @@ impl Project {
         let Some(context) = &self.context else {
             if let Some((folder, recordings)) = &self.history {
                 let mut scenario =
-                    Scenario::resolve(Draft::new(as_it_is).on_transcripts(std::slice::from_ref(folder))?)?;
+                    Scenario::resolve(ScenarioDraft::new(as_it_is).on_transcripts(std::slice::from_ref(folder))?)?;
                 scenario.set_recordings(recordings.clone());
                 if let Some((offset, finding)) =
                     History::of(&scenario)?.and_then(|history| startup_offset(&history, &scenario))
@@ -111,9 +112,9 @@ impl Project {
             }
             return Ok(());
         };
-        let loadout = Loadout::new(&Scenario::resolve(Draft::new(as_it_is))?);
-        let decision = loadout.layout(loadout.client.mode).decision();
-        self.file.client.get_or_insert_default().baseline = Some(context.baseline(&loadout.client.baseline, decision));
+        let sized = SizedSetup::new(&Scenario::resolve(ScenarioDraft::new(as_it_is))?);
+        let decision = sized.startup(sized.client.mode).decision();
+        self.file.client.get_or_insert_default().baseline = Some(context.baseline(&sized.client.baseline, decision));
         if let Some(tokens) = context.memory {
             self.file.memory_tokens = Some(Whole(tokens));
             self.memory_sizes = vec![("as /context shows them".into(), tokens)];
@@ -123,28 +124,28 @@ impl Project {
 }
 
 /// The scenario of the settings alone, for servers that are named by a file or on the command line.
-pub fn settings_only(setup: &Setup, known: &Known, findings: &mut Findings) -> Result<ScenarioFile> {
+pub fn settings_only(setup: &ClientConfig, known: &Known, findings: &mut Findings) -> Result<ScenarioFile> {
     let mut file = setup.scenario(findings);
     if let Some(version) = known.client_version {
         file.client.get_or_insert_default().version = Some(version);
     }
-    let client = Client::new(&Scenario::resolve(Draft::new(file.clone()))?.settings);
+    let client = Client::new(&Scenario::resolve(ScenarioDraft::new(file.clone()))?.settings);
     setup.add_settings_of(&client, &mut file, findings);
     Ok(file)
 }
 
 /// A `--set` that names a server cannot be applied yet. If it is at fault, that shows once it can.
-fn without_servers(file: &ScenarioFile, changes: &Changes) -> Result<Scenario> {
+fn without_servers(file: &ScenarioFile, changes: &SetupFlags) -> Result<Scenario> {
     let resolve_with = |set| {
-        let changes = Changes { add: Vec::new(), remove: Vec::new(), set, ..changes.clone() };
-        resolve(Draft::new(file.clone()), &changes, &Sampling::default())
+        let changes = SetupFlags { add: Vec::new(), remove: Vec::new(), set, ..changes.clone() };
+        resolve(ScenarioDraft::new(file.clone()), &changes, &Sampling::default())
     };
     resolve_with(changes.set.clone()).or_else(|_| resolve_with(Vec::new()))
 }
 
 /// Adds the agents and the size of every text, each for the model that reads it. Returns the memory's parts.
-fn add_texts(texts: &OwnTexts, file: &mut ScenarioFile, changes: &Changes) -> Result<Vec<(String, u32)>> {
-    let sections = texts.agents.iter().map(|(name, agent)| (name.clone(), agent.section.clone()));
+fn add_texts(texts: &OwnTexts, file: &mut ScenarioFile, changes: &SetupFlags) -> Result<Vec<(String, u32)>> {
+    let sections = texts.agents.iter().map(|(name, agent)| (name.clone(), agent.section()));
     file.agents = (!texts.agents.is_empty()).then(|| sections.collect());
     let scenario = without_servers(file, changes)?;
     let counter_for = |settings: &Settings| Client::new(settings).counter(scenario.tokenizer);
@@ -178,10 +179,10 @@ fn mismatch(context: &ContextReport, client: &Client) -> Option<Finding> {
     })
 }
 
-fn read_history(setup: &Setup, findings: &mut Findings) -> Option<(PathBuf, Arc<Recordings>)> {
+fn read_history(setup: &ClientConfig, findings: &mut Findings) -> Option<(PathBuf, Arc<Recordings>)> {
     let has_sessions = |folder: &PathBuf| transcript::files_at(folder).is_ok_and(|files| !files.is_empty());
     let folder = setup.machine.history_folder().filter(has_sessions)?;
-    match transcript::read_all(std::slice::from_ref(&folder), &Bar::new("Reading")) {
+    match transcript::read_all(std::slice::from_ref(&folder), &Meter::new("Reading")) {
         Ok(recordings) => Some((folder, Arc::new(recordings))),
         Err(error) => {
             let cause = error.to_string().replace('\n', "; ");
@@ -208,7 +209,7 @@ fn learn_from(session: &Recording, file: &mut ScenarioFile, findings: &mut Findi
 /// Some plans give a model its long window with no `[1m]`, and a transcript records none. It shows only in
 /// a request that the usual window could not have held.
 fn learn_long_window(session: &Recording, file: &mut ScenarioFile) -> Result<Option<Finding>> {
-    let client = Client::new(&Scenario::resolve(Draft::new(file.clone()))?.settings);
+    let client = Client::new(&Scenario::resolve(ScenarioDraft::new(file.clone()))?.settings);
     let model = client.model.id.clone();
     let too_large = session.turns.iter().filter(|turn| turn.last_context() > client.window());
     let of_this_model = too_large.filter(|turn| Model::find(&turn.model, &model).id == model);

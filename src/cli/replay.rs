@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::args::{Force, Modes, Output, Selection};
 use super::output;
-use super::progress::Bar;
+use super::progress::Meter;
 use super::scenarios::load_on_transcripts;
 use crate::answers::gate::GateStatus;
 use crate::answers::replay;
@@ -17,7 +17,7 @@ use crate::scenario::values::Whole;
 use crate::{files, workload};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ReplayArgs {
     /// Transcripts, or folders of them
     #[arg(required = true)]
     pub transcripts: Vec<PathBuf>,
@@ -38,11 +38,11 @@ pub struct Args {
     pub output: Output,
 }
 
-pub fn run(args: &Args) -> Result<GateStatus> {
+pub fn run(args: &ReplayArgs) -> Result<GateStatus> {
     let (whole, recordings) = load_on_transcripts(args.scenario.as_deref(), &args.transcripts)?;
     let (chosen, question) =
         Selection { option: args.option.clone(), team: None }.question(&whole, &args.modes, None)?;
-    let replay = replay::replay(&Study::new(&chosen, &question)?, &Bar::new("Replaying"))?;
+    let replay = replay::replay(&Study::new(&chosen, &question)?, &Meter::new("Replaying"))?;
     args.output.show(&replay, || views::replay::replay(&replay, args.output.detail()))?;
     if let Some(path) = &args.fit {
         let fitted = ScenarioFile {

@@ -3,26 +3,26 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::args::{Changes, Modes, Sampling, Selection};
+use super::args::{Modes, Sampling, Selection, SetupFlags};
 use crate::answers::diff::{self, Diff, DiffQuestion};
-use crate::client::Mode;
+use crate::claude_code::client::Mode;
+use crate::claude_code::transcript::{self, Recordings};
 use crate::compare::{Depth, Question};
 use crate::error::{Error, Result, suggest};
-use crate::scenario::{Draft, Overrides, Scenario, ScenarioOption};
+use crate::scenario::{Overrides, Scenario, ScenarioDraft, ScenarioOption};
 use crate::tools::diff::Pair;
-use crate::transcript::{self, Recordings};
 use crate::units::{excerpt, listed};
 
 /// The scenario with all its options and teams.
-pub fn resolve_whole(draft: Draft, changes: &Changes, sampling: &Sampling) -> Result<Scenario> {
-    let Changes { add, remove, set, model, mode, tokenizer } = changes.clone();
+pub fn resolve_whole(draft: ScenarioDraft, changes: &SetupFlags, sampling: &Sampling) -> Result<Scenario> {
+    let SetupFlags { add, remove, set, model, mode, tokenizer } = changes.clone();
     let Sampling { sessions, seed } = *sampling;
     let set = set.into_iter().map(|patch| patch.with_home(std::env::home_dir().as_deref())).collect();
     Scenario::resolve(draft.apply(&Overrides { add, remove, set, model, mode, tokenizer, sessions, seed })?)
 }
 
 /// One setup: the scenario under its first option.
-pub fn resolve(draft: Draft, changes: &Changes, sampling: &Sampling) -> Result<Scenario> {
+pub fn resolve(draft: ScenarioDraft, changes: &SetupFlags, sampling: &Sampling) -> Result<Scenario> {
     first_setup(&resolve_whole(draft, changes, sampling)?)
 }
 
@@ -30,11 +30,11 @@ pub fn first_setup(whole: &Scenario) -> Result<Scenario> {
     whole.under(None, &whole.draft.first_option().with_flags_last())
 }
 
-pub fn read(path: &Path) -> Result<Draft> {
-    Draft::parse(path, &crate::files::read_input(path)?, std::env::home_dir().as_deref())
+pub fn read(path: &Path) -> Result<ScenarioDraft> {
+    ScenarioDraft::parse(path, &crate::files::read_input(path)?, std::env::home_dir().as_deref())
 }
 
-pub fn load_whole(path: Option<&Path>, changes: &Changes, sampling: &Sampling) -> Result<Scenario> {
+pub fn load_whole(path: Option<&Path>, changes: &SetupFlags, sampling: &Sampling) -> Result<Scenario> {
     if path.is_none() && changes.add.is_empty() {
         return Err(Error::new("there is no scenario")
             .remedy("name a file, such as `ctxbudget init` writes, or add a preset: --add github"));
@@ -45,7 +45,7 @@ pub fn load_whole(path: Option<&Path>, changes: &Changes, sampling: &Sampling) -
 /// A scenario file, or else an empty scenario, with these transcripts as its workload.
 pub fn load_on_transcripts(path: Option<&Path>, transcripts: &[PathBuf]) -> Result<(Scenario, Arc<Recordings>)> {
     let mut whole = Scenario::resolve(path.map(read).transpose()?.unwrap_or_default().on_transcripts(transcripts)?)?;
-    let recordings = Arc::new(transcript::read_all(transcripts, &super::progress::Bar::new("Reading"))?);
+    let recordings = Arc::new(transcript::read_all(transcripts, &super::progress::Meter::new("Reading"))?);
     whole.set_recordings(recordings.clone());
     Ok((whole, recordings))
 }

@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use super::args::{Changes, Output, Sampling};
+use super::args::{Output, Sampling, SetupFlags};
 use super::scenarios::{first_setup, load_whole};
 
 use crate::answers::gate::GateStatus;
 use crate::error::Result;
 use crate::report::views;
-use crate::tools::search::{self, Question, read_expectations};
+use crate::tools::search::{self, SearchQuestion, read_expectations};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct SearchArgs {
     /// A scenario file; optional with --add
     pub scenario: Option<String>,
     /// Keywords, or select:NAME,NAME. Without one, lists the tools that their own names fail to find
@@ -23,21 +23,21 @@ pub struct Args {
     #[arg(long, value_name = "SHARE", requires = "expect", value_parser = parse_share)]
     pub min_recall: Option<f64>,
     #[command(flatten)]
-    pub changes: Changes,
+    pub changes: SetupFlags,
     #[command(flatten)]
     pub output: Output,
 }
 
-pub fn run(args: &Args) -> Result<GateStatus> {
+pub fn run(args: &SearchArgs) -> Result<GateStatus> {
     // With --add the scenario is optional, so the first word may already be the query's.
     let is_path = |word: &&String| args.changes.add.is_empty() || Path::new(word).is_file() || word.ends_with(".json");
     let path = args.scenario.as_ref().filter(is_path);
     let words: Vec<&str> =
         args.scenario.iter().filter(|_| path.is_none()).chain(&args.query).map(String::as_str).collect();
     let question = match &args.expect {
-        Some(file) => Question::Expectations { expectations: read_expectations(file)?, floor: args.min_recall },
-        None if words.is_empty() => Question::OwnNames,
-        None => Question::Query(words.join(" ")),
+        Some(file) => SearchQuestion::Expectations { expectations: read_expectations(file)?, floor: args.min_recall },
+        None if words.is_empty() => SearchQuestion::OwnNames,
+        None => SearchQuestion::Query(words.join(" ")),
     };
     let scenario = first_setup(&load_whole(path.map(Path::new), &args.changes, &Sampling::default())?)?;
     let searched = search::search(&scenario, &question)?;

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use super::{output, scenarios};
 use crate::answers::gate::GateStatus;
 use crate::error::Result;
-use crate::serve::{self, Origin};
+use crate::serve::{self, PageSource};
 use crate::system::loopback;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ServeArgs {
     /// A scenario file, which is never changed [default: start from the presets]
     pub scenario: Option<PathBuf>,
     /// The port on 127.0.0.1 [default: any free one]
@@ -20,10 +20,10 @@ pub struct Args {
     pub no_open: bool,
 }
 
-pub fn run(args: &Args) -> Result<GateStatus> {
+pub fn run(args: &ServeArgs) -> Result<GateStatus> {
     let origin = match &args.scenario {
-        Some(path) => Origin::of_file(path, scenarios::read(path)?)?,
-        None => Origin::of_presets()?,
+        Some(path) => PageSource::of_file(path, scenarios::read(path)?)?,
+        None => PageSource::of_presets()?,
     };
     let url = serve::start(origin, args.port)?;
     output::print(format!("{url}\n").as_bytes())?;

@@ -13,7 +13,7 @@ use crate::tokens::Tokenizer;
 use crate::tools::slim::{self, EditKind};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct SlimArgs {
     /// A saved tools/list reply, or - to read it from stdin
     pub catalog: PathBuf,
     /// Write the catalog, with the edits made, to this file
@@ -40,8 +40,8 @@ pub struct Args {
     pub output: Output,
 }
 
-pub fn run(args: &Args) -> Result<GateStatus> {
-    let options = slim::Options {
+pub fn run(args: &SlimArgs) -> Result<GateStatus> {
+    let options = slim::SlimOptions {
         model: args.model.clone(),
         tokenizer: args.tokenizer,
         server: args.server.clone(),

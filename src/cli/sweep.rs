@@ -2,20 +2,19 @@
 
 use std::path::PathBuf;
 
-use super::args::{Changes, Folder, Modes, Output, Sampling, Selection};
+use super::args::{Folder, Modes, Output, Sampling, Selection, SetupFlags};
 use super::output;
-use super::progress::Bar;
+use super::progress::Meter;
 use super::scenarios::load_whole;
 
 use crate::answers::gate::GateStatus;
 use crate::answers::sweep::{self, Over};
 use crate::error::Result;
 
-use crate::report::csv;
-use crate::report::views;
+use crate::report::{csv, views};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct SweepArgs {
     /// A scenario file; optional with --add
     pub scenario: Option<PathBuf>,
     /// threshold, tools, servers, prompts, mcp-share or model; with =A,B,C or =FROM..TO:STEP for
@@ -31,15 +30,15 @@ pub struct Args {
     #[command(flatten)]
     pub selection: Selection,
     #[command(flatten)]
-    pub changes: Changes,
+    pub changes: SetupFlags,
     #[command(flatten)]
     pub output: Output,
 }
 
-pub fn run(args: &Args) -> Result<GateStatus> {
+pub fn run(args: &SweepArgs) -> Result<GateStatus> {
     let whole = load_whole(args.scenario.as_deref(), &args.changes, &args.sampling)?;
     let (chosen, question) = args.selection.question(&whole, &args.modes, args.changes.mode)?;
-    let sweep = sweep::sweep(&chosen, &question, &args.over, &Bar::new("Sweeping"))?;
+    let sweep = sweep::sweep(&chosen, &question, &args.over, &Meter::new("Sweeping"))?;
 
     args.output.show(&sweep, || views::sweep::sweep(&sweep))?;
     if let Some(folder) = &args.folder.out {

@@ -58,7 +58,7 @@ impl Means {
 /// The breaches that an option has before any session runs.
 pub fn static_breaches(options: &OptionSet, option: usize) -> Vec<Breach> {
     let own = &options.all[option];
-    budget::breaches(&own.layout(), &options.growth_baseline(own), &own.scenario().budget)
+    budget::breaches(&own.startup(), &options.growth_baseline(own), &own.scenario().budget)
 }
 
 /// One for each of a team's options.

@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::options::{OptionSet, ResolvedOption};
-use crate::client::Role;
-use crate::client::fixed_costs::FIXED_COSTS_SPREAD;
+use crate::claude_code::client::Role;
+use crate::claude_code::client::fixed_costs::FIXED_COSTS_SPREAD;
 use crate::error::Result;
 use crate::scenario::format::WorkloadPreset;
 use crate::scenario::{Patch, Scenario};

@@ -4,21 +4,21 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::breach::{Breach, GrowthLimit, GrowthOf, NamedSize, StartupSize};
-use crate::client::Decision;
-use crate::client::search::MAX_DEFERRED_TOOLS;
-use crate::loadout::{Layout, available_tools};
+use crate::claude_code::client::Decision;
+use crate::claude_code::client::search::MAX_DEFERRED_TOOLS;
 use crate::scenario::format::BudgetSection;
+use crate::setup::{StartupContext, available_tools};
 
 /// How many tools a finding about a total names.
 const NAMED_TOOLS: usize = 3;
 
 /// The breaches that show without running a session. Growth is measured from `baseline`.
-pub fn breaches(layout: &Layout, baseline: &Layout, budget: &BudgetSection) -> Vec<Breach> {
-    let mut breaches = Vec::from_iter(layout.contexts().flat_map(|(agent, own)| of_context(agent, own, budget)));
-    breaches.extend(heavy_tools(layout, budget));
-    breaches.extend(heavy_definitions(layout, budget));
+pub fn breaches(startup: &StartupContext, baseline: &StartupContext, budget: &BudgetSection) -> Vec<Breach> {
+    let mut breaches = Vec::from_iter(startup.contexts().flat_map(|(agent, own)| of_context(agent, own, budget)));
+    breaches.extend(heavy_tools(startup, budget));
+    breaches.extend(heavy_definitions(startup, budget));
     if budget.growth_tokens.is_some() || budget.growth_percent.is_some() {
-        breaches.extend(growth(baseline, layout, budget));
+        breaches.extend(growth(baseline, startup, budget));
     }
     breaches
 }
@@ -35,23 +35,23 @@ pub fn over_monthly_limit(usd: Option<f64>, limit: Option<f64>) -> Option<Breach
 }
 
 /// `agent` is None for the session itself.
-fn of_context(agent: Option<&String>, layout: &Layout, budget: &BudgetSection) -> Vec<Breach> {
-    let (tokens, client) = (layout.startup(), &layout.loadout.client);
+fn of_context(agent: Option<&String>, startup: &StartupContext, budget: &BudgetSection) -> Vec<Breach> {
+    let (tokens, client) = (startup.tokens(), &startup.sized.client);
     let window = client.window();
-    let start = || StartupSize { agent: agent.cloned(), tokens, window, heaviest_server: heaviest_server(layout) };
+    let start = || StartupSize { agent: agent.cloned(), tokens, window, heaviest_server: heaviest_server(startup) };
     let mut breaches = Vec::new();
-    if layout.decision() == Decision::Fails {
+    if startup.decision() == Decision::Fails {
         breaches.push(Breach::FirstRequestFails { agent: agent.cloned() });
     }
-    if layout.defers_too_many() {
-        let tools = layout.sums.deferrable_tools;
+    if startup.defers_too_many() {
+        let tools = startup.sums.deferrable_tools;
         breaches.push(Breach::TooManyDeferred { agent: agent.cloned(), tools, limit: MAX_DEFERRED_TOOLS as u64 });
     }
-    let refused = layout.sums.refused_at_startup(layout.decision());
+    let refused = startup.sums.refused_at_startup(startup.decision());
     if refused > 0 {
         breaches.push(Breach::RefusedToolsLoaded { agent: agent.cloned(), tools: refused });
     }
-    if !layout.fits() {
+    if !startup.fits() {
         breaches.push(Breach::OverWindow { start: start() });
     } else if let Some(trigger) = client.compaction_trigger.filter(|trigger| tokens >= (*trigger).into()) {
         breaches.push(Breach::StartsPastCompaction { agent: agent.cloned(), trigger });
@@ -65,21 +65,21 @@ fn of_context(agent: Option<&String>, layout: &Layout, budget: &BudgetSection) -
     breaches
 }
 
-fn heaviest_server(layout: &Layout) -> Option<NamedSize> {
-    let decision = layout.decision();
-    let servers = layout.loadout.servers.iter().enumerate();
-    let sizes = servers.map(|(place, server)| (layout.server_sums(place).at_startup(decision), &server.name));
+fn heaviest_server(startup: &StartupContext) -> Option<NamedSize> {
+    let decision = startup.decision();
+    let servers = startup.sized.servers.iter().enumerate();
+    let sizes = servers.map(|(place, server)| (startup.server_sums(place).at_startup(decision), &server.name));
     let (tokens, name) = sizes.max()?;
     (tokens > 0).then(|| NamedSize { name: name.clone(), tokens })
 }
 
-fn heavy_tools(session: &Layout, budget: &BudgetSection) -> Option<Breach> {
+fn heavy_tools(session: &StartupContext, budget: &BudgetSection) -> Option<Breach> {
     let limit = budget.tool_tokens?.0;
     let mut heavy = BTreeMap::new();
-    for (_, layout) in session.contexts() {
-        let decision = layout.decision();
-        for tool in layout.loadout.mcp_tools().iter().filter(|tool| !tool.denied) {
-            let tokens = layout.loaded_cost(tool, decision);
+    for (_, startup) in session.contexts() {
+        let decision = startup.decision();
+        for tool in startup.sized.mcp_tools().iter().filter(|tool| !tool.denied) {
+            let tokens = startup.loaded_cost(tool, decision);
             if tokens > limit {
                 heavy.entry(tool.name.as_str()).or_insert(tokens);
             }
@@ -89,29 +89,29 @@ fn heavy_tools(session: &Layout, budget: &BudgetSection) -> Option<Breach> {
     (!tools.is_empty()).then_some(Breach::OverToolTokens { tools, limit })
 }
 
-fn heavy_definitions(layout: &Layout, budget: &BudgetSection) -> Option<Breach> {
+fn heavy_definitions(startup: &StartupContext, budget: &BudgetSection) -> Option<Breach> {
     let limit = budget.definition_tokens?.0;
-    let tokens = available_tools::definition_tokens(layout);
+    let tokens = available_tools::definition_tokens(startup);
     if tokens <= limit.into() {
         return None;
     }
-    let sizes = available_tools::tools(layout.loadout).into_iter().map(|(name, tool)| (name, tool.tokens()));
+    let sizes = available_tools::tools(startup.sized).into_iter().map(|(name, tool)| (name, tool.tokens()));
     let mut heaviest_tools = heaviest_first(sizes);
     heaviest_tools.truncate(NAMED_TOOLS);
     Some(Breach::OverDefinitionTokens { tokens, limit, heaviest_tools })
 }
 
-fn growth(old: &Layout, new: &Layout, budget: &BudgetSection) -> Vec<Breach> {
+fn growth(old: &StartupContext, new: &StartupContext, budget: &BudgetSection) -> Vec<Breach> {
     let [old_definitions, new_definitions] = [old, new].map(available_tools::definition_tokens);
     let mut sizes = vec![(GrowthOf::Definitions, old_definitions, new_definitions)];
     for (agent, own) in new.contexts() {
         let of = agent.map_or(GrowthOf::Startup, |agent| GrowthOf::StartupOfAgent(agent.clone()));
         let before = old.contexts().find(|(same, _)| *same == agent);
-        sizes.extend(before.map(|(_, before)| (of, before.startup(), own.startup())));
+        sizes.extend(before.map(|(_, before)| (of, before.tokens(), own.tokens())));
     }
     let grown_tools = || {
-        let before = available_tools::tools(old.loadout);
-        let gains = available_tools::tools(new.loadout)
+        let before = available_tools::tools(old.sized);
+        let gains = available_tools::tools(new.sized)
             .into_iter()
             .map(|(name, tool)| (name, tool.tokens().saturating_sub(before.get(name).map_or(0, |tool| tool.tokens()))));
         heaviest_first(gains.filter(|(_, gain)| *gain > 0))

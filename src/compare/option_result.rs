@@ -10,7 +10,7 @@ use super::metric::{Metric, Metrics};
 use super::options::OptionName;
 use super::runs::{OptionInfo, Outcomes};
 use super::timeline::Timeline;
-use crate::client::tariff::Prices;
+use crate::claude_code::client::tariff::Prices;
 use crate::sim::CostSource;
 use crate::stats::{Estimate, Range, Stat};
 

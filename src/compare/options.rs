@@ -6,10 +6,10 @@ use serde::{Serialize, Serializer};
 
 use super::prepared::PreparedSetup;
 use super::question::Question;
-use crate::client::Mode;
+use crate::claude_code::client::Mode;
 use crate::error::Result;
-use crate::loadout::{Layout, Loadout};
 use crate::scenario::{Patch, RecordedKey, Scenario, ScenarioOption, Team};
+use crate::setup::{SizedSetup, StartupContext};
 use crate::workload::replay::{Guess, Replayer};
 
 #[derive(Debug, Clone, PartialEq, Eq, derive_more::Display)]
@@ -132,18 +132,18 @@ impl OptionSet {
     }
 
     /// The setup in use, in the mode that an option stands for, so that a mode by itself is no growth.
-    pub fn growth_baseline(&self, option: &ResolvedOption) -> Layout<'_> {
-        option.mode_override().map_or_else(|| self.in_use.own_layout(), |mode| self.in_use.loadout.layout(mode))
+    pub fn growth_baseline(&self, option: &ResolvedOption) -> StartupContext<'_> {
+        option.mode_override().map_or_else(|| self.in_use.own_startup(), |mode| self.in_use.sized.startup(mode))
     }
 
     /// A setup in use that already depends on its gateway has shown that the gateway forwards references.
     pub fn gateway_is_in_doubt(&self, option: &ResolvedOption) -> bool {
-        option.own.has_unknown_gateway() && !self.in_use.needs_unknown_gateway(&self.in_use.own_layout())
+        option.own.has_unknown_gateway() && !self.in_use.needs_unknown_gateway(&self.in_use.own_startup())
     }
 
     /// Whether an option's requests would fail, should a gateway of which nothing is known reject references.
-    pub fn risks_gateway(&self, option: &ResolvedOption, layout: &Layout) -> bool {
-        option.own.needs_unknown_gateway(layout) && self.gateway_is_in_doubt(option)
+    pub fn risks_gateway(&self, option: &ResolvedOption, startup: &StartupContext) -> bool {
+        option.own.needs_unknown_gateway(startup) && self.gateway_is_in_doubt(option)
     }
 
     /// `base` as the present setup, followed by variations on it.
@@ -221,8 +221,8 @@ impl ResolvedOption {
         &self.own.scenario
     }
 
-    pub fn loadout(&self) -> &Loadout {
-        &self.own.loadout
+    pub fn sized(&self) -> &SizedSetup {
+        &self.own.sized
     }
 
     pub fn team_name(&self) -> Option<&str> {
@@ -245,16 +245,16 @@ impl ResolvedOption {
     }
 
     pub fn mode(&self) -> Mode {
-        self.mode_override().unwrap_or(self.own.loadout.client.mode)
+        self.mode_override().unwrap_or(self.own.sized.client.mode)
     }
 
-    pub fn layout(&self) -> Layout<'_> {
-        self.lay_out(&self.own.loadout)
+    pub fn startup(&self) -> StartupContext<'_> {
+        self.startup_of(&self.own.sized)
     }
 
-    /// Any loadout in this option's mode, such as that of one recorded conversation.
-    pub fn lay_out<'l>(&self, loadout: &'l Loadout) -> Layout<'l> {
-        loadout.layout(self.mode_override().unwrap_or(loadout.client.mode))
+    /// Any setup in this option's mode, such as that of one recorded conversation.
+    pub fn startup_of<'l>(&self, sized: &'l SizedSetup) -> StartupContext<'l> {
+        sized.startup(self.mode_override().unwrap_or(sized.client.mode))
     }
 
     fn patched(&self, patch: &Patch) -> Result<Arc<PreparedSetup>> {

@@ -5,7 +5,7 @@ use super::judge::Status;
 use super::option_result::{Drawback, OptionResult};
 use super::options::OptionName;
 use super::ranking::Ranking;
-use crate::client::Decision;
+use crate::claude_code::client::Decision;
 use crate::stats::Range;
 use crate::units::{excerpt, listed, number, percent, signed};
 

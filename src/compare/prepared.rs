@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use crate::client::Decision;
-use crate::client::decision::{Conditions, Gateway};
+use crate::claude_code::client::Decision;
+use crate::claude_code::client::decision::{Conditions, Gateway};
 use crate::error::Result;
-use crate::loadout::{Layout, Loadout};
 use crate::scenario::{Patch, Scenario};
+use crate::setup::{SizedSetup, StartupContext};
 use crate::workload::replay::{Guess, History, Replayer};
 
 pub struct PreparedSetup {
     /// With recorded sessions, the last of them fills in what the scenario leaves out.
     pub scenario: Scenario,
-    pub loadout: Loadout,
+    pub sized: SizedSetup,
     pub replayer: Option<Replayer>,
 }
 
@@ -27,36 +27,36 @@ impl PreparedSetup {
         let Some(history) = history else { return Ok(Self::without_recordings(scenario)) };
         let replayer = Replayer::new(history, scenario, guess);
         let (scenario, finding) = replayer.next_session();
-        let mut loadout = Loadout::new(&scenario);
-        loadout.findings.extend(finding);
-        Ok(Arc::new(Self { scenario, loadout, replayer: Some(replayer) }))
+        let mut sized = SizedSetup::new(&scenario);
+        sized.findings.extend(finding);
+        Ok(Arc::new(Self { scenario, sized, replayer: Some(replayer) }))
     }
 
     fn without_recordings(scenario: Scenario) -> Arc<Self> {
-        Arc::new(Self { loadout: Loadout::new(&scenario), scenario, replayer: None })
+        Arc::new(Self { sized: SizedSetup::new(&scenario), scenario, replayer: None })
     }
 
     pub fn patched(&self, patch: &Patch, guess: Guess) -> Result<Arc<Self>> {
         Self::new(self.scenario.patched(patch)?, Some(self), guess)
     }
 
-    pub fn own_layout(&self) -> Layout<'_> {
-        self.loadout.layout(self.loadout.client.mode)
+    pub fn own_startup(&self) -> StartupContext<'_> {
+        self.sized.startup(self.sized.client.mode)
     }
 
     /// Whether it is behind a gateway of which the scenario does not say if it forwards tool references.
     pub fn has_unknown_gateway(&self) -> bool {
-        self.loadout.client.conditions.gateway != Gateway::None
+        self.sized.client.conditions.gateway != Gateway::None
             && self.scenario.settings.gateway_forwards_references.is_none()
     }
 
     /// Whether requests would fail, should that gateway turn out to reject references.
-    pub fn needs_unknown_gateway(&self, layout: &Layout) -> bool {
-        let would_fail = |own: &Layout| {
-            let rejecting = Conditions { gateway: Gateway::Rejects, ..own.loadout.client.conditions };
+    pub fn needs_unknown_gateway(&self, startup: &StartupContext) -> bool {
+        let would_fail = |own: &StartupContext| {
+            let rejecting = Conditions { gateway: Gateway::Rejects, ..own.sized.client.conditions };
             rejecting.rule(own.mode, own.counted()).decision() == Decision::Fails
         };
-        self.has_unknown_gateway() && layout.contexts().any(|(_, own)| would_fail(own))
+        self.has_unknown_gateway() && startup.contexts().any(|(_, own)| would_fail(own))
     }
 
     /// The setup whose sessions this one runs. A script or a transcript names its tools, so each option reads it for
@@ -82,7 +82,7 @@ impl PreparedSetup {
 
     /// What decides how many tokens the same text and the same result come to.
     fn sizing(&self) -> Vec<impl PartialEq + use<>> {
-        let of = |loadout: &Loadout| (loadout.counter.generation, loadout.client.measured_result_cap(None));
-        self.loadout.with_agents().map(of).collect()
+        let of = |sized: &SizedSetup| (sized.counter.generation, sized.client.measured_result_cap(None));
+        self.sized.with_agents().map(of).collect()
     }
 }

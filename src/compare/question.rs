@@ -1,6 +1,6 @@
 //! Which options to compare, and for whom.
 
-use crate::client::Mode;
+use crate::claude_code::client::Mode;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::scenario::{Scenario, ScenarioOption};

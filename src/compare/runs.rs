@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::judge::too_many_stop;
 use super::metric::Metric;
 use super::options::{OptionName, OptionSet, ResolvedOption};
-use crate::client::decision::Rule;
-use crate::client::{Decision, Mode};
+use crate::claude_code::client::decision::Rule;
+use crate::claude_code::client::{Decision, Mode};
 use crate::progress::Progress;
 use crate::sim::{Outcome, Summary};
 use crate::stats::{Estimate, Pairs, comparable_means};
@@ -65,19 +65,19 @@ pub struct Outcomes {
 
 impl OptionInfo {
     pub(super) fn new(option: &ResolvedOption, options: &OptionSet) -> Self {
-        let (layout, client) = (option.layout(), &option.loadout().client);
+        let (startup, client) = (option.startup(), &option.sized().client);
         Self {
             name: option.name.clone(),
-            mode: layout.mode,
-            decision: layout.decision(),
-            rule: layout.rule(),
-            startup_tokens: layout.startup(),
-            server_startup_tokens: layout.sums.at_startup(layout.decision()),
+            mode: startup.mode,
+            decision: startup.decision(),
+            rule: startup.rule(),
+            startup_tokens: startup.tokens(),
+            server_startup_tokens: startup.sums.at_startup(startup.decision()),
             window: client.window(),
             compaction_trigger: client.compaction_trigger,
             paired: option.paired,
             assumes_a_route: option.scenario().servers.iter().any(|server| server.via.is_some()),
-            risks_gateway: options.risks_gateway(option, &layout),
+            risks_gateway: options.risks_gateway(option, &startup),
         }
     }
 }

@@ -12,8 +12,8 @@ use super::sample::Sample;
 use super::timeline::Timeline;
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::loadout::{Layout, Loadout};
 use crate::progress::Progress;
+use crate::setup::{SizedSetup, StartupContext};
 use crate::sim::{self, Summary};
 use crate::units::grouped;
 use crate::workload::replay::{PatchedConversation, PatchedSession, Replayer};
@@ -36,7 +36,7 @@ enum Supply<'o> {
 struct OptionRunner<'o> {
     /// A place in [`Sessions::supplies`].
     supply: usize,
-    layout: Layout<'o>,
+    startup: StartupContext<'o>,
     tools: ToolMatch<'o>,
     extra_calls: Option<ExtraCalls<'o>>,
     /// The reference's extra calls that this option does not make.
@@ -57,7 +57,7 @@ enum ToolMatch<'o> {
 
 /// One option's sessions in memory, so that thousands of modes and pins can be tried on them.
 pub struct KeptSessions<'s> {
-    loadout: &'s Loadout,
+    sized: &'s SizedSetup,
     pub synthetic: Vec<Cow<'s, Session>>,
     recorded: Vec<PatchedSession>,
 }
@@ -75,7 +75,7 @@ impl<'o> Sessions<'o> {
             if supply == sessions.supplies.len() {
                 sessions.supplies.push(match option.replayer() {
                     Some(replayer) => Supply::Recorded(replayer),
-                    None => Supply::Synthetic(Workload::new(&option.work.scenario, &option.work.loadout)?),
+                    None => Supply::Synthetic(Workload::new(&option.work.scenario, &option.work.sized)?),
                 });
             }
             let runner = sessions.runner(option, supply)?;
@@ -85,29 +85,29 @@ impl<'o> Sessions<'o> {
     }
 
     fn runner(&self, option: &'o ResolvedOption, supply: usize) -> Result<OptionRunner<'o>> {
-        let (reference, layout, kind) = (&self.options.reference, option.layout(), self.supplies[supply].kind());
-        let binding_from = |loadout| Binding::new(loadout, option.loadout(), option.scenario());
+        let (reference, startup, kind) = (&self.options.reference, option.startup(), self.supplies[supply].kind());
+        let binding_from = |sized| Binding::new(sized, option.sized(), option.scenario());
         let tools = if !Arc::ptr_eq(&option.work, &option.own) {
-            ToolMatch::Bound(binding_from(&option.work.loadout))
+            ToolMatch::Bound(binding_from(&option.work.sized))
         } else if kind == WorkloadKind::Script && option.paired && !Arc::ptr_eq(&option.own, reference) {
-            let script = Workload::new(&reference.scenario, &reference.loadout)?;
-            ToolMatch::Named { calls_lost: binding_from(&reference.loadout).lost_of_exact(&script.session(0)) }
+            let script = Workload::new(&reference.scenario, &reference.sized)?;
+            ToolMatch::Named { calls_lost: binding_from(&reference.sized).lost_of_exact(&script.session(0)) }
         } else {
             ToolMatch::Same
         };
-        let extra_calls = ExtraCalls::new(option.scenario(), option.loadout());
-        let of_reference = ExtraCalls::new(&reference.scenario, &reference.loadout);
+        let extra_calls = ExtraCalls::new(option.scenario(), option.sized());
+        let of_reference = ExtraCalls::new(&reference.scenario, &reference.sized);
         let extra_calls_lost = of_reference.map_or(0.0, |calls| calls.missing_from(extra_calls.as_ref()));
 
         // `auto` nearly always is `true` or `false` over again. A script can make it decide anew, and so can each
         // recorded session.
         let is_twin = |(earlier, runner): (&ResolvedOption, &OptionRunner)| {
             let runs_alike = earlier.mode_override() == option.mode_override()
-                || kind == WorkloadKind::Generated && runner.layout.runs_like(&layout);
+                || kind == WorkloadKind::Generated && runner.startup.runs_like(&startup);
             Arc::ptr_eq(&earlier.own, &option.own) && earlier.paired == option.paired && runs_alike
         };
         let twin = self.options.all.iter().zip(&self.runners).position(is_twin);
-        Ok(OptionRunner { supply, layout, tools, extra_calls, extra_calls_lost, twin })
+        Ok(OptionRunner { supply, startup, tools, extra_calls, extra_calls_lost, twin })
     }
 
     pub fn about(&self, option: usize) -> WorkloadInfo {
@@ -171,7 +171,7 @@ impl<'o> Sessions<'o> {
                 let session = workload.session(number);
                 let run_one = |&option: &usize| {
                     let runner = &self.runners[option];
-                    let summary = sim::run(&runner.layout, &runner.adapt(Cow::Borrowed(&session), number));
+                    let summary = sim::run(&runner.startup, &runner.adapt(Cow::Borrowed(&session), number));
                     run(option, summary, runner.calls_lost(&session))
                 };
                 options.iter().map(run_one).collect()
@@ -184,7 +184,7 @@ impl<'o> Sessions<'o> {
                     let own = resolved.replayer().filter(|own| !std::ptr::eq(*own, *shared));
                     let own = own.map(|own| own.patch(&inferred));
                     let session = own.as_ref().unwrap_or(&first);
-                    let summary = run_recorded(session, |loadout| resolved.lay_out(loadout));
+                    let summary = run_recorded(session, |sized| resolved.startup_of(sized));
                     run(option, summary, session.calls_lost_from(&first))
                 };
                 options.iter().map(run_one).collect()
@@ -194,7 +194,7 @@ impl<'o> Sessions<'o> {
 
     pub fn keep(&self, option: usize, sample: Sample) -> KeptSessions<'_> {
         let (resolved, numbers) = (&self.options.all[option], self.numbers(option, sample));
-        let mut kept = KeptSessions { loadout: resolved.loadout(), synthetic: Vec::new(), recorded: Vec::new() };
+        let mut kept = KeptSessions { sized: resolved.sized(), synthetic: Vec::new(), recorded: Vec::new() };
         match self.supply_of(option) {
             Supply::Synthetic(workload) => {
                 let adapted = |number| self.runners[option].adapt(workload.session(number), number);
@@ -215,12 +215,12 @@ impl<'o> Sessions<'o> {
         let number = number % self.supply_of(option).len();
         match self.supply_of(option) {
             Supply::Synthetic(workload) => {
-                Timeline::of(&runner.layout, &runner.adapt(workload.session(number), number))
+                Timeline::of(&runner.startup, &runner.adapt(workload.session(number), number))
             }
             Supply::Recorded(shared) => {
                 let main =
                     resolved.replayer().unwrap_or(shared).patch(&shared.history.infer(number, shared.guess)).main;
-                Timeline::of(&resolved.lay_out(&main.loadout), &main.session)
+                Timeline::of(&resolved.startup_of(&main.sized), &main.session)
             }
         }
     }
@@ -274,11 +274,11 @@ impl OptionRunner<'_> {
 }
 
 impl KeptSessions<'_> {
-    /// `lay_out` gives the mode and the pins. It is asked for each recorded conversation, which has tools of its own.
-    pub fn run(&self, lay_out: impl Fn(&Loadout) -> Layout<'_> + Sync) -> Vec<Summary> {
-        let layout = lay_out(self.loadout);
-        let synthetic = self.synthetic.par_iter().map(|session| sim::run(&layout, session));
-        synthetic.chain(self.recorded.par_iter().map(|session| run_recorded(session, &lay_out))).collect()
+    /// `startup_of` gives the mode and the pins. It is asked for each recorded conversation, which has tools of its own.
+    pub fn run(&self, startup_of: impl Fn(&SizedSetup) -> StartupContext<'_> + Sync) -> Vec<Summary> {
+        let startup = startup_of(self.sized);
+        let synthetic = self.synthetic.par_iter().map(|session| sim::run(&startup, session));
+        synthetic.chain(self.recorded.par_iter().map(|session| run_recorded(session, &startup_of))).collect()
     }
 
     pub fn steps(&self) -> usize {
@@ -287,9 +287,9 @@ impl KeptSessions<'_> {
     }
 }
 
-fn run_recorded(session: &PatchedSession, lay_out: impl Fn(&Loadout) -> Layout<'_>) -> Summary {
+fn run_recorded(session: &PatchedSession, startup_of: impl Fn(&SizedSetup) -> StartupContext<'_>) -> Summary {
     let run = |conversation: &PatchedConversation| {
-        let mut summary = sim::run(&lay_out(&conversation.loadout), &conversation.session);
+        let mut summary = sim::run(&startup_of(&conversation.sized), &conversation.session);
         summary.add_side_requests(&conversation.advisors_usd);
         summary
     };

@@ -6,10 +6,10 @@ use super::judge::Status;
 use super::options::{OptionSet, ResolvedOption, Variation};
 use super::question::Question;
 use super::sessions::Sessions;
-use crate::client::env::RESULT_CAP_VARIABLE;
+use crate::claude_code::client::env::RESULT_CAP_VARIABLE;
 use crate::error::Result;
-use crate::loadout::Layout;
 use crate::scenario::Scenario;
+use crate::setup::StartupContext;
 
 /// A preset's sessions do not stop with this much room before compaction, if no tool is larger than the second
 /// figure. A test runs every preset at both limits.
@@ -48,7 +48,7 @@ impl Study {
     pub fn fullest_team(&self) -> usize {
         let fullness = |team: &usize| {
             let first = self.teams[*team].first();
-            first.layout().startup() as f64 / first.loadout().client.window() as f64
+            first.startup().tokens() as f64 / first.sized().client.window() as f64
         };
         (0..self.teams.len()).min_by(|a, b| fullness(b).total_cmp(&fullness(a))).unwrap_or(0)
     }
@@ -57,7 +57,7 @@ impl Study {
     pub fn unmeasured_servers(&self) -> Vec<String> {
         let options = self.teams.iter().flat_map(OptionSet::shown);
         Vec::from_iter(
-            options.flat_map(|option| option.loadout().unmeasured_servers()).collect::<indexmap::IndexSet<_>>(),
+            options.flat_map(|option| option.sized().unmeasured_servers()).collect::<indexmap::IndexSet<_>>(),
         )
     }
 
@@ -87,10 +87,10 @@ impl Study {
 
 /// True only for a preset's sessions, with ample room and nothing unusual that could fill it.
 fn surely_finishes(option: &ResolvedOption) -> bool {
-    let is_roomy = |layout: &Layout| {
-        let (client, tools) = (&layout.loadout.client, layout.loadout.mcp_tools());
+    let is_roomy = |startup: &StartupContext| {
+        let (client, tools) = (&startup.sized.client, startup.sized.mcp_tools());
         let has_room =
-            client.compaction_trigger.is_some_and(|trigger| layout.startup() + AMPLE_ROOM_TOKENS <= trigger.into());
+            client.compaction_trigger.is_some_and(|trigger| startup.tokens() + AMPLE_ROOM_TOKENS <= trigger.into());
         has_room
             && tools.iter().all(|tool| {
                 tool.searched <= LARGEST_USUAL_TOOL_TOKENS && !tool.refused && tool.max_result_chars.is_none()
@@ -100,5 +100,5 @@ fn surely_finishes(option: &ResolvedOption) -> bool {
     scenario.workload.is_a_preset()
         && scenario.settings.env.text(RESULT_CAP_VARIABLE).is_none()
         && scenario.servers.iter().all(|server| server.via.is_none() && server.calls_per_session == 0.0)
-        && option.layout().contexts().all(|(_, layout)| is_roomy(layout))
+        && option.startup().contexts().all(|(_, startup)| is_roomy(startup))
 }

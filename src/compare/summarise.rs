@@ -10,7 +10,7 @@ use super::results::{BILL_ERROR_FACTOR, Results};
 use super::runs::SessionRun;
 use super::verdict::verdict;
 use super::weighted::WeightedRuns;
-use crate::client::tariff::Prices;
+use crate::claude_code::client::tariff::Prices;
 use crate::sim::{CostSource, TOOL_MARKS};
 use crate::stats::Range;
 

@@ -2,7 +2,7 @@ use serde_json::json;
 
 use super::study::{AMPLE_ROOM_TOKENS, LARGEST_USUAL_TOOL_TOKENS};
 use super::*;
-use crate::client::Mode;
+use crate::claude_code::client::Mode;
 use crate::scenario::Scenario;
 use crate::scenario::format::WorkloadPreset;
 use crate::stats::Estimate;
@@ -63,8 +63,8 @@ fn every_preset_finishes_with_ample_room_and_the_largest_usual_tools() {
             Study::new(&scenario, &Question::of_modes(&scenario, &[Mode::True]).unwrap()).unwrap()
         };
         let spare = |study: &Study| {
-            let layout = study.teams[0].first().layout();
-            u64::from(layout.loadout.client.compaction_trigger.unwrap()) - layout.startup() - AMPLE_ROOM_TOKENS
+            let startup = study.teams[0].first().startup();
+            u64::from(startup.sized.client.compaction_trigger.unwrap()) - startup.tokens() - AMPLE_ROOM_TOKENS
         };
         let tight = study(spare(&study(0)));
         assert!(spare(&tight) == 0 && tight.breaches_without_running().is_some());
@@ -91,7 +91,7 @@ fn the_first_requests_of_transcripts_set_the_startup_context_unless_a_size_is_st
             json!({ "servers": {}, "client": { "version": "2.1.330" }, "workload": { "transcripts": folder.path() } });
         file[key] = value;
         let scenario = Scenario::from_json(&file.to_string()).unwrap();
-        Study::new(&scenario, &Question::of_one(&scenario, None)).unwrap().teams[0].first().layout().startup()
+        Study::new(&scenario, &Question::of_one(&scenario, None)).unwrap().teams[0].first().startup().tokens()
     };
     assert_eq!(with("name", "as recorded".into()), 41_000);
     assert_eq!(with("permissions", json!({ "deny": ["Artifact"] })), 41_000 - 8464);

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::loadout::Layout;
+use crate::setup::StartupContext;
 use crate::sim::{self, Outcome, RequestKind};
 use crate::workload::session::Session;
 
@@ -35,9 +35,9 @@ pub struct TimelineRequest {
 }
 
 impl Timeline {
-    pub fn of(layout: &Layout, session: &Session) -> Self {
+    pub fn of(startup: &StartupContext, session: &Session) -> Self {
         let mut requests = Vec::new();
-        let summary = sim::trace(layout, session, &mut |sent| {
+        let summary = sim::trace(startup, session, &mut |sent| {
             requests.push(TimelineRequest {
                 kind: sent.kind,
                 context_tokens: sent.usage.input(),
@@ -47,10 +47,10 @@ impl Timeline {
                 cost_usd: sent.usd,
                 seconds: sent.seconds,
                 rediscovery: sent.rediscovery,
-                agent: sent.agent.map(|agent| layout.loadout.agents[agent].name.clone()),
+                agent: sent.agent.map(|agent| startup.sized.agents[agent].name.clone()),
             });
         });
-        let client = &layout.loadout.client;
+        let client = &startup.sized.client;
         Self {
             requests,
             outcome: summary.outcome,

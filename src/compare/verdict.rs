@@ -7,7 +7,7 @@ use super::option_result::OptionResult;
 use super::options::OptionName;
 use super::phrases::{more_round_trips, noun, quoted, what_is_wrong};
 use super::ranking::{Ranking, share_more};
-use crate::client::Mode;
+use crate::claude_code::client::Mode;
 use crate::stats::Range;
 use crate::units::{grouped, listed, percent, quantity, rough_usd, seconds, tokens, usd};
 use crate::workload::WorkloadKind;

@@ -2,7 +2,7 @@
 
 use super::metric::Metric;
 use super::runs::{OptionInfo, Outcomes, Runs, SessionRun};
-use crate::client::Decision;
+use crate::claude_code::client::Decision;
 use crate::stats::{Estimate, Stat};
 use crate::workload::WorkloadKind;
 

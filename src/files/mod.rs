@@ -4,6 +4,6 @@ mod read;
 #[cfg(feature = "cli")]
 mod write;
 
-pub use read::{decode, is_stdin, open, place, read_input, read_text};
+pub use read::{decode, is_stdin, open, place, read_input, read_text, stem};
 #[cfg(feature = "cli")]
 pub use write::{Existing, hold_writes, is_users_own, write_file, write_folder};

@@ -75,3 +75,10 @@ fn unreadable(path: &Path, cause: &io::Error) -> Error {
     }
     .in_file(path)
 }
+
+pub fn stem(path: &Path) -> String {
+    if crate::files::is_stdin(path) {
+        return "stdin".into();
+    }
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}

@@ -13,12 +13,12 @@ use crate::error::{Error, Result, suggest};
 use crate::{files, limits, units};
 
 #[derive(Debug, Clone)]
-pub struct Source {
+pub struct JsonFile {
     path: PathBuf,
     strict: String,
 }
 
-impl Source {
+impl JsonFile {
     pub fn read(path: &Path) -> Result<Self> {
         Ok(Self::new(path, &files::read_text(path)?))
     }

@@ -19,7 +19,7 @@ pub enum Tree<'a> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Layout {
+pub enum JsonStyle {
     /// Keys as written, and no spaces.
     Compact,
     /// Keys sorted by code point, and a space after each comma and colon.
@@ -50,16 +50,16 @@ impl<'a> Tree<'a> {
         if let Tree::Object(entries) = self { entries } else { &[] }
     }
 
-    pub fn written(&self, layout: Layout) -> String {
+    pub fn written(&self, style: JsonStyle) -> String {
         thread_local! {
             static SCRATCH: RefCell<String> = RefCell::default();
         }
         // One allocation of the right size costs less than growing a string and trimming it.
         SCRATCH.with_borrow_mut(|out| {
             out.clear();
-            match layout {
-                Layout::Compact => self.write_compact(out),
-                Layout::SortedSpaced => self.write_sorted(out),
+            match style {
+                JsonStyle::Compact => self.write_compact(out),
+                JsonStyle::SortedSpaced => self.write_sorted(out),
             }
             out.clone()
         })
@@ -230,7 +230,7 @@ mod tests {
     use super::*;
 
     fn sorted(json: &str) -> String {
-        serde_json::from_str::<Tree>(json).unwrap().written(Layout::SortedSpaced)
+        serde_json::from_str::<Tree>(json).unwrap().written(JsonStyle::SortedSpaced)
     }
 
     #[test]

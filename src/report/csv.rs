@@ -5,10 +5,10 @@ pub mod profile;
 
 use serde_json::Value;
 
-use super::printable;
-use crate::answers::compare::Comparison;
+use crate::answers::compare::Compared;
 use crate::answers::sweep::{self, Sweep};
 use crate::compare::{Metric, OptionResult, Ranking};
+use crate::units::printable;
 
 struct Sheet(csv::Writer<Vec<u8>>);
 
@@ -48,7 +48,7 @@ fn word(value: impl serde::Serialize) -> String {
 }
 
 /// The sheets of a comparison, each after its file's name.
-pub fn of_comparison(comparison: &Comparison) -> Vec<(&'static str, Vec<u8>)> {
+pub fn of_comparison(comparison: &Compared) -> Vec<(&'static str, Vec<u8>)> {
     vec![
         ("options.csv", options(comparison)),
         ("sessions.csv", sessions(comparison)),
@@ -97,7 +97,7 @@ fn if_known(value: Option<f64>) -> String {
 }
 
 /// With teams, the rows of all of them together come last, and name no team.
-fn options(comparison: &Comparison) -> Vec<u8> {
+fn options(comparison: &Compared) -> Vec<u8> {
     let figures =
         ["assumesARoute", "callsLost", "costChange", "costChangeLow", "costChangeHigh", "monthlyUsd", "monthlyTokens"];
     let mut sheet = Sheet::new(&[&["team"][..], &JUDGED, &figures].concat(), &Metric::ALL);
@@ -123,7 +123,7 @@ fn options(comparison: &Comparison) -> Vec<u8> {
     sheet.finish()
 }
 
-fn sessions(comparison: &Comparison) -> Vec<u8> {
+fn sessions(comparison: &Compared) -> Vec<u8> {
     let mut sheet = Sheet::new(&["team", "option", "mode", "session", "outcome"], &Metric::ALL);
     for part in comparison.parts() {
         let (runs, team) = (&part.runs, text(part.team_name()));
@@ -140,7 +140,7 @@ fn sessions(comparison: &Comparison) -> Vec<u8> {
     sheet.finish()
 }
 
-fn timeline(comparison: &Comparison) -> Vec<u8> {
+fn timeline(comparison: &Compared) -> Vec<u8> {
     let key = ["team", "option", "mode", "request", "kind", "rediscovery", "agent"];
     let figures = ["contextTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens", "costUsd", "seconds"];
     let mut sheet = Sheet::with(&[&key[..], &figures[..]].concat());
@@ -169,7 +169,7 @@ fn timeline(comparison: &Comparison) -> Vec<u8> {
 }
 
 /// The servers of the first option.
-fn startup(comparison: &Comparison) -> Vec<u8> {
+fn startup(comparison: &Compared) -> Vec<u8> {
     let mut sheet = Sheet::with(&["team", "server", "state", "tools", "upfrontTokens", "deferredTokens"]);
     for part in comparison.parts() {
         for server in &part.startup.servers {

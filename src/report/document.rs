@@ -1,7 +1,5 @@
 //! A report, apart from its format. Every string in it is plain text, which each format escapes.
 
-use std::borrow::Cow;
-
 use super::chart::Chart;
 
 #[derive(Default)]
@@ -20,7 +18,7 @@ pub enum Block {
     /// Small print.
     Note(String),
     List(Vec<String>),
-    Table(Table),
+    Table(TextTable),
     Code(String),
     /// Shown only in HTML.
     Chart(Box<Chart>),
@@ -33,7 +31,7 @@ pub enum Tone {
     Bad,
 }
 
-pub struct Table {
+pub struct TextTable {
     pub columns: Vec<Column>,
     pub rows: Vec<Vec<String>>,
 }
@@ -44,7 +42,7 @@ pub struct Column {
     pub is_figure: bool,
 }
 
-impl Table {
+impl TextTable {
     /// A header that starts with `>` is over figures.
     pub fn new<S: AsRef<str>>(
         headers: impl IntoIterator<Item = S>,
@@ -89,7 +87,7 @@ impl Document {
         headers: impl IntoIterator<Item = S>,
         rows: impl IntoIterator<Item = Vec<String>>,
     ) {
-        let table = Table::new(headers, rows);
+        let table = TextTable::new(headers, rows);
         self.blocks.extend((!table.rows.is_empty()).then_some(Block::Table(table)));
     }
 
@@ -107,20 +105,4 @@ impl Document {
             .filter_map(|block| if let Block::Chart(chart) = block { Some(&**chart) } else { None })
             .collect()
     }
-}
-
-/// One line of text that cannot move a terminal's cursor, reverse what follows it, or make XML invalid.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_unsafe = |c: char| {
-        c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}')
-    };
-    if !text.contains(is_unsafe) {
-        return text.into();
-    }
-    let replace = |c: char| match c {
-        c if !is_unsafe(c) => c,
-        c if c.is_whitespace() => ' ',
-        _ => '\u{FFFD}',
-    };
-    text.chars().map(replace).collect()
 }

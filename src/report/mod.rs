@@ -6,4 +6,4 @@ mod document;
 pub mod format;
 pub mod views;
 
-pub use document::{Document, printable};
+pub use document::Document;

@@ -9,16 +9,17 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::Patch;
+use super::catalog_cache::{CatalogCache, InlineTools};
 use super::format::{FORMAT_VERSION, ScenarioFile};
-use super::shelf::{InlineTools, Shelf};
 use super::values::{EnvValue, Whole};
-use crate::client::deny::removes_something;
-use crate::client::env::{Env, MODE_VARIABLE};
+use crate::claude_code::client::deny::removes_something;
+use crate::claude_code::client::env::{Env, MODE_VARIABLE};
 use crate::error::{Error, Result};
-use crate::json::{self, Source};
+use crate::files::stem;
+use crate::json::{self, JsonFile};
 
 #[derive(Debug, Clone, Default)]
-pub struct Draft {
+pub struct ScenarioDraft {
     /// Its paths are relative to the working directory.
     pub file: ScenarioFile,
     /// The servers that `--add` and `--remove` named.
@@ -40,8 +41,8 @@ pub struct Draft {
     pub(super) flags: Patch,
     /// The file's first option, if `--option` has since chosen others.
     pub(super) replaced_first: Option<super::ScenarioOption>,
-    pub(super) shelf: Shelf,
-    source: Option<Arc<Source>>,
+    pub(super) catalog_cache: CatalogCache,
+    source: Option<Arc<JsonFile>>,
     /// The file's own patches that were applied, each after the keys that lead to it.
     applied: Vec<(Vec<String>, Patch)>,
 }
@@ -77,7 +78,7 @@ struct TellingKeys {
     mode: Option<IgnoredAny>,
 }
 
-impl Draft {
+impl ScenarioDraft {
     pub fn new(file: ScenarioFile) -> Self {
         Self { file, ..Self::default() }.restated()
     }
@@ -120,7 +121,7 @@ impl Draft {
     }
 
     pub fn parse(path: &Path, text: &str, home: Option<&Path>) -> Result<Self> {
-        let source = Source::new(path, text);
+        let source = JsonFile::new(path, text);
         source.reject_repeated_keys("tools")?;
         refuse_other_kinds(&source).map_err(|error| error.in_file(path))?;
         let mut file: ScenarioFile = source.parse()?;
@@ -253,7 +254,7 @@ pub fn is_scenario(path: &Path, text: &str) -> bool {
     struct Probe {
         servers: indexmap::IndexMap<String, IgnoredAny>,
     }
-    let source = Source::new(path, text);
+    let source = JsonFile::new(path, text);
     match serde_json::from_str::<HashMap<String, IgnoredAny>>(source.strict()) {
         Ok(_) => serde_json::from_str::<Probe>(source.strict()).map(|probe| probe.servers).is_ok(),
         // Its own reader will then report the fault.
@@ -261,7 +262,7 @@ pub fn is_scenario(path: &Path, text: &str) -> bool {
     }
 }
 
-fn refuse_other_kinds(source: &Source) -> Result<()> {
+fn refuse_other_kinds(source: &JsonFile) -> Result<()> {
     if source.strict().trim_start().starts_with('[') {
         return Err(Error::new("this is a list, and a scenario is an object with `servers`")
             .remedy("if it lists tools, pass it with --add"));
@@ -281,13 +282,6 @@ fn refuse_other_kinds(source: &Source) -> Result<()> {
         _ => return Ok(()),
     };
     Err(error)
-}
-
-pub fn stem(path: &Path) -> String {
-    if crate::files::is_stdin(path) {
-        return "stdin".into();
-    }
-    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 fn resolved(path: &Path) -> PathBuf {

@@ -1,5 +1,6 @@
 //! A scenario file and command-line overrides, as one validated value.
 
+mod catalog_cache;
 mod draft;
 pub mod format;
 #[cfg(feature = "cli")]
@@ -8,30 +9,28 @@ mod options;
 mod overrides;
 mod patch;
 mod servers;
-mod shelf;
 pub mod values;
 mod via;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-pub use draft::{Draft, RecordedKey, is_scenario, stem};
-pub use options::{ScenarioOption, Team, TypedOption};
+pub use draft::{RecordedKey, ScenarioDraft, is_scenario};
+pub use options::{Team, TypedOption};
 pub use overrides::Overrides;
-pub use patch::Patch;
+pub use patch::{Patch, ScenarioOption};
 pub use servers::Server;
 
-pub use via::{Cli, Gateway, Via};
+pub use via::{McpGateway, Via, ViaCli};
 
-use crate::client::fixed_costs::Entrypoint;
-use crate::client::memo::Memo;
-use crate::client::release::RELEASES;
-use crate::client::tariff::Prices;
-use crate::client::{Role, Settings};
-use crate::error::{Error, Result};
+use crate::claude_code::client::release::RELEASES;
+use crate::claude_code::client::size_cache::SizeCache;
+use crate::claude_code::client::tariff::Prices;
+use crate::claude_code::client::{Entrypoint, Role, Settings};
+use crate::claude_code::transcript::{self, Recordings};
+use crate::error::{Error, Result, suggest};
 use crate::limits;
 use crate::tokens::Tokenizer;
-use crate::transcript::{self, Recordings};
 use format::{AgentSection, BaselineSection, BudgetSection, WorkloadPreset, WorkloadSection};
 use servers::Loader;
 
@@ -52,9 +51,9 @@ pub struct Scenario {
     pub(crate) budget: BudgetSection,
     /// Set once servers were taken out on purpose, so that a script's calls to them are no mistake.
     pub(crate) servers_removed: bool,
-    pub(crate) draft: Draft,
+    pub(crate) draft: ScenarioDraft,
     /// Shared between copies, so that each catalog is sized once.
-    pub(crate) memo: Arc<Memo>,
+    pub(crate) size_cache: Arc<SizeCache>,
     /// Read on first use and shared between copies, since a sweep makes many.
     recordings: Arc<OnceLock<Result<Arc<Recordings>>>>,
     /// By recorded session: the share of its cost that the question is about. None for all of every session.
@@ -81,7 +80,7 @@ impl Scenario {
     ///
     /// If a file cannot be read, or holds an unknown key or a value out of range.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::resolve(Draft::read(path.as_ref(), None)?)
+        Self::resolve(ScenarioDraft::read(path.as_ref(), None)?)
     }
 
     /// Reads a scenario from its text. Its paths are relative to the working directory.
@@ -90,10 +89,10 @@ impl Scenario {
     ///
     /// As for [`Scenario::load`].
     pub fn from_json(text: &str) -> Result<Self> {
-        Self::resolve(Draft::parse(Path::new("scenario"), text.trim_start_matches('\u{FEFF}'), None)?)
+        Self::resolve(ScenarioDraft::parse(Path::new("scenario"), text.trim_start_matches('\u{FEFF}'), None)?)
     }
 
-    pub(crate) fn resolve(draft: Draft) -> Result<Self> {
+    pub(crate) fn resolve(draft: ScenarioDraft) -> Result<Self> {
         draft.check_options_and_teams()?;
         let file = &draft.file;
         if !cfg!(feature = "tiktoken") && file.tokenizer.is_some_and(|tokenizer| tokenizer != Tokenizer::Claude) {
@@ -125,7 +124,7 @@ impl Scenario {
         }
         let agents = file.agents.iter().flatten().map(|(name, section)| agent(name, section, &draft, &mut loader));
         let agents: Vec<Agent> = agents.collect::<Result<_>>()?;
-        via::check_agents(&servers, &agents, &draft)?;
+        check_agents(&servers, &agents, &draft)?;
         let names: Vec<&str> = servers.iter().map(|server| &*server.name).collect();
         let name = file
             .name
@@ -144,10 +143,10 @@ impl Scenario {
     }
 
     /// A changed draft of this scenario, resolved without reading again what is already read.
-    pub(crate) fn redrafted(&self, draft: Draft) -> Result<Self> {
+    pub(crate) fn redrafted(&self, draft: ScenarioDraft) -> Result<Self> {
         let mut changed = Self::resolve(draft)?;
         changed.name.clone_from(&self.name);
-        changed.memo = self.memo.clone();
+        changed.size_cache = self.size_cache.clone();
         let keeps = |server: &Server| changed.servers.iter().any(|kept| kept.name == server.name);
         changed.servers_removed |= self.servers_removed || !self.servers.iter().all(keeps);
         if changed.transcripts() == self.transcripts() {
@@ -169,8 +168,8 @@ impl Scenario {
             workload: WorkloadSection::default(),
             budget: BudgetSection::default(),
             servers_removed: false,
-            draft: Draft::default(),
-            memo: Arc::default(),
+            draft: ScenarioDraft::default(),
+            size_cache: Arc::default(),
             recordings: Arc::default(),
             session_shares: None,
         }
@@ -181,7 +180,7 @@ impl Scenario {
         Self {
             workload: WorkloadSection::default(),
             budget: BudgetSection::default(),
-            draft: Draft::default(),
+            draft: ScenarioDraft::default(),
             ..self.clone()
         }
     }
@@ -189,7 +188,7 @@ impl Scenario {
     /// A scenario that states nothing, on sessions that are already read.
     #[cfg(any(test, feature = "internals"))]
     pub(crate) fn of_recordings(recordings: Arc<Recordings>) -> Self {
-        let draft = Draft::default().on_transcripts(&[PathBuf::new()]);
+        let draft = ScenarioDraft::default().on_transcripts(&[PathBuf::new()]);
         let mut scenario = draft.and_then(Self::resolve).expect("the defaults are valid");
         scenario.set_recordings(recordings);
         scenario
@@ -216,7 +215,7 @@ impl Scenario {
     }
 }
 
-fn settings(draft: &Draft, workload: &WorkloadSection) -> Settings {
+fn settings(draft: &ScenarioDraft, workload: &WorkloadSection) -> Settings {
     let file = &draft.file;
     let client = file.client.clone().unwrap_or_default();
     let prices = file.prices.clone().unwrap_or_default();
@@ -248,7 +247,7 @@ fn settings(draft: &Draft, workload: &WorkloadSection) -> Settings {
     }
 }
 
-fn agent(name: &str, section: &AgentSection, draft: &Draft, loader: &mut Loader) -> Result<Agent> {
+fn agent(name: &str, section: &AgentSection, draft: &ScenarioDraft, loader: &mut Loader) -> Result<Agent> {
     let agent = Agent {
         name: name.to_owned(),
         model: section.model.clone(),
@@ -272,15 +271,17 @@ fn agent(name: &str, section: &AgentSection, draft: &Draft, loader: &mut Loader)
     Ok(agent)
 }
 
-fn workload(draft: &Draft) -> Result<WorkloadSection> {
+fn workload(draft: &ScenarioDraft) -> Result<WorkloadSection> {
     let mut workload = draft.file.workload.clone().unwrap_or_default();
     if let Some(path) = workload.from.take() {
         let base =
-            Draft::read(Path::new(&path), None)?.file.workload.filter(|base| base.from.is_none()).ok_or_else(|| {
-                let error = Error::new(format!("{path} has no workload of its own"))
-                    .remedy("name a file that `ctxbudget replay --fit` wrote");
-                draft.locate(error, &["workload", "from"])
-            })?;
+            ScenarioDraft::read(Path::new(&path), None)?.file.workload.filter(|base| base.from.is_none()).ok_or_else(
+                || {
+                    let error = Error::new(format!("{path} has no workload of its own"))
+                        .remedy("name a file that `ctxbudget replay --fit` wrote");
+                    draft.locate(error, &["workload", "from"])
+                },
+            )?;
         workload = workload.over(&base);
     }
     if workload.script.is_some() && workload.transcripts.is_some() {
@@ -288,4 +289,30 @@ fn workload(draft: &Draft) -> Result<WorkloadSection> {
         return Err(draft.locate(error, &["workload", "transcripts"]));
     }
     Ok(workload)
+}
+
+/// Each `via.agent` must name an agent with a context of its own, and be on a server of the session.
+pub(super) fn check_agents(servers: &[Server], agents: &[Agent], draft: &ScenarioDraft) -> Result<()> {
+    for server in servers {
+        let Some(Via::Agent(name)) = &server.via else { continue };
+        let error = match agents.iter().find(|agent| agent.name == *name) {
+            Some(agent) if !agent.fork => continue,
+            Some(_) => Error::new(format!("agent `{name}` is a fork, which has only its parent's tools"))
+                .remedy("name an agent that is not a fork"),
+            None => Error::new(format!("there is no agent `{name}`")).remedy(suggest(
+                name,
+                agents.iter().map(|agent| &*agent.name),
+                "add it to `agents`, with a usage of 0 if it does nothing else",
+            )),
+        };
+        return Err(draft.locate(error, &["servers", &server.name, "via", "agent"]));
+    }
+    for agent in agents {
+        if let Some(server) = agent.own_servers.iter().find(|server| matches!(server.via, Some(Via::Agent(_)))) {
+            let error =
+                Error::new(format!("server `{}` is already an agent's own", server.name)).remedy("remove `via`");
+            return Err(draft.locate(error, &["agents", &agent.name, "mcpServers", &server.name, "via"]));
+        }
+    }
+    Ok(())
 }

@@ -6,24 +6,13 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::format::{Billing, TeamSection};
-use super::{Draft, Patch, Scenario};
-use crate::client::Mode;
+use super::patch::ScenarioOption;
+use super::{Patch, Scenario, ScenarioDraft};
 use crate::error::{Error, Result, suggest};
 use crate::units::{excerpt, listed};
 use crate::{json, limits};
 
 const MONTHLY_LIMIT: [&str; 2] = ["budget", "monthlyUsd"];
-
-/// One of the setups that a comparison runs: a name, and a patch on the scenario.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct ScenarioOption {
-    pub name: String,
-    pub patch: Patch,
-    /// Set where the option stands for a value of `ENABLE_TOOL_SEARCH`. It applies after the patch.
-    pub mode: Option<Mode>,
-    /// Whether the command line's changes apply after the patch, as they do where one setup is judged.
-    pub flags_last: bool,
-}
 
 /// What `--option` was given: the name of one of the scenario's options, or a new one.
 #[derive(Debug, Clone)]
@@ -56,22 +45,6 @@ impl Team {
     }
 }
 
-impl ScenarioOption {
-    pub fn new(name: impl Into<String>, patch: Patch) -> Self {
-        Self { name: name.into(), patch, mode: None, flags_last: false }
-    }
-
-    /// This option with the command line's changes on top of its own.
-    pub fn with_flags_last(&self) -> Self {
-        Self { flags_last: true, ..self.clone() }
-    }
-
-    /// This option with `ENABLE_TOOL_SEARCH` set to `mode`, and named after it.
-    pub fn in_mode(&self, mode: Mode) -> Self {
-        Self { name: mode.to_string(), mode: Some(mode), ..self.with_flags_last() }
-    }
-}
-
 impl FromStr for TypedOption {
     type Err = String;
 
@@ -89,7 +62,7 @@ impl FromStr for TypedOption {
     }
 }
 
-impl Draft {
+impl ScenarioDraft {
     /// The file's options, in its order.
     pub fn options(&self) -> Vec<ScenarioOption> {
         self.file.options.iter().flatten().map(|(name, patch)| ScenarioOption::new(name, patch.clone())).collect()
@@ -332,7 +305,7 @@ impl Scenario {
         self.redrafted(draft)
     }
 
-    /// See [`Draft::under`].
+    /// See [`ScenarioDraft::under`].
     pub(crate) fn under(&self, team: Option<&str>, option: &ScenarioOption) -> Result<Self> {
         let is_whole = self.draft.file.options.is_none() && self.draft.file.teams.is_none();
         if is_whole && option.patch.is_empty() && option.mode.is_none() {
@@ -351,6 +324,6 @@ impl Scenario {
 
     /// The whole scenario without `--add` and `--remove`. None if they did not change a scenario that was there before.
     pub(crate) fn before_server_flags(&self) -> Result<Option<Self>> {
-        self.draft.before_server_flags.as_ref().map(|draft| self.redrafted(Draft::clone(draft))).transpose()
+        self.draft.before_server_flags.as_ref().map(|draft| self.redrafted(ScenarioDraft::clone(draft))).transpose()
     }
 }

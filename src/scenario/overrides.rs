@@ -4,10 +4,11 @@ use std::path::Path;
 
 use super::format::{ScenarioFile, ServerSection, Synthetic};
 use super::values::Real;
-use super::{Draft, Patch, stem};
+use super::{Patch, ScenarioDraft};
 use crate::catalog::{self, Partial};
-use crate::client::Mode;
+use crate::claude_code::client::Mode;
 use crate::error::{Error, Result, suggest};
+use crate::files::stem;
 use crate::json;
 use crate::tokens::Tokenizer;
 
@@ -37,7 +38,7 @@ impl Overrides {
     }
 }
 
-impl Draft {
+impl ScenarioDraft {
     pub fn apply(mut self, overrides: &Overrides) -> Result<Self> {
         let before = self.clone();
         for name in &overrides.remove {

@@ -5,9 +5,9 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::client::Mode;
-use crate::client::deny::removes_something;
-use crate::client::env::{Env, MODE_VARIABLE, VARIABLES};
+use crate::claude_code::client::Mode;
+use crate::claude_code::client::deny::removes_something;
+use crate::claude_code::client::env::{Env, MODE_VARIABLE, VARIABLES};
 
 const SOURCES_OF_TOOLS: [&str; 5] = ["preset", "catalog", "synthetic", "tools", "toolTokens"];
 
@@ -248,6 +248,33 @@ impl FromStr for Patch {
             Err(cause) if value.starts_with(['{', '[']) => Err(format!("the value is not valid JSON: {cause}")),
             Err(_) => Ok(Self::setting(&keys, value)),
         }
+    }
+}
+
+/// One of the setups that a comparison runs: a name, and a patch on the scenario.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct ScenarioOption {
+    pub name: String,
+    pub patch: Patch,
+    /// Set where the option stands for a value of `ENABLE_TOOL_SEARCH`. It applies after the patch.
+    pub mode: Option<Mode>,
+    /// Whether the command line's changes apply after the patch, as they do where one setup is judged.
+    pub flags_last: bool,
+}
+
+impl ScenarioOption {
+    pub fn new(name: impl Into<String>, patch: Patch) -> Self {
+        Self { name: name.into(), patch, mode: None, flags_last: false }
+    }
+
+    /// This option with the command line's changes on top of its own.
+    pub fn with_flags_last(&self) -> Self {
+        Self { flags_last: true, ..self.clone() }
+    }
+
+    /// This option with `ENABLE_TOOL_SEARCH` set to `mode`, and named after it.
+    pub fn in_mode(&self, mode: Mode) -> Self {
+        Self { name: mode.to_string(), mode: Some(mode), ..self.with_flags_last() }
     }
 }
 

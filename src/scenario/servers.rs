@@ -6,12 +6,12 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use wildmatch::WildMatch;
 
+use super::catalog_cache::{CacheKey, CatalogCache, Identity};
 use super::format::{Origin, ServerSection};
-use super::shelf::{Identity, Label, Shelf};
-use super::{Draft, Via};
+use super::{ScenarioDraft, Via};
 use crate::catalog::{self, Catalog, Instructions, Note, Partial, presets};
-use crate::client::connect::Connection;
-use crate::client::definitions::split_name;
+use crate::claude_code::client::connect::Connection;
+use crate::claude_code::client::definitions::split_name;
 use crate::error::{Error, Result, suggest};
 use crate::limits;
 use crate::units::{grouped, listed};
@@ -81,17 +81,22 @@ impl Loader {
     pub fn load(
         &mut self,
         sections: Option<&IndexMap<String, ServerSection>>,
-        draft: &Draft,
+        draft: &ScenarioDraft,
         keys: &[&str],
     ) -> Result<Vec<Server>> {
         let load = |(name, section): (&String, &ServerSection)| {
-            self.server(name, section, &draft.shelf)
+            self.server(name, section, &draft.catalog_cache)
                 .map_err(|(error, key)| draft.locate(error, &[keys, &[name, key]].concat()))
         };
         sections.into_iter().flatten().map(load).collect()
     }
 
-    fn server(&mut self, name: &str, section: &ServerSection, shelf: &Shelf) -> Result<Server, (Error, &'static str)> {
+    fn server(
+        &mut self,
+        name: &str,
+        section: &ServerSection,
+        catalog_cache: &CatalogCache,
+    ) -> Result<Server, (Error, &'static str)> {
         catalog::check_server_name(name).map_err(|error| (error, ""))?;
         let given = section.sources_of_tools();
         let fails = section.fails.unwrap_or(false);
@@ -102,8 +107,8 @@ impl Loader {
             [] => return Err((Error::new(format!("server `{name}` has no tools")).remedy(choose_one), "")),
             _ => return Err((Error::new(format!("server `{name}` has {}", listed(&given, 4))).remedy(choose_one), "")),
         };
-        let catalog = source_catalog(name, section, shelf).map_err(|error| (error, key))?;
-        let catalog = edited(catalog, section, shelf).map_err(|error| (error, "only"))?;
+        let catalog = source_catalog(name, section, catalog_cache).map_err(|error| (error, key))?;
+        let catalog = edited(catalog, section, catalog_cache).map_err(|error| (error, "only"))?;
         self.servers += 1;
         self.tools += catalog.tools.len();
         if self.servers > limits::SERVERS || self.tools > limits::TOOLS as usize {
@@ -133,24 +138,25 @@ impl Loader {
     }
 }
 
-fn source_catalog(name: &str, section: &ServerSection, shelf: &Shelf) -> Result<Arc<Catalog>> {
+fn source_catalog(name: &str, section: &ServerSection, catalog_cache: &CatalogCache) -> Result<Arc<Catalog>> {
     if let Some(path) = &section.catalog {
         let partial = if section.partial == Some(true) { Partial::Accept } else { Partial::Refuse };
-        from_file(name, path, partial, shelf)
+        from_file(name, path, partial, catalog_cache)
     } else if let Some(preset) = &section.preset {
-        shelf.get_one(Label::Preset(preset.clone()), || Ok(presets::find(preset)?.into_catalog()))
+        catalog_cache.get_one(CacheKey::Preset(preset.clone()), || Ok(presets::find(preset)?.into_catalog()))
     } else if let Some(synthetic) = section.synthetic {
         let (tools, tokens_per_tool) = (synthetic.tools.0, synthetic.tokens_per_tool.0);
-        shelf.get_one(Label::Synthetic { tools, tokens_per_tool }, || Ok(Catalog::synthetic(tools, tokens_per_tool)))
+        catalog_cache
+            .get_one(CacheKey::Synthetic { tools, tokens_per_tool }, || Ok(Catalog::synthetic(tools, tokens_per_tool)))
     } else if let Some(sizes) = &section.tool_tokens {
         let sizes: Vec<(String, u32)> = sizes.iter().map(|(tool, tokens)| (tool.clone(), tokens.0)).collect();
-        shelf.get_one(Label::ToolTokens(sizes.clone()), || Ok(Catalog::of_sizes(sizes)))
+        catalog_cache.get_one(CacheKey::ToolTokens(sizes.clone()), || Ok(Catalog::of_sizes(sizes)))
     } else {
-        section.tools.clone().unwrap_or_default().catalog(shelf)
+        section.tools.clone().unwrap_or_default().catalog(catalog_cache)
     }
 }
 
-fn from_file(name: &str, path: &str, partial: Partial, shelf: &Shelf) -> Result<Arc<Catalog>> {
+fn from_file(name: &str, path: &str, partial: Partial, catalog_cache: &CatalogCache) -> Result<Arc<Catalog>> {
     let read = || {
         if !Path::new(path).exists() {
             return Err(
@@ -159,7 +165,7 @@ fn from_file(name: &str, path: &str, partial: Partial, shelf: &Shelf) -> Result<
         }
         catalog::load(Path::new(path), partial)
     };
-    match &shelf.get(Label::File(path.to_owned(), partial), read)?[..] {
+    match &catalog_cache.get(CacheKey::File(path.to_owned(), partial), read)?[..] {
         [only] => Ok(only.clone()),
         several => several.iter().find(|catalog| catalog.server.as_deref() == Some(name)).cloned().ok_or_else(|| {
             let names: Vec<&str> = several.iter().filter_map(|catalog| catalog.server.as_deref()).collect();
@@ -170,19 +176,19 @@ fn from_file(name: &str, path: &str, partial: Partial, shelf: &Shelf) -> Result<
 }
 
 /// The catalog with the entry's own `only`, `instructions` and `estimated`.
-fn edited(original: Arc<Catalog>, section: &ServerSection, shelf: &Shelf) -> Result<Arc<Catalog>> {
+fn edited(original: Arc<Catalog>, section: &ServerSection, catalog_cache: &CatalogCache) -> Result<Arc<Catalog>> {
     let (only, instructions) = (section.only.clone().map(|names| names.0), section.instructions.clone());
     let estimated = section.estimated.clone();
     if only.is_none() && instructions.is_none() && estimated.is_none() {
         return Ok(original);
     }
-    let label = Label::Edited {
+    let label = CacheKey::Edited {
         original: Identity(original.clone()),
         only: only.clone(),
         instructions: instructions.clone(),
         estimated: estimated.clone(),
     };
-    shelf.get_one(label, || {
+    catalog_cache.get_one(label, || {
         let mut catalog = Catalog::clone(&original);
         if let Some(text) = instructions {
             catalog.instructions = Some(Instructions::Text(text));

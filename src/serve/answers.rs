@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::history::State;
-use crate::answers::compare::{self, Comparison};
+use super::history::Snapshot;
+use crate::answers::compare::{self, Compared};
 use crate::compare::Depth;
 use crate::error::{Error, Result};
 
@@ -22,7 +22,7 @@ struct Lane {
 
 struct Answer {
     revision: u64,
-    comparison: Arc<Comparison>,
+    comparison: Arc<Compared>,
 }
 
 impl Answers {
@@ -31,7 +31,7 @@ impl Answers {
     }
 
     /// None if it was no longer wanted when its turn came, so that a burst of edits leaves no backlog.
-    pub fn get(&self, state: &State, depth: Depth, is_wanted: impl Fn() -> bool) -> Result<Option<Arc<Comparison>>> {
+    pub fn get(&self, state: &Snapshot, depth: Depth, is_wanted: impl Fn() -> bool) -> Result<Option<Arc<Compared>>> {
         let lane = match depth {
             Depth::AnswerOnly => &self.quick,
             Depth::WithConfidence => &self.thorough,

@@ -3,50 +3,50 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::origin::Origin;
+use super::origin::PageSource;
 use super::review::{Edit, ResolvedReview, Review};
 use crate::error::Result;
 use crate::limits;
 
 /// A review that was found to be valid.
-pub struct State {
+pub struct Snapshot {
     /// Names this state in the page's requests, so that a download is of what the page shows.
     pub revision: u64,
     pub review: Review,
     pub study: ResolvedReview,
 }
 
-pub struct History {
+pub struct UndoHistory {
     /// The oldest first.
-    earlier: VecDeque<Arc<State>>,
-    current: Arc<State>,
+    earlier: VecDeque<Arc<Snapshot>>,
+    current: Arc<Snapshot>,
     /// The next to redo is last.
-    undone: Vec<Arc<State>>,
+    undone: Vec<Arc<Snapshot>>,
     revisions: u64,
 }
 
-impl History {
-    pub fn new(origin: &Origin) -> Result<Self> {
+impl UndoHistory {
+    pub fn new(origin: &PageSource) -> Result<Self> {
         let review = Review::new(origin.scenario.draft.clone());
-        let first = State { revision: 0, study: review.study(origin)?, review };
+        let first = Snapshot { revision: 0, study: review.study(origin)?, review };
         Ok(Self { earlier: VecDeque::new(), current: Arc::new(first), undone: Vec::new(), revisions: 0 })
     }
 
-    pub fn current(&self) -> &Arc<State> {
+    pub fn current(&self) -> &Arc<Snapshot> {
         &self.current
     }
 
-    pub fn find(&self, revision: u64) -> Option<Arc<State>> {
+    pub fn find(&self, revision: u64) -> Option<Arc<Snapshot>> {
         self.earlier.iter().chain([&self.current]).chain(&self.undone).find(|state| state.revision == revision).cloned()
     }
 
     /// Makes all the edits as one step, or none of them.
-    pub fn apply(&mut self, edits: Vec<Edit>, origin: &Origin) -> Result<()> {
+    pub fn apply(&mut self, edits: Vec<Edit>, origin: &PageSource) -> Result<()> {
         let mut review = self.current.review.clone();
         for edit in edits {
             review.apply(edit, &origin.scenario.draft)?;
         }
-        let next = State { revision: self.revisions + 1, study: review.study(origin)?, review };
+        let next = Snapshot { revision: self.revisions + 1, study: review.study(origin)?, review };
         self.revisions = next.revision;
         self.undone.clear();
         self.earlier.push_back(std::mem::replace(&mut self.current, Arc::new(next)));

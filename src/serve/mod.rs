@@ -12,7 +12,7 @@ mod review;
 mod routes;
 mod upload;
 
-pub use origin::Origin;
+pub use origin::PageSource;
 
 use crate::error::{Error, Result};
 use crate::system::loopback;
@@ -20,7 +20,7 @@ use guard::Token;
 use routes::Site;
 
 /// Answers the page on other threads until the process ends, and returns its address.
-pub fn start(origin: Origin, port: Option<u16>) -> Result<String> {
+pub fn start(origin: PageSource, port: Option<u16>) -> Result<String> {
     let token = Token::new()?;
     let path = token.path();
     let site = Site::new(origin)?;

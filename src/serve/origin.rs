@@ -3,19 +3,20 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
-use crate::scenario::{Draft, Overrides, Patch, Scenario, stem};
+use crate::files::stem;
+use crate::scenario::{Overrides, Patch, Scenario, ScenarioDraft};
 
 const FIRST_PRESETS: [&str; 2] = ["github", "playwright"];
 
-pub struct Origin {
+pub struct PageSource {
     /// Holds the catalogs and their sizes for every later state.
     pub(super) scenario: Scenario,
     /// Where a downloaded scenario belongs. It is beside the original, and never has the original's name.
     pub(super) download_path: PathBuf,
 }
 
-impl Origin {
-    pub fn of_file(path: &Path, draft: Draft) -> Result<Self> {
+impl PageSource {
+    pub fn of_file(path: &Path, draft: ScenarioDraft) -> Result<Self> {
         // A browser would change other characters, and a shell might take a leading dash for a flag.
         let plain_stem = stem(path).replace(|c: char| !c.is_alphanumeric(), "-");
         let name = format!("{}-edited.json", plain_stem.trim_matches('-'));
@@ -29,7 +30,7 @@ impl Origin {
             set: vec![Patch::setting(&["name"], "My servers")],
             ..Overrides::default()
         };
-        let scenario = Scenario::resolve(Draft::default().apply(&overrides)?)?;
+        let scenario = Scenario::resolve(ScenarioDraft::default().apply(&overrides)?)?;
         Ok(Self { scenario, download_path: "my-servers.json".into() })
     }
 

@@ -9,11 +9,11 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::answers::Answers;
-use super::history::{History, State};
-use super::origin::Origin;
+use super::history::{Snapshot, UndoHistory};
+use super::origin::PageSource;
 use super::review::Edit;
 use super::{page, upload};
-use crate::answers::compare::Comparison;
+use crate::answers::compare::Compared;
 use crate::compare::Depth;
 use crate::error::{Error, Result};
 use crate::limits;
@@ -29,14 +29,14 @@ const TEXT: &str = "text/plain; charset=utf-8";
 const JSON: &str = "application/json";
 
 pub struct Site {
-    origin: Origin,
-    history: Mutex<History>,
+    origin: PageSource,
+    history: Mutex<UndoHistory>,
     answers: Answers,
 }
 
 impl Site {
-    pub fn new(origin: Origin) -> Result<Self> {
-        Ok(Self { history: Mutex::new(History::new(&origin)?), answers: Answers::new()?, origin })
+    pub fn new(origin: PageSource) -> Result<Self> {
+        Ok(Self { history: Mutex::new(UndoHistory::new(&origin)?), answers: Answers::new()?, origin })
     }
 
     pub fn answer(&self, route: &str, request: &mut Request<Body>) -> Response<Body> {
@@ -48,19 +48,19 @@ impl Site {
             ("GET", ["page.js"]) => Ok(reply(SCRIPT, page::SCRIPT)),
             ("POST", ["edit"]) => edit_in(request).and_then(|edit| self.edit(vec![edit])),
             ("POST", ["upload"]) => uploaded_in(request).and_then(|edits| self.edit(edits)),
-            ("POST", ["undo"]) => Ok(self.step(History::undo)),
-            ("POST", ["redo"]) => Ok(self.step(History::redo)),
+            ("POST", ["undo"]) => Ok(self.step(UndoHistory::undo)),
+            ("POST", ["redo"]) => Ok(self.step(UndoHistory::redo)),
             ("GET", [revision, file]) => self.state(revision).and_then(|state| self.of_state(&state, file, request)),
             _ => Ok(not_found()),
         };
         response.unwrap_or_else(|error| plain(StatusCode::UNPROCESSABLE_ENTITY, page::message(&error)))
     }
 
-    fn history(&self) -> MutexGuard<'_, History> {
+    fn history(&self) -> MutexGuard<'_, UndoHistory> {
         self.history.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn state(&self, revision: &str) -> Result<Arc<State>> {
+    fn state(&self, revision: &str) -> Result<Arc<Snapshot>> {
         let state = revision.parse().ok().and_then(|revision| self.history().find(revision));
         state.ok_or_else(|| Error::new("this page is out of date").remedy("reload it"))
     }
@@ -71,18 +71,18 @@ impl Site {
         Ok(self.controls(&history))
     }
 
-    fn step(&self, step: fn(&mut History)) -> Response<Body> {
+    fn step(&self, step: fn(&mut UndoHistory)) -> Response<Body> {
         let mut history = self.history();
         step(&mut history);
         self.controls(&history)
     }
 
-    fn controls(&self, history: &History) -> Response<Body> {
+    fn controls(&self, history: &UndoHistory) -> Response<Body> {
         let (actions, controls) = (page::actions(history), page::controls(history.current(), &self.origin));
         json_reply(&json!({ "revision": history.current().revision, "actions": actions.0, "controls": controls.0 }))
     }
 
-    fn of_state(&self, state: &State, file: &str, request: &Request<Body>) -> Result<Response<Body>> {
+    fn of_state(&self, state: &Snapshot, file: &str, request: &Request<Body>) -> Result<Response<Body>> {
         match file {
             "answer" => self.report(state, Depth::AnswerOnly, request),
             "confidence" => self.report(state, Depth::WithConfidence, request),
@@ -95,7 +95,7 @@ impl Site {
         }
     }
 
-    fn report(&self, state: &State, depth: Depth, request: &Request<Body>) -> Result<Response<Body>> {
+    fn report(&self, state: &Snapshot, depth: Depth, request: &Request<Body>) -> Result<Response<Body>> {
         let is_current = || self.history().current().revision == state.revision;
         let Some(comparison) = self.answers.get(state, depth, is_current)? else {
             return Ok(plain(StatusCode::CONFLICT, "Another tab has changed the scenario. Reload this one."));
@@ -103,10 +103,10 @@ impl Site {
         let width = if parameter(request, "layout").as_deref() == Some("narrow") { chart::NARROW } else { chart::WIDE };
         let report = page::report(&document(&comparison, state), state.revision, width);
         let headline = views::compare::charts::finding(&comparison.ranking);
-        Ok(json_reply(&json!({ "headline": crate::report::printable(&headline), "report": report.0 })))
+        Ok(json_reply(&json!({ "headline": crate::units::printable(&headline), "report": report.0 })))
     }
 
-    fn chart(&self, state: &State, file: &str) -> Result<Response<Body>> {
+    fn chart(&self, state: &Snapshot, file: &str) -> Result<Response<Body>> {
         let Some((name, ending @ ("svg" | "png"))) = file.rsplit_once('.') else { return Ok(not_found()) };
         let document = self.finished_document(state)?;
         let Some(chart) = document.charts().into_iter().find(|chart| chart.name == name) else {
@@ -121,13 +121,13 @@ impl Site {
     }
 
     /// What is handed out always has its confidence, even if the page does not yet.
-    fn finished_document(&self, state: &State) -> Result<Document> {
+    fn finished_document(&self, state: &Snapshot) -> Result<Document> {
         let comparison = self.answers.get(state, Depth::WithConfidence, || true)?;
         Ok(document(&comparison.expect("it was wanted"), state))
     }
 }
 
-fn document(comparison: &Comparison, state: &State) -> Document {
+fn document(comparison: &Compared, state: &Snapshot) -> Document {
     let mut document = views::compare::compare(comparison);
     views::add_reproduction(&mut document, &state.study.command);
     document

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use crate::catalog::{self, Catalog, Instructions, Note, Partial, Quirk, Tool};
 use crate::error::Result;
 use crate::files;
-use crate::scenario::stem;
+use crate::files::stem;
 
 /// A server's name, and its entry in a scenario.
 pub struct NewServer {

@@ -12,7 +12,7 @@ pub struct Sender {
 }
 
 #[derive(Debug, Clone, Copy)]
-struct Entry {
+struct CacheEntry {
     sender: Sender,
     prefix: Prefix,
     expires_at: f64,
@@ -20,7 +20,7 @@ struct Entry {
 
 #[derive(Debug, Default)]
 pub struct Cache {
-    entries: Vec<Entry>,
+    entries: Vec<CacheEntry>,
 }
 
 impl Cache {
@@ -37,13 +37,13 @@ impl Cache {
             entry.prefix = prefix;
             entry.expires_at = expires_at;
         } else {
-            self.add(Entry { sender, prefix, expires_at });
+            self.add(CacheEntry { sender, prefix, expires_at });
         }
     }
 
     /// A real session has a few senders. The limit keeps a transcript with thousands of models from taking long.
     #[cold]
-    fn add(&mut self, entry: Entry) {
+    fn add(&mut self, entry: CacheEntry) {
         if self.entries.len() > crate::limits::AGENTS {
             self.entries.sort_by(|a, b| b.expires_at.total_cmp(&a.expires_at));
             self.entries.truncate(crate::limits::AGENTS / 2);

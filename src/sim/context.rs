@@ -10,7 +10,7 @@ struct Segment {
 
 /// The startup context, in the order in which it is sent.
 #[derive(Debug, Clone, Copy)]
-pub struct Startup {
+pub struct StartupSegments {
     /// The tools, the system prompt and memory.
     pub front: Shares,
     /// What the client puts into the first message.
@@ -71,7 +71,7 @@ pub struct Context {
 const FRONT_SEGMENTS: usize = 2;
 const STARTUP_SEGMENTS: usize = 4;
 
-impl Startup {
+impl StartupSegments {
     fn segments(self) -> [Segment; STARTUP_SEGMENTS] {
         [
             Segment { source: CostSource::Startup, tokens: self.front.client },
@@ -91,7 +91,7 @@ impl Prefix {
 
 impl Context {
     /// `conversation` tells it from the others of its session. `steps` only reserves room.
-    pub fn new(startup: Startup, front: FrontId, conversation: u32, steps: usize) -> Self {
+    pub fn new(startup: StartupSegments, front: FrontId, conversation: u32, steps: usize) -> Self {
         let messages = MessagesId { conversation, rewrites: 0 };
         let mut context = Self {
             segments: Vec::with_capacity(STARTUP_SEGMENTS + 2 * steps),
@@ -204,13 +204,13 @@ impl Context {
         self.whole.front.release += 1;
     }
 
-    pub fn change_tools(&mut self, startup: Startup, tool_list: u32) {
+    pub fn change_tools(&mut self, startup: StartupSegments, tool_list: u32) {
         self.whole.front.tool_list = tool_list;
         self.replace_startup(startup);
     }
 
     /// Leaves the startup context, then `summary` tokens in place of the history, then the last step.
-    pub fn compact(&mut self, startup: Startup, summary: u64) {
+    pub fn compact(&mut self, startup: StartupSegments, summary: u64) {
         self.replace_startup(startup);
         let last_step = self.segments.split_off(self.last_step);
         let kept: Vec<Segment> = self.segments.drain(..).take(STARTUP_SEGMENTS).collect();
@@ -228,7 +228,7 @@ impl Context {
     }
 
     /// The new startup context covers every server, so their announcements go.
-    fn replace_startup(&mut self, startup: Startup) {
+    fn replace_startup(&mut self, startup: StartupSegments) {
         let front = |context: &Self| context.segments[..FRONT_SEGMENTS].iter().map(|part| part.tokens).sum::<u64>();
         let old_front = front(self);
         for (index, segment) in startup.segments().into_iter().enumerate() {

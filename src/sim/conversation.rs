@@ -5,11 +5,11 @@ use foldhash::HashMap;
 use super::cache::Sender;
 use super::context::{Context, FrontId};
 use super::misses::Risk;
-use super::servers::{Change, Servers};
+use super::servers::{Servers, ToolListChange};
 use super::source::CostSource;
-use crate::client::Decision;
-use crate::client::tariff::Tariff;
-use crate::loadout::{Layout, Route, ToolId};
+use crate::claude_code::client::Decision;
+use crate::claude_code::client::tariff::Tariff;
+use crate::setup::{Route, StartupContext, ToolId};
 use crate::workload::replay::REFERENCE_TOKENS;
 use crate::workload::session::{Rules, Session};
 
@@ -21,7 +21,7 @@ const RESTORED_SKILL_TOKENS: u32 = 5000;
 
 #[derive(Clone)]
 pub struct Conversation<'a> {
-    pub layout: &'a Layout<'a>,
+    pub startup: &'a StartupContext<'a>,
     pub rules: Rules,
     pub sender: Sender,
     pub tariff: Tariff,
@@ -46,16 +46,16 @@ pub struct Conversation<'a> {
 impl<'a> Conversation<'a> {
     /// `number` tells it from the other conversations of its session.
     pub fn new(
-        layout: &'a Layout<'a>,
+        startup: &'a StartupContext<'a>,
         servers: Servers<'a>,
         work: &Session,
         agent: Option<usize>,
         number: u32,
     ) -> Self {
-        let client = &layout.loadout.client;
+        let client = &startup.sized.client;
         let front = FrontId { agent, tool_list: servers.changes, release: 0 };
         Self {
-            layout,
+            startup,
             rules: work.rules,
             sender: Sender { agent, model: 0 },
             tariff: client.tariff,
@@ -82,11 +82,11 @@ impl<'a> Conversation<'a> {
         fork
     }
 
-    pub fn follow(&mut self, change: Change) {
+    pub fn follow(&mut self, change: ToolListChange) {
         match change {
-            Change::None => {}
-            Change::Appended(tokens) => self.context.announce_server(tokens),
-            Change::ToolList => self.context.change_tools(self.servers.startup(), self.servers.changes),
+            ToolListChange::None => {}
+            ToolListChange::Appended(tokens) => self.context.announce_server(tokens),
+            ToolListChange::ToolList => self.context.change_tools(self.servers.startup(), self.servers.changes),
         }
     }
 
@@ -103,12 +103,12 @@ impl<'a> Conversation<'a> {
 
     #[inline]
     pub fn route(&self, id: ToolId) -> Route {
-        *self.layout.loadout.route(self.layout.loadout.tool(id))
+        *self.startup.sized.route(self.startup.sized.tool(id))
     }
 
     #[inline]
     pub fn is_callable(&self, id: ToolId) -> bool {
-        let Some(server) = self.layout.loadout.tool(id).server else { return !self.is_missing(id) };
+        let Some(server) = self.startup.sized.tool(id).server else { return !self.is_missing(id) };
         let is_ready = self.servers.ready_at(Some(server)).is_none();
         match self.route(id) {
             Route::Direct => is_ready && !self.is_missing(id),
@@ -120,16 +120,16 @@ impl<'a> Conversation<'a> {
 
     /// Whether the context holds the way into a server: its gateway's own tools, or its CLI's skill.
     pub fn has_entry(&self, server: usize) -> bool {
-        let is_gateway = matches!(self.layout.loadout.servers[server].route, Route::Gateway { .. });
-        let loads_at_startup = is_gateway && (!self.searches() || self.layout.pinned[server]);
+        let is_gateway = matches!(self.startup.sized.servers[server].route, Route::Gateway { .. });
+        let loads_at_startup = is_gateway && (!self.searches() || self.startup.pinned[server]);
         loads_at_startup || self.entries.contains(&server)
     }
 
     #[inline]
     pub fn is_searchable(&self, id: ToolId) -> bool {
-        let tool = self.layout.loadout.tool(id);
+        let tool = self.startup.sized.tool(id);
         self.searches()
-            && !self.layout.is_pinned(tool)
+            && !self.startup.is_pinned(tool)
             && self.servers.is_connected(tool.server)
             && matches!(self.route(id), Route::Direct)
     }
@@ -164,7 +164,7 @@ impl<'a> Conversation<'a> {
 
     /// A tool that is returned again costs its definition again.
     pub fn load_as_text(&mut self, id: ToolId) {
-        let tool = self.layout.loadout.tool(id);
+        let tool = self.startup.sized.tool(id);
         self.found_mcp_tools += u64::from(tool.server.is_some() && !self.is_found(id));
         self.found_at.insert(id, self.sent);
         self.context.append(CostSource::Searches, tool.searched.into());
@@ -197,13 +197,13 @@ impl<'a> Conversation<'a> {
         self.context.shrink(left.min(0).unsigned_abs());
 
         self.kept_from = self.sent;
-        let is_mcp = |tool: &ToolId| self.layout.loadout.tool(*tool).server.is_some();
+        let is_mcp = |tool: &ToolId| self.startup.sized.tool(*tool).server.is_some();
         self.found_mcp_tools = self.found_at.keys().filter(|tool| self.is_found(**tool) && is_mcp(tool)).count() as u64;
     }
 
     /// A compaction drops a gateway's tools like any others, but attaches each skill again. Returns their tokens.
     fn keep_only_skills(&mut self) -> i64 {
-        let skill_tokens = |server: &usize| match self.layout.loadout.servers[*server].route {
+        let skill_tokens = |server: &usize| match self.startup.sized.servers[*server].route {
             Route::Cli(cli) => Some(i64::from(cli.skill_tokens.min(RESTORED_SKILL_TOKENS))),
             _ => None,
         };

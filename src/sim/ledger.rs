@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::source::{BySource, CostSource};
 use super::{Outcome, RequestKind, Sent, Summary, TOOL_MARKS};
-use crate::client::tariff::Prices;
+use crate::claude_code::client::tariff::Prices;
 
 pub struct Ledger<'o, F> {
     pub summary: Summary,

@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::client::Client;
-use crate::client::release::{Feature, History};
+use crate::claude_code::client::Client;
+use crate::claude_code::client::release::{ByRelease, Feature};
 use crate::workload::session::Misses;
 
 /// Counted in 1,108 public transcripts. `docs/model.md` has the counts.
-static BY_RELEASE: LazyLock<History<Chances>> =
+static BY_RELEASE: LazyLock<ByRelease<Chances>> =
     LazyLock::new(|| serde_json::from_str(include_str!("misses.json")).expect("a test parses misses.json"));
 
 /// The share of the cached messages that a request writes again, on average.

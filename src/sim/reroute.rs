@@ -3,14 +3,14 @@
 
 use std::borrow::Cow;
 
-use crate::loadout::{BRIEF_TOKENS, Loadout, REPORT_TOKENS, Route};
+use crate::setup::{BRIEF_TOKENS, REPORT_TOKENS, Route, SizedSetup};
 use crate::workload::session::{Delegation, Need, Purpose, Query, Request, Rules, Session, Start, Step};
 
 struct Rewrite<'a> {
     /// The session's, which holds the agents.
-    root: &'a Loadout,
+    root: &'a SizedSetup,
     /// That of the conversation whose work this is.
-    loadout: &'a Loadout,
+    sized: &'a SizedSetup,
     original: &'a Session,
     rewritten: Session,
     /// The delegation that the latest requests have gone into.
@@ -19,9 +19,9 @@ struct Rewrite<'a> {
     cli_requests_due: f64,
 }
 
-pub fn rerouted<'s>(root: &Loadout, session: &'s Session) -> Cow<'s, Session> {
-    let loadouts = root.agents.iter().filter_map(|agent| agent.loadout.as_ref()).chain([root]);
-    let mut routes = loadouts.flat_map(|loadout| &loadout.servers).map(|server| server.route);
+pub fn rerouted<'s>(root: &SizedSetup, session: &'s Session) -> Cow<'s, Session> {
+    let setups = root.agents.iter().filter_map(|agent| agent.sized.as_ref()).chain([root]);
+    let mut routes = setups.flat_map(|sized| &sized.servers).map(|server| server.route);
     if routes.any(|route| matches!(route, Route::Agent(_) | Route::Cli(_))) {
         Cow::Owned(rewrite(root, root, session))
     } else {
@@ -29,9 +29,9 @@ pub fn rerouted<'s>(root: &Loadout, session: &'s Session) -> Cow<'s, Session> {
     }
 }
 
-fn rewrite(root: &Loadout, loadout: &Loadout, original: &Session) -> Session {
+fn rewrite(root: &SizedSetup, sized: &SizedSetup, original: &Session) -> Session {
     let of_agent = |Delegation { agent, work, result }: &Delegation| {
-        let own = root.agents[*agent].loadout.as_ref().unwrap_or(loadout);
+        let own = root.agents[*agent].sized.as_ref().unwrap_or(sized);
         Delegation { agent: *agent, work: rewrite(root, own, work), result: *result }
     };
     let rewritten = Session {
@@ -42,7 +42,7 @@ fn rewrite(root: &Loadout, loadout: &Loadout, original: &Session) -> Session {
         ..Session::new(original.rules)
     };
     // Starting from a half rounds the number of requests to the nearest.
-    let mut rewrite = Rewrite { root, loadout, original, rewritten, burst: None, cli_requests_due: 0.5 };
+    let mut rewrite = Rewrite { root, sized, original, rewritten, burst: None, cli_requests_due: 0.5 };
     for step in &original.steps {
         match step {
             Step::Request(request) => rewrite.request(request),
@@ -60,7 +60,7 @@ fn rewrite(root: &Loadout, loadout: &Loadout, original: &Session) -> Session {
 
 impl Rewrite<'_> {
     fn route(&self, need: &Need) -> Route {
-        *self.loadout.route(self.loadout.tool(need.tool))
+        *self.sized.route(self.sized.tool(need.tool))
     }
 
     fn request(&mut self, request: &Request) {
@@ -78,9 +78,9 @@ impl Rewrite<'_> {
 
     /// The agent makes the same request, with its own copies of the tools.
     fn add_to_burst(&mut self, agent: usize, request: &Request, needs: &[Need]) {
-        let (loadout, original) = (self.loadout, self.original);
-        let of_agent = self.root.agents[agent].loadout.as_ref().unwrap_or(self.root);
-        let same_tool = |&tool: &u32| of_agent.find(&loadout.tool(tool).name).filter(|&id| !of_agent.tool(id).denied);
+        let (sized, original) = (self.sized, self.original);
+        let of_agent = self.root.agents[agent].sized.as_ref().unwrap_or(self.root);
+        let same_tool = |&tool: &u32| of_agent.find(&sized.tool(tool).name).filter(|&id| !of_agent.tool(id).denied);
 
         let Delegation { work, .. } = self.burst.get_or_insert_with(|| {
             let mut work = Session::new(Rules { start: Start::Cold, ..original.rules });
@@ -146,11 +146,11 @@ impl Rewrite<'_> {
     /// One script can do the work of several calls, and so brings their results too. The first of a burst still
     /// needs a request, and then this is false.
     fn merge_into_last(&mut self, results: u32) -> bool {
-        let (loadout, Session { steps, needs, .. }) = (self.loadout, &mut self.rewritten);
+        let (sized, Session { steps, needs, .. }) = (self.sized, &mut self.rewritten);
         let Some(Step::Request(last)) = steps.iter_mut().rfind(|step| !matches!(step, Step::Recorded(_))) else {
             return false;
         };
-        let is_cli = |need: &Need| matches!(loadout.route(loadout.tool(need.tool)), Route::Cli(_));
+        let is_cli = |need: &Need| matches!(sized.route(sized.tool(need.tool)), Route::Cli(_));
         if !needs[last.needs.start as usize..last.needs.end as usize].iter().any(is_cli) {
             return false;
         }

@@ -4,9 +4,9 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::client::{Decision, Mode};
-use crate::loadout::Loadout;
+use crate::claude_code::client::{Decision, Mode};
 use crate::scenario::Scenario;
+use crate::setup::SizedSetup;
 use crate::workload::Workload;
 
 /// With the frame of 7 and the tool-use prompt of 497, the fixed context is 10,000 tokens. Up front the
@@ -35,10 +35,10 @@ fn scenario(changes: &Value) -> Scenario {
 }
 
 fn trace_of(scenario: &Scenario, mode: Mode, number: usize) -> (Summary, Vec<Sent>) {
-    let loadout = Loadout::new(scenario);
-    let workload = Workload::new(scenario, &loadout).unwrap();
+    let sized = SizedSetup::new(scenario);
+    let workload = Workload::new(scenario, &sized).unwrap();
     let mut requests = Vec::new();
-    let summary = trace(&loadout.layout(mode), &workload.session(number), &mut |sent| requests.push(*sent));
+    let summary = trace(&sized.startup(mode), &workload.session(number), &mut |sent| requests.push(*sent));
     (summary, requests)
 }
 
@@ -342,17 +342,17 @@ fn generated_sessions_bear_the_expected_cost_of_chance_misses() {
 
 #[test]
 fn detours_lengthen_generated_sessions_with_search_on_and_leave_scripts_exact() {
-    let detours = json!({ "extraRequestsPerSearch": 0.5, "searchMissShare": 0.25 });
+    let overhead = json!({ "extraRequestsPerSearch": 0.5, "searchMissShare": 0.25 });
     let mean_extra_requests = |mode| {
         let mut workload = json!({ "prompts": 1, "requestsPerPrompt": 2, "callsPerRequest": 1, "mcpShare": 1, "selectShare": 1, "builtinSearchesPer100Requests": 0 });
-        workload.as_object_mut().unwrap().extend(detours.as_object().unwrap().clone());
+        workload.as_object_mut().unwrap().extend(overhead.as_object().unwrap().clone());
         let scenario = scenario(&json!({ "workload": workload }));
         (0..300).map(|number| f64::from(trace_of(&scenario, mode, number).0.requests - 2)).sum::<f64>() / 300.0
     };
     assert!((mean_extra_requests(Mode::True) - (1.0 / 0.75 + 0.5)).abs() < 0.1);
     assert_eq!(mean_extra_requests(Mode::False), 0.0);
     let script = vec![call("mcp__a__tool_1", 0), call("mcp__a__tool_2", 0), call("mcp__a__tool_3", 0)];
-    assert_eq!(play(Mode::True, json!({ "workload": detours }), &script).0.requests, 6);
+    assert_eq!(play(Mode::True, json!({ "workload": overhead }), &script).0.requests, 6);
 }
 
 #[test]
@@ -477,7 +477,7 @@ proptest! {
         let own: Vec<&Sent> = requests.iter().filter(|sent| sent.agent.is_none()).collect();
         prop_assert!(own.windows(2).all(|pair| pair[1].usage.cache_read <= pair[0].usage.input()));
         prop_assert_eq!(own.iter().map(|sent| sent.usage.input()).max().unwrap_or(0), u64::from(summary.peak_context));
-        let window = Loadout::new(&scenario).client.window();
+        let window = SizedSetup::new(&scenario).client.window();
         prop_assert!(own.iter().all(|sent| sent.usage.input() <= window));
         let by_source: f64 = CostSource::ALL.iter().map(|&source| f64::from(summary.usd_by_source[source])).sum();
         prop_assert!((by_source - summary.usd.sum()).abs() <= 1e-5 * by_source);
@@ -491,9 +491,9 @@ proptest! {
 
     #[test]
     fn auto_is_true_from_its_threshold_on_and_false_below(scenario in any_scenario(0), percent in 0..40_u8) {
-        let (auto, loadout) = (Mode::AutoAt(percent), Loadout::new(&scenario));
-        let reaches = loadout.layout(auto).counted() >= loadout.client.window() * u64::from(percent) / 100;
-        prop_assert_eq!(loadout.layout(auto).decision() == Decision::Deferred, reaches);
+        let (auto, sized) = (Mode::AutoAt(percent), SizedSetup::new(&scenario));
+        let reaches = sized.startup(auto).counted() >= sized.client.window() * u64::from(percent) / 100;
+        prop_assert_eq!(sized.startup(auto).decision() == Decision::Deferred, reaches);
         prop_assert_eq!(trace_of(&scenario, auto, 0).0, trace_of(&scenario, if reaches { Mode::True } else { Mode::False }, 0).0);
     }
 }

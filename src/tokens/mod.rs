@@ -1,28 +1,17 @@
 //! What a text or a tool definition costs, by Claude's counts or by tiktoken's.
 
 mod claude;
+mod generation;
 #[cfg_attr(not(feature = "tiktoken"), path = "no_tiktoken.rs")]
 mod tiktoken;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use crate::catalog::Schema;
-use crate::catalog::presets::Figures;
+use crate::catalog::{Figures, Schema};
 use crate::json::write_string;
 use claude::Cuts;
+pub use generation::Generation;
 use tiktoken::Encoding;
-
-/// Claude has had two tokenizers. The newer one gives about 30% more tokens for the same text.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
-pub enum Generation {
-    /// Claude 3 up to the 4.6 models.
-    #[serde(rename = "v3")]
-    V3,
-    /// Opus 4.7 and later.
-    #[serde(rename = "v4.7")]
-    V47,
-}
 
 named_enum! {
     #[derive(Default, Hash)]
@@ -56,21 +45,6 @@ pub struct ToolCost {
 impl ToolCost {
     pub fn total(self) -> u32 {
         self.name + self.description + self.schema
-    }
-}
-
-impl Generation {
-    /// The median in tool results of public transcripts.
-    pub fn chars_per_token(self) -> f64 {
-        match self {
-            Self::V3 => 2.93,
-            Self::V47 => 2.34,
-        }
-    }
-
-    /// How many tokens of this generation a token of `other` makes.
-    pub fn per_token_of(self, other: Self) -> f64 {
-        other.chars_per_token() / self.chars_per_token()
     }
 }
 

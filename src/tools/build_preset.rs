@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use crate::catalog::presets::{Figures, Preset, PresetTool};
-use crate::catalog::{self, Instructions, Partial, in_parallel};
-use crate::client::definitions::{cut, flattened, full_name};
-use crate::client::sizes::definition_cost;
+use crate::catalog::presets::{Preset, PresetTool};
+use crate::catalog::{self, Figures, Instructions, Partial, in_parallel};
+use crate::claude_code::client::definitions::{cut, flattened, full_name};
+use crate::claude_code::client::sizes::definition_cost;
 use crate::error::Result;
-use crate::json::Source;
-use crate::scenario::stem;
+use crate::files::stem;
+use crate::json::JsonFile;
 use crate::tokens::Counter;
 
 /// The lengths at which some release cuts a description.
@@ -17,7 +17,7 @@ const LIMITS: [usize; 3] = [2048, 4096, 16_384];
 /// The package and version come from the file's `source`, or else from its `serverInfo`.
 pub fn measure(path: &Path) -> Result<Preset> {
     let name = stem(path).to_lowercase();
-    let about: serde_json::Value = Source::as_the_client_reads(path, &crate::files::read_text(path)?).parse()?;
+    let about: serde_json::Value = JsonFile::as_the_client_reads(path, &crate::files::read_text(path)?).parse()?;
     let text = |pointers: [&str; 2]| {
         pointers.iter().find_map(|at| about.pointer(at)?.as_str()).unwrap_or("unknown").to_owned()
     };

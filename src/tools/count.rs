@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use serde::{Serialize, Serializer};
 
 use crate::catalog::{self, Instructions, Partial, Quirk};
-use crate::client::definitions::{self, Dropped};
-use crate::client::{Client, Settings};
+use crate::claude_code::client::definitions::{self, Dropped};
+use crate::claude_code::client::{Client, Settings};
 use crate::error::Result;
+use crate::files::stem;
 use crate::finding::{Finding, Findings, Severity, facts};
-use crate::scenario::stem;
 use crate::tokens::{Counter, Tokenizer};
 use crate::units::grouped;
 
@@ -22,7 +22,7 @@ facts! {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Options {
+pub struct CountOptions {
     pub model: Option<String>,
     pub tokenizer: Tokenizer,
     pub naming: Naming,
@@ -94,7 +94,7 @@ pub enum Flag {
 }
 
 /// `read` gives the text at a path.
-pub fn count(paths: &[PathBuf], read: impl Fn(&Path) -> Result<String>, options: &Options) -> Result<Counts> {
+pub fn count(paths: &[PathBuf], read: impl Fn(&Path) -> Result<String>, options: &CountOptions) -> Result<Counts> {
     let client = Client::new(&Settings { model: options.model.clone(), ..Settings::default() });
     let counter = client.counter(options.tokenizer);
     let mut findings: Findings =

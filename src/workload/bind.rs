@@ -1,11 +1,11 @@
-//! Carries a session over to another loadout by its tools' names, so that both do the same work.
+//! Carries a session over to another setup by its tools' names, so that both do the same work.
 
 use super::session::{Delegation, Need, Query, Session, Step};
 use super::tools::Menu;
-use crate::loadout::{Loadout, ToolId};
 use crate::scenario::Scenario;
+use crate::setup::{SizedSetup, ToolId};
 
-/// What becomes of a call in the other loadout.
+/// What becomes of a call in the other setup.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Fate {
     Kept(ToolId),
@@ -17,31 +17,31 @@ enum Fate {
 }
 
 pub struct Binding<'l> {
-    /// By tool of the loadout that the sessions were made for.
+    /// By tool of the setup that the sessions were made for.
     fates: Vec<Fate>,
-    /// By agent of that loadout: its place in the other, if it has one there.
+    /// By agent of that setup: its place in the other, if it has one there.
     agents: Vec<Option<(usize, Binding<'l>)>>,
-    /// Of the other loadout, which ranks keywords in its own way.
+    /// Of the other setup, which ranks keywords in its own way.
     menu: Menu<'l>,
 }
 
 impl<'l> Binding<'l> {
     /// `scenario` is the one that `to` was made from.
-    pub fn new(from: &Loadout, to: &'l Loadout, scenario: &Scenario) -> Self {
-        let bind_agent = |agent: &crate::loadout::Agent| {
+    pub fn new(from: &SizedSetup, to: &'l SizedSetup, scenario: &Scenario) -> Self {
+        let bind_agent = |agent: &crate::setup::SizedAgent| {
             let place = to
                 .agents
                 .iter()
                 .position(|other| other.name == agent.name && !to.client.deny.matches_agent(&other.name))?;
-            let own_from = agent.loadout.as_ref().unwrap_or(from);
-            let own_to = to.agents[place].loadout.as_ref().unwrap_or(to);
+            let own_from = agent.sized.as_ref().unwrap_or(from);
+            let own_to = to.agents[place].sized.as_ref().unwrap_or(to);
             Some((place, Self::of_tools(own_from, own_to, scenario)))
         };
         Self { agents: from.agents.iter().map(bind_agent).collect(), ..Self::of_tools(from, to, scenario) }
     }
 
-    fn of_tools(from: &Loadout, to: &'l Loadout, scenario: &Scenario) -> Self {
-        let toolset_of = |server: &crate::loadout::Server| -> Vec<ToolId> {
+    fn of_tools(from: &SizedSetup, to: &'l SizedSetup, scenario: &Scenario) -> Self {
+        let toolset_of = |server: &crate::setup::SizedServer| -> Vec<ToolId> {
             let agents_own = scenario.agents.iter().flat_map(|agent| &agent.own_servers);
             let mut entries = scenario.servers.iter().chain(agents_own);
             let is_toolset = entries.any(|entry| entry.name == server.name && entry.only.is_some());
@@ -50,7 +50,7 @@ impl<'l> Binding<'l> {
         };
         let toolsets: Vec<Vec<ToolId>> = from.servers.iter().map(toolset_of).collect();
 
-        let fate = |(id, tool): (usize, &crate::loadout::Tool)| match (to.find(&tool.name), tool.server) {
+        let fate = |(id, tool): (usize, &crate::setup::SizedTool)| match (to.find(&tool.name), tool.server) {
             (Some(same), _) if to.tool(same).denied => Fate::Lost,
             (Some(same), _) => Fate::Kept(same),
             (None, None) => Fate::Unneeded,
@@ -67,7 +67,7 @@ impl<'l> Binding<'l> {
         }
     }
 
-    /// The calls of a generated session that no tool of the other loadout can take.
+    /// The calls of a generated session that no tool of the other setup can take.
     pub fn lost_of_generated(&self, session: &Session) -> usize {
         self.count_calls(session, |fate| fate == Fate::Lost)
     }
@@ -86,7 +86,7 @@ impl<'l> Binding<'l> {
         own + session.delegations.iter().map(of_agent).sum::<usize>()
     }
 
-    /// A generated session in the other loadout's terms. A lost call is left to a built-in tool.
+    /// A generated session in the other setup's terms. A lost call is left to a built-in tool.
     pub fn bind(&self, session: &Session) -> Session {
         let mut bound = Session::new(session.rules);
         bound.queries = self.queries(session);

@@ -13,13 +13,13 @@ pub fn stream(words: [u64; 4]) -> ChaCha8Rng {
     ChaCha8Rng::from_seed(key)
 }
 
-pub struct Choice {
+pub struct WeightedPick {
     /// Places in the list, in order of name.
     places: Vec<usize>,
     weights: WeightedIndex<f64>,
 }
 
-impl Choice {
+impl WeightedPick {
     /// None if nothing has any weight.
     pub fn new<'a>(weights: impl IntoIterator<Item = (&'a str, f64)>) -> Option<Self> {
         let mut by_name: Vec<_> = weights.into_iter().enumerate().collect();

@@ -6,14 +6,14 @@ use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 
-use super::profile::Profile;
+use super::profile::WorkloadShape;
 use super::session::{Need, Purpose, Session, Step};
-use crate::loadout::{Loadout, ToolId};
 use crate::scenario::Scenario;
+use crate::setup::{SizedSetup, ToolId};
 
 pub struct ExtraCalls<'l> {
-    loadout: &'l Loadout,
-    profile: Profile,
+    sized: &'l SizedSetup,
+    profile: WorkloadShape,
     seed: u64,
     /// In order of name, so that their order in a file changes nothing.
     servers: Vec<CalledServer>,
@@ -27,10 +27,10 @@ struct CalledServer {
 
 impl<'l> ExtraCalls<'l> {
     /// None if no server that has tools asks for calls.
-    pub fn new(scenario: &Scenario, loadout: &'l Loadout) -> Option<Self> {
+    pub fn new(scenario: &Scenario, sized: &'l SizedSetup) -> Option<Self> {
         let mut servers = Vec::new();
-        for (entry, server) in scenario.servers.iter().zip(&loadout.servers) {
-            let tools: Vec<ToolId> = loadout.usable(server.tools.clone()).collect();
+        for (entry, server) in scenario.servers.iter().zip(&sized.servers) {
+            let tools: Vec<ToolId> = sized.usable(server.tools.clone()).collect();
             if entry.calls_per_session > 0.0 && !tools.is_empty() {
                 servers.push(CalledServer {
                     name: entry.name.clone(),
@@ -41,8 +41,8 @@ impl<'l> ExtraCalls<'l> {
         }
         servers.sort_by(|a, b| a.name.cmp(&b.name));
         (!servers.is_empty()).then(|| Self {
-            loadout,
-            profile: Profile::new(&scenario.workload, loadout.counter.generation),
+            sized,
+            profile: WorkloadShape::new(&scenario.workload, sized.counter.generation),
             seed: scenario.workload.seed.unwrap_or(super::info::DEFAULT_SEED),
             servers,
         })
@@ -88,7 +88,7 @@ impl<'l> ExtraCalls<'l> {
             let Some(tool) = last_tool.filter(|_| repeats).or(any_tool) else { return };
             last_tool = Some(tool);
 
-            let result = self.loadout.client.measured_result(drawn, self.loadout.tool(tool).max_result_chars);
+            let result = self.sized.client.measured_result(drawn, self.sized.tool(tool).max_result_chars);
             let first_need = session.needs.len();
             session.needs.push(Need { tool, query: None, result });
             let growth = output + profile.overhead_tokens + result;

@@ -2,11 +2,11 @@
 
 use foldhash::HashSet;
 
-use crate::client::definitions::split_name;
+use crate::claude_code::client::definitions::split_name;
+use crate::claude_code::transcript::{Call, Recording, Recordings};
 use crate::scenario::format::WorkloadSection;
 use crate::scenario::values::{Real, Table};
 use crate::tokens::Generation;
-use crate::transcript::{Call, Recording, Recordings};
 
 /// Values in a fitted table. Each is the mean of an equal slice, which keeps the overall mean.
 const BINS: usize = 100;

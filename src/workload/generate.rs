@@ -5,13 +5,13 @@ use std::sync::OnceLock;
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 
-use super::choice::Choice;
+use super::choice::WeightedPick;
 use super::lengths::Lengths;
-use super::profile::Profile;
+use super::profile::WorkloadShape;
 use super::session::{Delegation, Need, Purpose, Session, Start, Step};
 use super::tools::{Menu, Picker};
-use crate::loadout::Loadout;
 use crate::scenario::Scenario;
+use crate::setup::SizedSetup;
 
 /// The part of a session that is its own conversation. Its delegations are parts 1 and up.
 const OWN_PART: u64 = 0;
@@ -19,7 +19,7 @@ const OWN_PART: u64 = 0;
 /// Each kind of choice has its own stream, so that adding a server changes which tools are called and
 /// nothing else about a session.
 #[derive(Clone, Copy)]
-enum Stream {
+enum RandomStream {
     Shape,
     Tools,
     Agents,
@@ -27,34 +27,34 @@ enum Stream {
 }
 
 pub struct Generator<'b> {
-    loadout: &'b Loadout,
-    pub profile: Profile,
+    sized: &'b SizedSetup,
+    pub profile: WorkloadShape,
     /// Built on first use, since an agent's generator draws no whole sessions.
     lengths: OnceLock<Lengths>,
     menu: Menu<'b>,
     agents: Vec<Generator<'b>>,
-    agent_weights: Option<Choice>,
+    agent_weights: Option<WeightedPick>,
     seed: u64,
 }
 
 impl<'b> Generator<'b> {
-    pub fn new(scenario: &Scenario, loadout: &'b Loadout, seed: u64) -> Self {
+    pub fn new(scenario: &Scenario, sized: &'b SizedSetup, seed: u64) -> Self {
         let agents =
-            loadout.agents.iter().map(|agent| Self::alone(scenario, agent.loadout.as_ref().unwrap_or(loadout), seed));
+            sized.agents.iter().map(|agent| Self::alone(scenario, agent.sized.as_ref().unwrap_or(sized), seed));
         Self {
             agents: agents.collect(),
-            agent_weights: Choice::new(loadout.agents.iter().map(|agent| (&*agent.name, agent.usage))),
-            ..Self::alone(scenario, loadout, seed)
+            agent_weights: WeightedPick::new(sized.agents.iter().map(|agent| (&*agent.name, agent.usage))),
+            ..Self::alone(scenario, sized, seed)
         }
     }
 
-    fn alone(scenario: &Scenario, loadout: &'b Loadout, seed: u64) -> Self {
-        let profile = Profile::new(&scenario.workload, loadout.counter.generation);
+    fn alone(scenario: &Scenario, sized: &'b SizedSetup, seed: u64) -> Self {
+        let profile = WorkloadShape::new(&scenario.workload, sized.counter.generation);
         Self {
-            loadout,
+            sized,
             profile,
             lengths: OnceLock::new(),
-            menu: Menu::new(loadout, &scenario.builtins),
+            menu: Menu::new(sized, &scenario.builtins),
             agents: Vec::new(),
             agent_weights: None,
             seed,
@@ -69,11 +69,11 @@ impl<'b> Generator<'b> {
     }
 
     pub fn session(&self, number: u64) -> Session {
-        let mut rng = self.rng(Stream::Shape, number, OWN_PART);
+        let mut rng = self.rng(RandomStream::Shape, number, OWN_PART);
         let lengths = self.lengths.get_or_init(|| Lengths::new(&self.profile)).draw(&mut rng);
         let mut session = self.fill(&lengths, rng, number, OWN_PART);
         if let Some(idle_seconds) = &self.profile.idle_seconds {
-            let idle_seconds = idle_seconds.draw(&mut self.rng(Stream::Start, number, OWN_PART)) as f32;
+            let idle_seconds = idle_seconds.draw(&mut self.rng(RandomStream::Start, number, OWN_PART)) as f32;
             session.rules.start = Start::After { idle_seconds };
         }
         session
@@ -81,14 +81,14 @@ impl<'b> Generator<'b> {
 
     /// A subagent does one prompt's worth of work.
     fn delegation(&self, number: u64, part: u64) -> Session {
-        let mut rng = self.rng(Stream::Shape, number, part);
+        let mut rng = self.rng(RandomStream::Shape, number, part);
         let length = self.profile.requests_per_prompt.draw(&mut rng).max(1);
         let mut session = self.fill(&[length], rng, number, part);
         session.rules.start = Start::Cold;
         session
     }
 
-    fn rng(&self, stream: Stream, number: u64, part: u64) -> ChaCha8Rng {
+    fn rng(&self, stream: RandomStream, number: u64, part: u64) -> ChaCha8Rng {
         super::choice::stream([self.seed, number, part, stream as u64])
     }
 
@@ -98,7 +98,7 @@ impl<'b> Generator<'b> {
             generator: self,
             profile: &self.profile,
             session: Session::new(self.profile.rules),
-            picker: self.menu.picker(&self.profile, self.rng(Stream::Tools, number, part)),
+            picker: self.menu.picker(&self.profile, self.rng(RandomStream::Tools, number, part)),
             rng,
             number,
             part,
@@ -120,7 +120,7 @@ impl<'b> Generator<'b> {
 /// A session that is being drawn.
 struct Filling<'a> {
     generator: &'a Generator<'a>,
-    profile: &'a Profile,
+    profile: &'a WorkloadShape,
     session: Session,
     picker: Picker<'a>,
     rng: ChaCha8Rng,
@@ -179,9 +179,9 @@ impl Filling<'_> {
     }
 
     fn call_mcp(&mut self, need: Need) -> Called {
-        let loadout = self.generator.loadout;
+        let sized = self.generator.sized;
         let drawn = self.profile.mcp_result_tokens.draw(&mut self.rng);
-        let result = loadout.client.measured_result(drawn, loadout.tool(need.tool).max_result_chars);
+        let result = sized.client.measured_result(drawn, sized.tool(need.tool).max_result_chars);
         self.session.needs.push(Need { result, ..need });
         Called { result, seconds: self.profile.mcp_tool_seconds }
     }
@@ -196,7 +196,7 @@ impl Filling<'_> {
             && let Some(weights) = &generator.agent_weights
         {
             let part = self.session.delegations.len() as u64 + 1;
-            let agent = weights.draw(&mut generator.rng(Stream::Agents, self.number, part));
+            let agent = weights.draw(&mut generator.rng(RandomStream::Agents, self.number, part));
             let work = generator.agents[agent].delegation(self.number, part);
             self.session.delegations.push(Delegation { agent, work, result });
             // Its result joins the context once the agent is done.

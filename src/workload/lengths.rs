@@ -6,7 +6,7 @@
 use rand::rngs::ChaCha8Rng;
 use rand::{Rng, RngExt, SeedableRng};
 
-use super::profile::{Profile, Sizes};
+use super::profile::{Sizes, WorkloadShape};
 use crate::limits;
 
 /// Enough to place a rank within about 1%.
@@ -28,7 +28,7 @@ struct Stretch {
 }
 
 impl Lengths {
-    pub fn new(profile: &Profile) -> Self {
+    pub fn new(profile: &WorkloadShape) -> Self {
         let (prompts, requests_per_prompt) = (profile.prompts.clone(), profile.requests_per_prompt.clone());
         let mut lengths = Self { prompts, requests_per_prompt, stretch: None };
         if let Some(wanted) = &profile.requests_per_session {

@@ -3,8 +3,8 @@
 use rand::{Rng, RngExt};
 
 use super::Warmth;
-use super::session::{Compacted, Detours, Misses, Rules, Start};
-use crate::client::tariff::CacheTtl;
+use super::session::{Compacted, Misses, Rules, SearchOverhead, Start};
+use crate::claude_code::client::tariff::CacheTtl;
 use crate::scenario::format::{WorkloadPreset, WorkloadSection};
 use crate::scenario::values::{Real, Table, Tokens};
 use crate::tokens::Generation;
@@ -14,7 +14,7 @@ use crate::tokens::Generation;
 pub struct Sizes(Vec<f32>);
 
 #[derive(Debug, Clone)]
-pub struct Profile {
+pub struct WorkloadShape {
     pub prompts: Sizes,
     pub requests_per_prompt: Sizes,
     pub requests_per_session: Option<Sizes>,
@@ -83,7 +83,7 @@ pub fn measured(preset: WorkloadPreset) -> WorkloadSection {
     .over(&parse(include_str!("presets/common.json")))
 }
 
-impl Profile {
+impl WorkloadShape {
     pub fn new(own: &WorkloadSection, generation: Generation) -> Self {
         let figures = WorkloadSection { script: None, ..own.clone() };
         let all = figures.over(&measured(own.preset.unwrap_or_default()));
@@ -131,7 +131,7 @@ impl Profile {
                 search_output: tokens(all.search_output_tokens),
                 start: if own.warm_start == Some(true) { Start::Warm } else { Start::Cold },
                 misses: Misses::AsMeasured,
-                detours: Detours::new(real(all.extra_requests_per_search), real(all.search_miss_share)),
+                overhead: SearchOverhead::new(real(all.extra_requests_per_search), real(all.search_miss_share)),
             },
         }
     }

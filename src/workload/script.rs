@@ -1,27 +1,27 @@
 //! One exact session, from `workload.script`.
 
 use super::WorkloadFact;
-use super::profile::Profile;
+use super::profile::WorkloadShape;
 use super::session::{Delegation, Need, Purpose, Query, ServerEvent, Session, Start, Step};
-use crate::client::Role;
-use crate::client::definitions::{sanitise, server_prefix, split_name};
-use crate::client::release::RELEASES;
-use crate::client::search::selected_names;
+use crate::claude_code::client::Role;
+use crate::claude_code::client::definitions::{sanitise, server_prefix, split_name};
+use crate::claude_code::client::release::RELEASES;
+use crate::claude_code::client::search::selected_names;
 use crate::error::{Error, Result, suggest};
 use crate::finding::{Finding, Findings};
 use crate::limits;
-use crate::loadout::{Loadout, ToolId};
 use crate::scenario::Scenario;
 use crate::scenario::format::StepSection;
 use crate::scenario::values::Tokens;
+use crate::setup::{SizedSetup, ToolId};
 use crate::units::{grouped, listed};
 
 const KINDS: &str = "prompt, call, search, reply, compact, connect, disconnect, disable and agent";
 
 struct Compiler<'a> {
     scenario: &'a Scenario,
-    loadout: &'a Loadout,
-    profile: Profile,
+    sized: &'a SizedSetup,
+    profile: WorkloadShape,
     session: Session,
     /// By server, at this step.
     is_connected: Vec<bool>,
@@ -31,7 +31,7 @@ struct Compiler<'a> {
 
 pub fn compile(
     scenario: &Scenario,
-    loadout: &Loadout,
+    sized: &SizedSetup,
     steps: &[StepSection],
     findings: &mut Findings,
 ) -> Result<Session> {
@@ -46,18 +46,18 @@ pub fn compile(
             .draft
             .locate(Error::new("the script sends no request").remedy("add a call or a reply"), &keys));
     }
-    Compiler::new(scenario, loadout, Role::Session, findings).run(steps, &keys)
+    Compiler::new(scenario, sized, Role::Session, findings).run(steps, &keys)
 }
 
 impl<'a> Compiler<'a> {
-    fn new(scenario: &'a Scenario, loadout: &'a Loadout, role: Role, findings: &'a mut Findings) -> Self {
-        let profile = Profile::new(&scenario.workload, loadout.counter.generation);
+    fn new(scenario: &'a Scenario, sized: &'a SizedSetup, role: Role, findings: &'a mut Findings) -> Self {
+        let profile = WorkloadShape::new(&scenario.workload, sized.counter.generation);
         let mut session = Session::new(profile.rules.exact());
         if role == Role::Agent {
             session.rules.start = Start::Cold;
         }
-        let is_connected = vec![true; loadout.servers.len()];
-        Self { scenario, loadout, profile, session, is_connected, role, findings }
+        let is_connected = vec![true; sized.servers.len()];
+        Self { scenario, sized, profile, session, is_connected, role, findings }
     }
 
     fn run(mut self, steps: &[StepSection], keys: &[&str]) -> Result<Session> {
@@ -103,7 +103,7 @@ impl<'a> Compiler<'a> {
         } else if let Some(query) = &step.search {
             let query = match selected_names(query) {
                 Some(names) => Query::Select(names.iter().filter_map(|name| self.usable(name)).collect()),
-                None => Query::Keywords(self.loadout.ranked(query)),
+                None => Query::Keywords(self.sized.ranked(query)),
             };
             let query = self.session.add_query(query);
             self.session.steps.push(Step::Search(query));
@@ -122,14 +122,14 @@ impl<'a> Compiler<'a> {
         let first_need = self.session.needs.len();
         let mut seconds = self.profile.builtin_tool_seconds;
         if let Some(id) = self.usable(name) {
-            let tool = self.loadout.tool(id);
+            let tool = self.sized.tool(id);
             if let Some(server) = tool.server {
                 if !self.is_connected[server] {
                     return Err(Error::new(format!("`{name}` is called while its server is disconnected"))
                         .remedy("add a connect step before it"));
                 }
                 seconds = self.profile.mcp_tool_seconds;
-                let cap = self.loadout.client.result_cap(tool.max_result_chars);
+                let cap = self.sized.client.result_cap(tool.max_result_chars);
                 if result > cap {
                     let fact = WorkloadFact::ScriptedResultOverCap { tool: name.to_owned(), cap_tokens: cap };
                     self.findings.push(Finding::warning(name, fact));
@@ -139,7 +139,7 @@ impl<'a> Compiler<'a> {
             self.session.needs.push(Need { tool: id, query: None, result: mcp_result });
         } else if !RELEASES.core_builtins.iter().any(|core| core == name) {
             self.unavailable(name)?;
-        } else if self.loadout.client.deny.matches_builtin(name) {
+        } else if self.sized.client.deny.matches_builtin(name) {
             self.findings.push(Finding::warning(name, WorkloadFact::ScriptedToolUnavailable { tool: name.to_owned() }));
         }
         self.session.add_request(Purpose::Call, output, output + result, seconds, first_need);
@@ -148,21 +148,19 @@ impl<'a> Compiler<'a> {
 
     /// A tool that the scenario knowingly lacks is a warning, and any other a mistake.
     fn unavailable(&mut self, name: &str) -> Result<()> {
-        let (loadout, full_name) = (self.loadout, sanitise(name));
-        let has_no_tools = |server: &crate::loadout::Server| {
+        let (sized, full_name) = (self.sized, sanitise(name));
+        let has_no_tools = |server: &crate::setup::SizedServer| {
             server.tools.is_empty() && full_name.starts_with(&(server_prefix(&server.name) + "__"))
         };
-        let known =
-            loadout.find(&full_name).is_some() || loadout.dropped.iter().any(|(dropped, _)| *dropped == full_name);
+        let known = sized.find(&full_name).is_some() || sized.dropped.iter().any(|(dropped, _)| *dropped == full_name);
         if known
-            || loadout.servers.iter().any(has_no_tools)
+            || sized.servers.iter().any(has_no_tools)
             || self.scenario.servers_removed && split_name(name).is_some()
         {
             self.findings.push(Finding::warning(name, WorkloadFact::ScriptedToolUnavailable { tool: name.to_owned() }));
             return Ok(());
         }
-        let names =
-            loadout.tools.iter().map(|tool| &*tool.name).chain(RELEASES.core_builtins.iter().map(String::as_str));
+        let names = sized.tools.iter().map(|tool| &*tool.name).chain(RELEASES.core_builtins.iter().map(String::as_str));
         Err(Error::new(format!("there is no tool `{name}`")).remedy(suggest(
             name,
             names,
@@ -171,11 +169,11 @@ impl<'a> Compiler<'a> {
     }
 
     fn delegate(&mut self, name: &str, result: u32, steps: &[StepSection], keys: &[&str]) -> Result<()> {
-        let agents = &self.loadout.agents;
+        let agents = &self.sized.agents;
         if self.role == Role::Agent {
             return Err(Error::new("a subagent cannot start another").remedy("move this step to the session's script"));
         }
-        let is_denied = self.loadout.client.deny.matches_agent(name);
+        let is_denied = self.sized.client.deny.matches_agent(name);
         if self.scenario.servers_removed && (is_denied || agents.iter().all(|agent| agent.name != name)) {
             let fact = WorkloadFact::ScriptedToolUnavailable { tool: format!("the agent {name}") };
             self.findings.push(Finding::warning(name, fact));
@@ -193,8 +191,8 @@ impl<'a> Compiler<'a> {
                 "add it to `agents`",
             ))
         })?;
-        let loadout = agents[agent].loadout.as_ref().unwrap_or(self.loadout);
-        let mut compiler = Compiler::new(self.scenario, loadout, Role::Agent, self.findings);
+        let sized = agents[agent].sized.as_ref().unwrap_or(self.sized);
+        let mut compiler = Compiler::new(self.scenario, sized, Role::Agent, self.findings);
         compiler.is_connected[..self.is_connected.len()].copy_from_slice(&self.is_connected);
         let work = compiler.run(steps, keys)?;
         self.session.steps.push(Step::Delegate(self.session.delegations.len()));
@@ -216,7 +214,7 @@ impl<'a> Compiler<'a> {
             None if self.scenario.servers_removed => {}
             None => {
                 let remedy =
-                    suggest(name, self.loadout.servers.iter().map(|server| &*server.name), "add it to `servers`");
+                    suggest(name, self.sized.servers.iter().map(|server| &*server.name), "add it to `servers`");
                 return Err(Error::new(format!("there is no server `{name}`")).remedy(remedy));
             }
         }
@@ -224,11 +222,11 @@ impl<'a> Compiler<'a> {
     }
 
     fn server(&self, name: &str) -> Option<usize> {
-        self.loadout.servers.iter().position(|server| server.name == name)
+        self.sized.servers.iter().position(|server| server.name == name)
     }
 
     fn usable(&self, name: &str) -> Option<ToolId> {
-        self.loadout.find(&sanitise(name)).filter(|&id| !self.loadout.tool(id).denied)
+        self.sized.find(&sanitise(name)).filter(|&id| !self.sized.tool(id).denied)
     }
 }
 

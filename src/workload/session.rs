@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::client::tariff::Tariff;
-use crate::loadout::ToolId;
+use crate::claude_code::client::tariff::Tariff;
+use crate::setup::ToolId;
 
 #[derive(Debug, Clone, Default)]
 pub struct Session {
@@ -23,7 +23,7 @@ pub struct Session {
 #[derive(Debug, Clone)]
 pub struct Delegation {
     pub agent: usize,
-    /// Its tools are those of the agent's loadout.
+    /// Its tools are those of the agent's setup.
     pub work: Session,
     /// What joins the parent's context when it is done.
     pub result: u32,
@@ -36,7 +36,7 @@ pub struct Rules {
     pub search_output: u32,
     pub start: Start,
     pub misses: Misses,
-    pub detours: Detours,
+    pub overhead: SearchOverhead,
 }
 
 /// Which cache misses a session has.
@@ -51,7 +51,7 @@ pub enum Misses {
 
 /// How many more requests the model takes for each search that it needs.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Detours {
+pub struct SearchOverhead {
     /// Searches that load nothing of use.
     pub searches: f32,
     pub other_requests: f32,
@@ -180,11 +180,11 @@ impl Need {
 impl Rules {
     /// Without anything that happens by chance.
     pub fn exact(self) -> Self {
-        Self { misses: Misses::ByRuleOnly, detours: Detours::default(), ..self }
+        Self { misses: Misses::ByRuleOnly, overhead: SearchOverhead::default(), ..self }
     }
 }
 
-impl Detours {
+impl SearchOverhead {
     /// `miss_share` of all searches load nothing, so a needed one takes `1 / (1 - miss_share)` tries.
     pub fn new(extra_requests: f64, miss_share: f64) -> Self {
         const LARGEST_MISS_SHARE: f64 = 0.9;

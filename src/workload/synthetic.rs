@@ -9,8 +9,8 @@ use super::session::Session;
 use crate::error::{Error, Result};
 use crate::finding::{Finding, Findings};
 use crate::limits;
-use crate::loadout::Loadout;
 use crate::scenario::Scenario;
+use crate::setup::SizedSetup;
 use crate::units::grouped;
 
 /// Generated or scripted sessions, made for one setup's tools.
@@ -25,18 +25,18 @@ enum SessionSource<'b> {
 }
 
 impl<'b> Workload<'b> {
-    pub fn new(scenario: &Scenario, loadout: &'b Loadout) -> Result<Self> {
+    pub fn new(scenario: &Scenario, sized: &'b SizedSetup) -> Result<Self> {
         let mut findings = Findings::default();
         let mut workload = if let Some(steps) = &scenario.workload.script {
-            let session = script::compile(scenario, loadout, steps, &mut findings)?;
+            let session = script::compile(scenario, sized, steps, &mut findings)?;
             let about = WorkloadInfo::of(WorkloadKind::Script, "script", 1);
             Self { about, source: SessionSource::Script(session) }
         } else {
             findings.push(Finding::assumption("workload", WorkloadFact::SessionsGenerated));
-            if loadout.has_tools_without_text() {
+            if sized.has_tools_without_text() {
                 findings.push(Finding::assumption("servers", WorkloadFact::KeywordsRankNamesOnly));
             }
-            Self::generated(scenario, loadout)?
+            Self::generated(scenario, sized)?
         };
         workload.about.complete(scenario, findings);
         Ok(workload)
@@ -57,11 +57,11 @@ impl<'b> Workload<'b> {
         }
     }
 
-    fn generated(scenario: &Scenario, loadout: &'b Loadout) -> Result<Self> {
+    fn generated(scenario: &Scenario, sized: &'b SizedSetup) -> Result<Self> {
         let spec = &scenario.workload;
         let (sessions, seed) =
             (spec.sessions.map_or(DEFAULT_SESSIONS, |sessions| sessions.0), spec.seed.unwrap_or(DEFAULT_SEED));
-        let generator = Generator::new(scenario, loadout, seed);
+        let generator = Generator::new(scenario, sized, seed);
         let each = generator.mean_requests();
         let calls = generator.profile.calls_per_request.mean().max(1.0);
         if each > limits::STEPS.into() || each * calls * f64::from(sessions) > limits::REQUESTS as f64 {
@@ -74,7 +74,7 @@ impl<'b> Workload<'b> {
 
         let name =
             format!("{}{}", if spec.is_a_preset() { "" } else { "adjusted " }, spec.preset.unwrap_or_default().name());
-        let start = generator.profile.warmth(loadout.client.tariff.ttl);
+        let start = generator.profile.warmth(sized.client.tariff.ttl);
         let about = WorkloadInfo::of(WorkloadKind::Generated, &name, sessions as usize);
         Ok(Self {
             about: WorkloadInfo { seed: Some(seed), start, ..about },

@@ -6,20 +6,20 @@ use serde_json::{Value, json};
 
 use super::session::{Purpose, Query, Request, Session, Step};
 use super::*;
-use crate::loadout::Loadout;
 use crate::scenario::Scenario;
+use crate::setup::SizedSetup;
 use crate::stats::percentile;
 
-fn generate(workload: &Value, servers: &Value, count: usize) -> (Loadout, Vec<Session>) {
+fn generate(workload: &Value, servers: &Value, count: usize) -> (SizedSetup, Vec<Session>) {
     let scenario = Scenario::from_json(
         &json!({ "model": "claude-sonnet-4-6", "servers": servers, "workload": workload }).to_string(),
     )
     .unwrap();
-    let loadout = Loadout::new(&scenario);
-    let workload = Workload::new(&scenario, &loadout).unwrap();
+    let sized = SizedSetup::new(&scenario);
+    let workload = Workload::new(&scenario, &sized).unwrap();
     let sessions = (0..count).map(|number| workload.session(number).into_owned()).collect();
     drop(workload);
-    (loadout, sessions)
+    (sized, sessions)
 }
 
 fn servers(tools: u32) -> Value {
@@ -41,8 +41,8 @@ fn prompts(session: &Session) -> impl Iterator<Item = (f64, f64)> {
     })
 }
 
-fn mcp_calls(loadout: &Loadout, session: &Session) -> Vec<u32> {
-    session.needs.iter().map(|need| need.tool).filter(|&tool| loadout.tool(tool).server.is_some()).collect()
+fn mcp_calls(sized: &SizedSetup, session: &Session) -> Vec<u32> {
+    session.needs.iter().map(|need| need.tool).filter(|&tool| sized.tool(tool).server.is_some()).collect()
 }
 
 fn assert_near(what: &str, generated: f64, measured: f64) {
@@ -126,11 +126,11 @@ fn the_share_of_warm_starts_follows_the_caches_lifetime_unless_it_is_stated() {
         }
         let file = json!({ "servers": {}, "client": { "cacheTtl": ttl }, "workload": workload });
         let scenario = Scenario::from_json(&file.to_string()).unwrap();
-        let loadout = Loadout::new(&scenario);
-        let workload = Workload::new(&scenario, &loadout).unwrap();
-        let layout = loadout.layout(crate::Mode::True);
+        let sized = SizedSetup::new(&scenario);
+        let workload = Workload::new(&scenario, &sized).unwrap();
+        let startup = sized.startup(crate::Mode::True);
         let costs: Vec<f64> = (0..workload.about.sessions)
-            .map(|number| crate::sim::run(&layout, &workload.session(number)).usd.cache_read)
+            .map(|number| crate::sim::run(&startup, &workload.session(number)).usd.cache_read)
             .collect();
         costs.iter().filter(|usd| **usd > 0.0).count() as f64 / costs.len() as f64
     };
@@ -148,9 +148,8 @@ fn the_share_of_warm_starts_follows_the_caches_lifetime_unless_it_is_stated() {
 #[test]
 fn an_unused_server_changes_no_draw() {
     let drawn = |servers: &Value| {
-        let (loadout, sessions) = generate(&json!({ "preset": "mcp-heavy" }), servers, 50);
-        let called =
-            sessions.iter().flat_map(|session| &session.needs).map(|need| loadout.tool(need.tool).name.clone());
+        let (sized, sessions) = generate(&json!({ "preset": "mcp-heavy" }), servers, 50);
+        let called = sessions.iter().flat_map(|session| &session.needs).map(|need| sized.tool(need.tool).name.clone());
         let steps: Vec<String> = sessions.iter().map(|session| format!("{:?}", session.steps)).collect();
         (called.collect::<Vec<_>>(), steps)
     };
@@ -163,9 +162,9 @@ fn an_unused_server_changes_no_draw() {
 fn a_session_uses_the_measured_few_tools_however_large_the_catalog() {
     for (preset, calls, distinct) in [("mixed", 626.0 / 98.0, 2.65), ("mcp-heavy", 853.0 / 33.0, 6.39)] {
         for tools in [40, 1000] {
-            let (loadout, sessions) = generate(&json!({ "preset": preset, "selectShare": 1 }), &servers(tools), 2000);
+            let (sized, sessions) = generate(&json!({ "preset": preset, "selectShare": 1 }), &servers(tools), 2000);
             let mean = |figure: &dyn Fn(Vec<u32>) -> usize| {
-                sessions.iter().map(|session| figure(mcp_calls(&loadout, session)) as f64).sum::<f64>() / 2000.0
+                sessions.iter().map(|session| figure(mcp_calls(&sized, session)) as f64).sum::<f64>() / 2000.0
             };
             assert_near("MCP calls", mean(&|calls| calls.len()), calls);
             assert_near("distinct tools", mean(&|calls| HashSet::<u32>::from_iter(calls).len()), distinct);
@@ -175,12 +174,12 @@ fn a_session_uses_the_measured_few_tools_however_large_the_catalog() {
 
 #[test]
 fn searches_mix_select_and_keywords_and_built_ins_as_measured() {
-    let (loadout, sessions) = generate(&json!({}), &servers(40), 2000);
+    let (sized, sessions) = generate(&json!({}), &servers(40), 2000);
     let (mut keywords, mut selects, mut selected, mut builtin) = (0.0, 0.0, 0.0, 0.0);
     for query in sessions.iter().flat_map(|session| &session.queries) {
         match query {
             Query::Keywords(_) => keywords += 1.0,
-            Query::Select(tools) if loadout.tool(tools[0]).server.is_none() => builtin += 1.0,
+            Query::Select(tools) if sized.tool(tools[0]).server.is_none() => builtin += 1.0,
             Query::Select(tools) => (selects, selected) = (selects + 1.0, selected + tools.len() as f64),
         }
     }
@@ -197,10 +196,10 @@ fn searches_mix_select_and_keywords_and_built_ins_as_measured() {
 fn usage_sets_each_servers_share_of_calls() {
     let mut three = servers(5);
     (three["a"]["usage"], three["c"]["usage"]) = (3.into(), 0.into());
-    let (loadout, sessions) = generate(&json!({ "preset": "mcp-heavy" }), &three, 2000);
-    let calls: Vec<u32> = sessions.iter().flat_map(|session| mcp_calls(&loadout, session)).collect();
+    let (sized, sessions) = generate(&json!({ "preset": "mcp-heavy" }), &three, 2000);
+    let calls: Vec<u32> = sessions.iter().flat_map(|session| mcp_calls(&sized, session)).collect();
     let share = |server| {
-        calls.iter().filter(|&&tool| loadout.tool(tool).server == Some(server)).count() as f64 / calls.len() as f64
+        calls.iter().filter(|&&tool| sized.tool(tool).server == Some(server)).count() as f64 / calls.len() as f64
     };
     assert_near("share", share(0), 0.75);
     assert_eq!(share(2), 0.0);
@@ -228,7 +227,7 @@ fn a_mistake_in_a_script_is_named_with_its_line() {
         let text =
             format!("{{\"servers\": {}, \"workload\": {{\"script\": [{{\"reply\": 1}},\n{step}]}}}}", servers(1));
         let scenario = Scenario::from_json(&text).unwrap();
-        let error = Workload::new(&scenario, &Loadout::new(&scenario)).err().unwrap();
+        let error = Workload::new(&scenario, &SizedSetup::new(&scenario)).err().unwrap();
         assert!(error.line() == Some(2) && error.to_string().contains(said), "{error}");
     }
 }
@@ -247,10 +246,10 @@ fn the_order_of_servers_and_agents_changes_no_figure() {
             "workload": { "preset": "mcp-heavy" },
         });
         let scenario = Scenario::from_json(&file.to_string()).unwrap();
-        let loadout = Loadout::new(&scenario);
-        let workload = Workload::new(&scenario, &loadout).unwrap();
-        let layout = loadout.layout(crate::Mode::True);
-        (0..20).map(|number| format!("{:?}", crate::sim::run(&layout, &workload.session(number)))).collect::<Vec<_>>()
+        let sized = SizedSetup::new(&scenario);
+        let workload = Workload::new(&scenario, &sized).unwrap();
+        let startup = sized.startup(crate::Mode::True);
+        (0..20).map(|number| format!("{:?}", crate::sim::run(&startup, &workload.session(number)))).collect::<Vec<_>>()
     };
     // The client gives the tools of `a.b` and `a_b` the same names.
     let mut order = [("a.b", 4), ("a_b", 9), ("c", 2), ("d", 7), ("e", 5)];

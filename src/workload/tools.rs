@@ -8,21 +8,21 @@ use rand::distr::weighted::WeightedIndex;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 
-use super::choice::Choice;
-use super::profile::Profile;
+use super::choice::WeightedPick;
+use super::profile::WorkloadShape;
 use super::session::{Need, Query, Session};
-use crate::client::search::{MAX_DEFERRED_TOOLS, name_words};
-use crate::loadout::{Loadout, ToolId};
+use crate::claude_code::client::search::{MAX_DEFERRED_TOOLS, name_words};
+use crate::setup::{SizedSetup, ToolId};
 
 /// Draws before a search for an unused tool settles for a used one.
 const TRIES: usize = 8;
 
 /// The tools on offer, and how likely each is to be picked.
 pub struct Menu<'b> {
-    loadout: &'b Loadout,
+    sized: &'b SizedSetup,
     /// By server.
     tools: Vec<Vec<ToolId>>,
-    servers: Option<Choice>,
+    servers: Option<WeightedPick>,
     builtins: Option<WeightedIndex<f64>>,
     /// By tool: what its own name's words find.
     rankings: Vec<OnceLock<Arc<[ToolId]>>>,
@@ -31,7 +31,7 @@ pub struct Menu<'b> {
 /// One session's choices so far.
 pub struct Picker<'a> {
     menu: &'a Menu<'a>,
-    profile: &'a Profile,
+    profile: &'a WorkloadShape,
     rng: ChaCha8Rng,
     last_mcp: Option<ToolId>,
     /// In order of first use.
@@ -42,25 +42,25 @@ pub struct Picker<'a> {
 }
 
 impl<'b> Menu<'b> {
-    pub fn new(loadout: &'b Loadout, builtins: &[(String, f64)]) -> Self {
+    pub fn new(sized: &'b SizedSetup, builtins: &[(String, f64)]) -> Self {
         let tools: Vec<Vec<ToolId>> =
-            loadout.servers.iter().map(|server| loadout.usable(server.tools.clone()).collect()).collect();
-        let usage = loadout.servers.iter().zip(&tools).map(|(server, tools)| {
+            sized.servers.iter().map(|server| sized.usable(server.tools.clone()).collect()).collect();
+        let usage = sized.servers.iter().zip(&tools).map(|(server, tools)| {
             let weight = if tools.is_empty() { 0.0 } else { server.usage };
             (&*server.name, weight)
         });
         let chances =
-            builtins.iter().zip(&loadout.tools).map(|((_, chance), tool)| if tool.denied { 0.0 } else { *chance });
+            builtins.iter().zip(&sized.tools).map(|((_, chance), tool)| if tool.denied { 0.0 } else { *chance });
         Self {
-            loadout,
-            servers: Choice::new(usage),
+            sized,
+            servers: WeightedPick::new(usage),
             builtins: WeightedIndex::new(chances).ok(),
             tools,
-            rankings: vec![OnceLock::new(); loadout.tools.len()],
+            rankings: vec![OnceLock::new(); sized.tools.len()],
         }
     }
 
-    pub fn picker<'a>(&'a self, profile: &'a Profile, rng: ChaCha8Rng) -> Picker<'a> {
+    pub fn picker<'a>(&'a self, profile: &'a WorkloadShape, rng: ChaCha8Rng) -> Picker<'a> {
         Picker {
             menu: self,
             profile,
@@ -73,13 +73,11 @@ impl<'b> Menu<'b> {
     }
 
     fn server_of(&self, tool: ToolId) -> usize {
-        self.loadout.tool(tool).server.unwrap_or(0)
+        self.sized.tool(tool).server.unwrap_or(0)
     }
 
     pub fn own_words(&self, tool: ToolId) -> Arc<[ToolId]> {
-        self.rankings[tool as usize]
-            .get_or_init(|| self.loadout.ranked(&name_words(&self.loadout.tool(tool).name)))
-            .clone()
+        self.rankings[tool as usize].get_or_init(|| self.sized.ranked(&name_words(&self.sized.tool(tool).name))).clone()
     }
 }
 
@@ -135,7 +133,7 @@ impl Picker<'_> {
     /// and where there are none, neighbours that it never calls.
     pub fn finish(mut self, session: &mut Session) {
         // Past this the client refuses to search, and ranking would cost more than the simulation.
-        let can_rank = self.menu.loadout.mcp_tools().len() <= 2 * MAX_DEFERRED_TOOLS;
+        let can_rank = self.menu.sized.mcp_tools().len() <= 2 * MAX_DEFERRED_TOOLS;
         for place in 0..self.used_mcp.len() {
             let tool = self.used_mcp[place];
             let wanted = self.profile.tools_per_select.draw(&mut self.rng).max(1) as usize;

@@ -11,8 +11,8 @@ use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
 pub use arm::Difference;
-pub use plan::{Plan, PlannedOption, ShownSettings, predict};
-pub use saved::{Measured, Prediction, Saved, SavedRun};
+pub use plan::{PlannedOption, SeriesPlan, ShownSettings, predict};
+pub use saved::{MeasuredRun, Prediction, Saved, SavedRun};
 pub use verdict::Verdict;
 
 use crate::error::{Error, Result, suggest};
@@ -53,7 +53,7 @@ facts! {
 pub struct Bench {
     pub schema_version: u32,
     /// The reference first.
-    pub options: Vec<OptionResult>,
+    pub options: Vec<BenchOption>,
     pub tasks: Vec<String>,
     pub winner: Option<String>,
     pub verdict: Verdict,
@@ -68,7 +68,7 @@ pub struct Bench {
 /// Means are of the runs that finished. Successes are of all.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct OptionResult {
+pub struct BenchOption {
     pub name: String,
     pub runs: usize,
     pub unfinished: usize,
@@ -155,13 +155,13 @@ fn successes(runs: &[&SavedRun]) -> usize {
 }
 
 impl Bench {
-    pub fn first(&self) -> &OptionResult {
+    pub fn first(&self) -> &BenchOption {
         self.options.first().expect("a result has a run, and so an option")
     }
 }
 
 impl Arm<'_> {
-    fn result(&self, first: &Self, tasks: &IndexSet<&str>, saved: &Saved) -> OptionResult {
+    fn result(&self, first: &Self, tasks: &IndexSet<&str>, saved: &Saved) -> BenchOption {
         let prediction = |arm: &Self| saved.predictions.get(arm.name).copied().flatten();
         let to_compare = prediction(self).zip(prediction(first)).filter(|_| self.name != first.name);
         let mut by_task: IndexMap<&str, Vec<&SavedRun>> = tasks.iter().map(|task| (*task, Vec::new())).collect();
@@ -175,7 +175,7 @@ impl Arm<'_> {
             cost_usd: Mean { mean: mean(&runs, COST) },
         };
         let mean_of = |figure| Mean { mean: mean(&self.runs, figure) };
-        OptionResult {
+        BenchOption {
             name: self.name.to_owned(),
             runs: self.runs.len(),
             unfinished: self.runs.iter().filter(|run| run.finished().is_none()).count(),

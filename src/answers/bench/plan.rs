@@ -6,7 +6,7 @@ use super::saved::Prediction;
 use crate::compare::{Depth, Metric, Results, Study};
 use crate::error::Result;
 
-pub struct Plan {
+pub struct SeriesPlan {
     pub options: Vec<PlannedOption>,
     pub tasks: usize,
     pub runs_saved: usize,
@@ -39,7 +39,7 @@ pub struct ShownSettings {
     pub auto_compact_window: Option<u32>,
 }
 
-impl Plan {
+impl SeriesPlan {
     pub fn runs_left(&self) -> usize {
         self.options.iter().map(|option| option.runs).sum()
     }
@@ -50,7 +50,7 @@ pub fn predict(study: Study) -> Result<Vec<Option<Prediction>>> {
     let results = Results::of(study, Depth::AnswerOnly, &())?;
     let (options, runs) = (results.study.teams[0].shown(), &results.runs[0]);
     let predict = |option: usize| {
-        let is_measured = options[option].loadout().unmeasured_servers().is_empty();
+        let is_measured = options[option].sized().unmeasured_servers().is_empty();
         (is_measured && runs.has_figures(option)).then(|| Prediction {
             cost_usd: runs.mean(option, Metric::CostUsd),
             requests: runs.mean(option, Metric::Requests),

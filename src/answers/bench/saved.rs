@@ -3,14 +3,14 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::transcript::{PriceList, Recording};
+use crate::claude_code::transcript::{PriceList, Recording};
 
 /// All that a folder of runs holds.
 #[derive(Debug, Clone, Default)]
 pub struct Saved {
     pub runs: Vec<SavedRun>,
     /// Attempts that were interrupted, stopped at their start, or cut by the limit.
-    pub abandoned: Vec<Measured>,
+    pub abandoned: Vec<MeasuredRun>,
     /// By option, in the order of the series.
     pub predictions: IndexMap<String, Option<Prediction>>,
 }
@@ -21,14 +21,14 @@ pub struct SavedRun {
     pub task: String,
     /// The stem of its file.
     pub round: String,
-    pub measured: Measured,
+    pub measured: MeasuredRun,
     /// What the task's check said, if it has one.
     pub judged: Option<bool>,
     pub timed_out: bool,
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Measured {
+pub struct MeasuredRun {
     /// Whether it has its last line. Without that, its output is not counted.
     pub finished: bool,
     /// Whether that line reports no error.
@@ -85,7 +85,7 @@ impl Saved {
 }
 
 impl SavedRun {
-    pub fn finished(&self) -> Option<&Measured> {
+    pub fn finished(&self) -> Option<&MeasuredRun> {
         self.measured.finished.then_some(&self.measured)
     }
 
@@ -94,7 +94,7 @@ impl SavedRun {
     }
 }
 
-impl Measured {
+impl MeasuredRun {
     pub fn of(stream: &Recording, prices: &PriceList) -> Self {
         let ending = stream.run.as_ref().and_then(|run| run.ending.as_ref());
         let cost_usd = prices.session_usd(stream);

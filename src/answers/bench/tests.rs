@@ -6,13 +6,13 @@ fn runs(option: &str, costs: &[&[f64]]) -> Vec<SavedRun> {
     let run = |task: usize, cost: f64| SavedRun {
         option: option.to_owned(),
         task: format!("task {task}"),
-        measured: Measured {
+        measured: MeasuredRun {
             finished: true,
             ended_well: true,
             requests: 1,
             cost_usd: cost.abs(),
             spent_usd: cost.abs(),
-            ..Measured::default()
+            ..MeasuredRun::default()
         },
         judged: Some(cost > 0.0),
         ..SavedRun::default()
@@ -45,7 +45,7 @@ fn a_cheaper_option_that_fails_more_does_not_win() {
 #[test]
 fn an_unfinished_run_is_a_failure_and_is_in_no_mean() {
     let mut cut = runs("b", &[&[1.0, 0.1], &[1.0, 1.0]]);
-    cut[1].measured = Measured { cost_usd: 0.1, spent_usd: 0.1, ..Measured::default() };
+    cut[1].measured = MeasuredRun { cost_usd: 0.1, spent_usd: 0.1, ..MeasuredRun::default() };
     cut[1].judged = None;
     let result = of(&[runs("a", &[&[2.0, 2.0], &[2.0, 2.0]]), cut]);
     let option = &result.options[1];
@@ -77,8 +77,9 @@ fn one_pair_decides_nothing_and_one_task_is_paired_by_round() {
 fn an_api_error_is_no_success_whatever_the_subtype_says() {
     let ended_well = |more: &str| {
         let line = format!(r#"{{"type": "result", "subtype": "success"{more}}}"#);
-        let stream = crate::transcript::read("1.jsonl".as_ref(), line.as_bytes(), &Default::default()).unwrap();
-        Measured::of(&stream, &Default::default()).ended_well
+        let stream =
+            crate::claude_code::transcript::read("1.jsonl".as_ref(), line.as_bytes(), &Default::default()).unwrap();
+        MeasuredRun::of(&stream, &Default::default()).ended_well
     };
     let endings =
         ["", r#", "terminal_reason": "completed""#, r#", "is_error": true"#, r#", "terminal_reason": "model_error""#];

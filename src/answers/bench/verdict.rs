@@ -9,8 +9,7 @@ use super::saved::{COST, SUCCESS, SavedRun};
 use crate::compare::Status;
 use crate::compare::judge::{self, RankKey};
 use crate::stats::{comparable_means, variance};
-use crate::units::less_or_more;
-use crate::units::{percent, quantity, signed};
+use crate::units::{less_or_more, percent, quantity, signed};
 
 /// Each difference is `best` less `rival`.
 #[derive(Debug, Clone, Serialize)]

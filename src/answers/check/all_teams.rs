@@ -1,13 +1,13 @@
 //! The check of a whole scenario. It runs sessions only where they could stop, or where dollars are limited.
 
-use super::setup::{Check, of_option};
+use super::setup::{Checked, of_option};
 use crate::answers::gate::{self, GateStatus};
 use crate::compare::{Depth, Results, Study};
 use crate::error::Result;
 use crate::finding::Findings;
 
 /// Judges the study's first option for every team.
-pub fn check(study: &Study) -> Result<Check> {
+pub fn check(study: &Study) -> Result<Checked> {
     study.require_teams_for_a_monthly_limit()?;
     let mut checks = Vec::new();
     let overall = match study.breaches_without_running() {
@@ -22,7 +22,7 @@ pub fn check(study: &Study) -> Result<Check> {
             for (team, options) in study.teams.iter().enumerate() {
                 let own = results.assessed(Some(team)).swap_remove(0);
                 let (session_usd, monthly_usd) = (own.has_figures.then_some(own.session_usd), own.monthly_usd);
-                checks.push(Check { session_usd, monthly_usd, ..of_option(options.first(), &own.breaches) });
+                checks.push(Checked { session_usd, monthly_usd, ..of_option(options.first(), &own.breaches) });
             }
             Some(results.assessed(None).swap_remove(0))
         }
@@ -36,5 +36,5 @@ pub fn check(study: &Study) -> Result<Check> {
     let (unmeasured, fullest) = (study.unmeasured_servers(), checks[study.fullest_team()].clone());
     let (status, monthly_usd) =
         (GateStatus::of(&findings, &unmeasured), overall.and_then(|overall| overall.monthly_usd));
-    Ok(Check { status, findings, unmeasured, monthly_usd, teams: checks, ..fullest })
+    Ok(Checked { status, findings, unmeasured, monthly_usd, teams: checks, ..fullest })
 }

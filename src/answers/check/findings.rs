@@ -1,12 +1,12 @@
 //! What is worth a warning in a setup that passes.
 
 use super::threshold::AutoThreshold;
-use crate::client::deny::ToolRules;
-use crate::client::{Decision, Provider, definitions};
+use crate::claude_code::client::deny::ToolRules;
+use crate::claude_code::client::{Decision, Provider, definitions};
 use crate::compare::who;
 use crate::finding::{Finding, Findings, facts};
-use crate::loadout::{Layout, Loadout};
 use crate::scenario::Scenario;
+use crate::setup::{SizedSetup, StartupContext};
 use crate::sim::TOOL_MARKS;
 use crate::units::{grouped, listed, quantity, seconds};
 
@@ -48,73 +48,73 @@ facts! {
     }
 }
 
-pub fn all(scenario: &Scenario, layout: &Layout, auto: &AutoThreshold) -> Findings {
+pub fn all(scenario: &Scenario, startup: &StartupContext, auto: &AutoThreshold) -> Findings {
     let mut findings = Findings::default();
-    findings.extend(failed_servers(layout));
-    findings.extend(late_servers(layout));
-    findings.extend(layout.contexts().filter_map(|(agent, own)| little_room(agent, own)));
-    if auto.too_close_to_call && layout.mode == auto.mode {
+    findings.extend(failed_servers(startup));
+    findings.extend(late_servers(startup));
+    findings.extend(startup.contexts().filter_map(|(agent, own)| little_room(agent, own)));
+    if auto.too_close_to_call && startup.mode == auto.mode {
         let margin_tokens = auto.counted_tokens.abs_diff(auto.threshold_tokens);
         let fact = CheckFact::TooCloseToCall { margin_tokens, error_tokens: auto.error_tokens };
         findings.push(Finding::warning("ENABLE_TOOL_SEARCH", fact));
     }
-    findings.extend(number_of_tools(layout));
-    findings.extend(idle_deny_rules(scenario, layout.loadout));
+    findings.extend(number_of_tools(startup));
+    findings.extend(idle_deny_rules(scenario, startup.sized));
     findings
 }
 
-fn failed_servers(layout: &Layout) -> Option<Finding> {
-    let failed = layout.loadout.servers.iter().filter(|server| !server.arrival.connected);
+fn failed_servers(startup: &StartupContext) -> Option<Finding> {
+    let failed = startup.sized.servers.iter().filter(|server| !server.arrival.connected);
     let servers: Vec<String> = failed.map(|server| server.name.clone()).collect();
     let model_is_told =
-        layout.decision() == Decision::Deferred && layout.loadout.client.conditions.provider == Provider::Anthropic;
+        startup.decision() == Decision::Deferred && startup.sized.client.conditions.provider == Provider::Anthropic;
     (!servers.is_empty()).then(|| Finding::warning("servers", CheckFact::ServersFail { servers, model_is_told }))
 }
 
-fn late_servers(layout: &Layout) -> Option<Finding> {
-    let late = layout.late.iter().map(|&server| &layout.loadout.servers[server]);
+fn late_servers(startup: &StartupContext) -> Option<Finding> {
+    let late = startup.late.iter().map(|&server| &startup.sized.servers[server]);
     let late: Vec<_> = late.filter(|server| server.arrival.at_seconds >= NOTABLE_SECONDS).collect();
     let fact = CheckFact::ServersLate {
         ready_seconds: late.first()?.arrival.at_seconds,
         servers: late.iter().map(|server| server.name.clone()).collect(),
-        search_is_on: layout.decision() == Decision::Deferred,
+        search_is_on: startup.decision() == Decision::Deferred,
     };
     Some(Finding::warning("servers", fact))
 }
 
-fn little_room(agent: Option<&String>, layout: &Layout) -> Option<Finding> {
-    let room_tokens = u64::from(layout.loadout.client.compaction_trigger?).saturating_sub(layout.startup());
+fn little_room(agent: Option<&String>, startup: &StartupContext) -> Option<Finding> {
+    let room_tokens = u64::from(startup.sized.client.compaction_trigger?).saturating_sub(startup.tokens());
     let fact = CheckFact::LittleRoomBeforeCompaction { agent: agent.cloned(), room_tokens };
     (1..LITTLE_ROOM_TOKENS)
         .contains(&room_tokens)
         .then(|| Finding::warning(agent.map_or("session", String::as_str), fact))
 }
 
-fn number_of_tools(layout: &Layout) -> Option<Finding> {
-    let (decision, all) = (layout.decision(), layout.sums.tools());
-    let loaded = layout.sums.tools_at_startup(decision);
+fn number_of_tools(startup: &StartupContext) -> Option<Finding> {
+    let (decision, all) = (startup.decision(), startup.sums.tools());
+    let loaded = startup.sums.tools_at_startup(decision);
     if let Some(mark) = TOOL_MARKS.into_iter().rfind(|mark| loaded > *mark) {
         return Some(Finding::warning("servers", CheckFact::ManyToolsLoaded { tools: loaded, mark }));
     }
-    let all_known = layout.loadout.servers.iter().all(|server| server.unmeasured.is_none());
-    let defers_few = decision == Decision::Deferred && layout.sums.deferrable_tools > 0 && all < FEW_TOOLS;
+    let all_known = startup.sized.servers.iter().all(|server| server.unmeasured.is_none());
+    let defers_few = decision == Decision::Deferred && startup.sums.deferrable_tools > 0 && all < FEW_TOOLS;
     (defers_few && all_known).then(|| Finding::warning("servers", CheckFact::FewToolsDeferred { tools: all }))
 }
 
 /// A rule for an MCP tool that removes nothing is usually a slip.
-fn idle_deny_rules(scenario: &Scenario, loadout: &Loadout) -> Option<Finding> {
+fn idle_deny_rules(scenario: &Scenario, sized: &SizedSetup) -> Option<Finding> {
     let prefixes: foldhash::HashSet<String> =
-        loadout.servers.iter().map(|server| definitions::server_prefix(&server.name)).collect();
-    let denied: Vec<&str> = loadout.mcp_tools().iter().filter(|tool| tool.denied).map(|tool| &*tool.name).collect();
+        sized.servers.iter().map(|server| definitions::server_prefix(&server.name)).collect();
+    let denied: Vec<&str> = sized.mcp_tools().iter().filter(|tool| tool.denied).map(|tool| &*tool.name).collect();
     let is_idle = |rule: &&String| {
-        let rules = ToolRules::denying([*rule], loadout.client.conditions.version);
+        let rules = ToolRules::denying([*rule], sized.client.conditions.version);
         let matches_by_glob = || {
             rule.contains('*')
                 && (denied.iter().any(|name| rules.matches("", name))
                     || prefixes.iter().any(|prefix| rules.matches_all_of(prefix)))
         };
         !prefixes.contains(rule.trim().trim_end_matches("__*"))
-            && loadout.find(rule.trim()).is_none()
+            && sized.find(rule.trim()).is_none()
             && !matches_by_glob()
     };
     let for_mcp = scenario

@@ -7,4 +7,4 @@ mod threshold;
 
 pub use all_teams::check;
 pub use findings::CheckFact;
-pub use setup::{Check, Placement, ServerLoad, ServerState, of_option};
+pub use setup::{Checked, Placement, ServerLoad, ServerState, of_option};

@@ -7,15 +7,15 @@ use super::threshold::{AutoThreshold, auto_threshold};
 use crate::answers::diff::Diff;
 use crate::answers::gate::{self, GateStatus};
 use crate::answers::inputs::{self, Inputs};
-use crate::client::decision::Rule;
-use crate::client::{Decision, Mode};
+use crate::claude_code::client::decision::Rule;
+use crate::claude_code::client::{Decision, Mode};
 use crate::compare::{Breach, ResolvedOption};
 use crate::finding::{Findings, Severity};
-use crate::loadout::{Layout, Part};
+use crate::setup::{StartupContext, StartupPart};
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Check {
+pub struct Checked {
     pub schema_version: u32,
     pub status: GateStatus,
     pub mode: Mode,
@@ -32,7 +32,7 @@ pub struct Check {
     pub fits: bool,
     pub auto: AutoThreshold,
     pub modes: Vec<ModeDecision>,
-    pub parts: Vec<Part>,
+    pub parts: Vec<StartupPart>,
     pub servers: Vec<ServerLoad>,
     pub tools: Vec<ToolLoad>,
     pub dropped_tools: Vec<DroppedTool>,
@@ -43,7 +43,7 @@ pub struct Check {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub team: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub teams: Vec<Check>,
+    pub teams: Vec<Checked>,
     /// The mean cost of a session and the bill of a month. None where no session had to be run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session_usd: Option<f64>,
@@ -120,7 +120,7 @@ pub struct AgentLoad {
     pub fits: bool,
 }
 
-impl Check {
+impl Checked {
     /// Takes on the change's problems.
     pub fn add_change(&mut self, change: Diff) {
         let problems: Findings = change.findings.of(Severity::Problem).cloned().collect();
@@ -134,58 +134,58 @@ impl Check {
     }
 }
 
-pub fn of_option(option: &ResolvedOption, breaches: &[Breach]) -> Check {
-    let (scenario, loadout) = (option.scenario(), option.loadout());
-    let (mode, conditions) = (loadout.client.mode, loadout.client.conditions);
-    let layout = loadout.layout(mode);
-    let (decision, counted) = (layout.decision(), layout.counted());
-    let auto = auto_threshold(&layout);
-    let unmeasured = loadout.unmeasured_servers();
+pub fn of_option(option: &ResolvedOption, breaches: &[Breach]) -> Checked {
+    let (scenario, sized) = (option.scenario(), option.sized());
+    let (mode, conditions) = (sized.client.mode, sized.client.conditions);
+    let startup = sized.startup(mode);
+    let (decision, counted) = (startup.decision(), startup.counted());
+    let auto = auto_threshold(&startup);
+    let unmeasured = sized.unmeasured_servers();
     let mut findings = gate::problems(breaches);
     findings.extend(inputs::findings(option, None));
-    findings.extend(findings::all(scenario, &layout, &auto));
+    findings.extend(findings::all(scenario, &startup, &auto));
     let own_or_highest_n = match mode {
         Mode::AutoAt(percent) => percent,
         _ => auto.flip_percent.map_or(100, |percent| percent - 1),
     };
     let modes = [Mode::Unset, Mode::True, Mode::False, Mode::Auto, Mode::AutoAt(own_or_highest_n)].map(|mode| {
-        let layout = loadout.layout(mode);
+        let startup = sized.startup(mode);
         ModeDecision {
             mode,
-            decision: layout.decision(),
-            startup_tokens: layout.startup(),
+            decision: startup.decision(),
+            startup_tokens: startup.tokens(),
             reason: conditions.reason(mode, counted).to_string(),
         }
     });
     let mut reasons = vec![conditions.reason(mode, counted).to_string()];
     reasons.extend(conditions.ignored(mode, counted).iter().map(ToString::to_string));
-    let mut parts = loadout.own_parts(decision).to_vec();
-    parts.push(Part { name: "MCP servers", tokens: layout.sums.at_startup(decision) });
-    Check {
+    let mut parts = sized.own_parts(decision).to_vec();
+    parts.push(StartupPart { name: "MCP servers", tokens: startup.sums.at_startup(decision) });
+    Checked {
         schema_version: crate::json::SCHEMA_VERSION,
         status: GateStatus::of(&findings, &unmeasured),
         mode,
         decision,
-        rule: layout.rule(),
+        rule: startup.rule(),
         reasons,
         changes_to_defer: conditions.changes_to_defer(mode, counted).iter().map(ToString::to_string).collect(),
-        window: loadout.client.window(),
+        window: sized.client.window(),
         threshold_tokens: conditions.threshold(mode),
         counted_tokens: mode.percent().map(|_| counted),
-        startup_tokens: layout.startup(),
-        startup_wait_seconds: layout.wait_seconds,
-        fits: layout.fits(),
+        startup_tokens: startup.tokens(),
+        startup_wait_seconds: startup.wait_seconds,
+        fits: startup.fits(),
         auto,
         modes: modes.into(),
         parts,
-        servers: servers(&layout),
-        tools: tools(&layout),
-        dropped_tools: loadout
+        servers: servers(&startup),
+        tools: tools(&startup),
+        dropped_tools: sized
             .dropped
             .iter()
             .map(|(name, reason)| DroppedTool { name: name.clone(), reason: reason.describe() })
             .collect(),
-        agents: agents(&layout),
+        agents: agents(&startup),
         unmeasured,
         findings,
         team: option.team_name().map(str::to_owned),
@@ -197,9 +197,9 @@ pub fn of_option(option: &ResolvedOption, breaches: &[Breach]) -> Check {
     }
 }
 
-fn servers(layout: &Layout) -> Vec<ServerLoad> {
-    let load = |(i, server): (usize, &crate::loadout::Server)| {
-        let sums = layout.server_sums(i);
+fn servers(startup: &StartupContext) -> Vec<ServerLoad> {
+    let load = |(i, server): (usize, &crate::setup::SizedServer)| {
+        let sums = startup.server_sums(i);
         ServerLoad {
             name: server.name.clone(),
             state: match server.unmeasured {
@@ -210,42 +210,42 @@ fn servers(layout: &Layout) -> Vec<ServerLoad> {
             },
             always_load: server.always_load,
             tools: sums.tools(),
-            startup_tokens: sums.at_startup(layout.decision()),
+            startup_tokens: sums.at_startup(startup.decision()),
             upfront_tokens: sums.at_startup(Decision::Upfront),
             deferred_tokens: sums.at_startup(Decision::Deferred),
             ready_seconds: server.arrival.at_seconds,
         }
     };
-    layout.loadout.servers.iter().enumerate().map(load).collect()
+    startup.sized.servers.iter().enumerate().map(load).collect()
 }
 
-fn tools(layout: &Layout) -> Vec<ToolLoad> {
-    let decision = layout.decision();
-    let load = |tool: &crate::loadout::Tool| ToolLoad {
+fn tools(startup: &StartupContext) -> Vec<ToolLoad> {
+    let decision = startup.decision();
+    let load = |tool: &crate::setup::SizedTool| ToolLoad {
         name: tool.name.clone(),
-        tokens: layout.loaded_cost(tool, decision),
+        tokens: startup.loaded_cost(tool, decision),
         placement: match decision {
             _ if tool.denied => Placement::Denied,
-            _ if *layout.loadout.route(tool) != crate::loadout::Route::Direct => Placement::Via,
-            Decision::Deferred | Decision::Fails if !layout.is_pinned(tool) => Placement::Deferred,
+            _ if *startup.sized.route(tool) != crate::setup::Route::Direct => Placement::Via,
+            Decision::Deferred | Decision::Fails if !startup.is_pinned(tool) => Placement::Deferred,
             _ => Placement::Upfront,
         },
     };
-    layout.loadout.mcp_tools().iter().map(load).collect()
+    startup.sized.mcp_tools().iter().map(load).collect()
 }
 
-fn agents(layout: &Layout) -> Vec<AgentLoad> {
-    let load = |(agent, own): (&crate::loadout::Agent, &Option<Layout>)| {
-        let own = own.as_ref().unwrap_or(layout);
-        let client = &own.loadout.client;
+fn agents(startup: &StartupContext) -> Vec<AgentLoad> {
+    let load = |(agent, own): (&crate::setup::SizedAgent, &Option<StartupContext>)| {
+        let own = own.as_ref().unwrap_or(startup);
+        let client = &own.sized.client;
         AgentLoad {
             name: agent.name.clone(),
             model: client.model.id.clone(),
             window: client.window(),
             decision: own.decision(),
-            startup_tokens: own.startup(),
+            startup_tokens: own.tokens(),
             fits: own.fits(),
         }
     };
-    layout.loadout.agents.iter().zip(&layout.agents).map(load).collect()
+    startup.sized.agents.iter().zip(&startup.agents).map(load).collect()
 }

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use crate::client::Mode;
-use crate::loadout::Layout;
+use crate::claude_code::client::Mode;
+use crate::setup::StartupContext;
 
 /// The built-in tools vary by model and account. Their size is assumed to be within this share.
 const BUILTIN_SIZE_ERROR: f64 = 0.1;
@@ -21,14 +21,14 @@ pub struct AutoThreshold {
     pub too_close_to_call: bool,
 }
 
-pub fn auto_threshold(layout: &Layout) -> AutoThreshold {
-    let client = &layout.loadout.client;
-    let mode = if layout.mode.percent().is_some() { layout.mode } else { Mode::Auto };
-    let (counted_tokens, threshold_tokens) = (layout.counted(), client.conditions.threshold(mode).unwrap_or(0));
+pub fn auto_threshold(startup: &StartupContext) -> AutoThreshold {
+    let client = &startup.sized.client;
+    let mode = if startup.mode.percent().is_some() { startup.mode } else { Mode::Auto };
+    let (counted_tokens, threshold_tokens) = (startup.counted(), client.conditions.threshold(mode).unwrap_or(0));
     let builtins =
         if client.own_builtin_size { 0.0 } else { f64::from(client.baseline.deferrable_tools) * BUILTIN_SIZE_ERROR };
     let error_tokens =
-        (builtins + layout.sums.deferrable as f64 * layout.loadout.counter.relative_error()).round() as u64;
+        (builtins + startup.sums.deferrable as f64 * startup.sized.counter.relative_error()).round() as u64;
     let rule_at = |counted| client.conditions.rule(mode, counted);
     AutoThreshold {
         mode,

@@ -2,7 +2,7 @@
 
 use crate::answers::{gate, inputs};
 use crate::compare::{Breach, OptionName, ResolvedOption, Results, Sessions};
-use crate::finding::{Finding, Findings, Place, facts};
+use crate::finding::{Finding, Findings, FoundIn, facts};
 use crate::units::listed;
 use crate::workload::{WorkloadInfo, WorkloadKind};
 
@@ -39,7 +39,7 @@ pub fn of_options(results: &Results, team: usize, sessions: &Sessions) -> (Workl
                 own.extend(of_usage(option, options.first()));
             }
         }
-        all.extend(own.beyond(&common).map(|finding| finding.within(Place::Option, &option.name.to_string())));
+        all.extend(own.beyond(&common).map(|finding| finding.within(FoundIn::Option, &option.name.to_string())));
     }
     if options.first().team.is_none() && options.first().scenario().budget.monthly_usd.is_some() {
         all.push(Finding::warning("budget.monthlyUsd", CompareFact::MonthlyLimitNotJudged));
@@ -69,7 +69,7 @@ pub fn of_all_teams(results: &Results) -> Findings {
     let (mut findings, mut unscaled) = (Findings::default(), Vec::new());
     for (option, overall) in results.study.teams[0].shown().iter().zip(results.assessed(None)) {
         let problems = gate::problems(&overall.breaches).into_iter();
-        findings.extend(problems.map(|problem| problem.within(Place::Option, &option.name.to_string())));
+        findings.extend(problems.map(|problem| problem.within(FoundIn::Option, &option.name.to_string())));
     }
     for (place, team) in results.study.teams.iter().filter_map(|options| options.first().team.as_ref()).enumerate() {
         if team.actual_monthly_usd.is_some() && !results.can_scale_bill(place) {

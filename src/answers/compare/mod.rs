@@ -6,7 +6,7 @@ use serde::Serialize;
 
 pub use findings::CompareFact;
 
-use super::check::{self, Check};
+use super::check::{self, Checked};
 use super::diff::Diff;
 use super::inputs::Inputs;
 use crate::advise::{SettingsChange, gateway_finding};
@@ -19,7 +19,7 @@ use crate::scenario::Team;
 /// The comparison of one setup's options, or the sum of several teams' comparisons.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Comparison {
+pub struct Compared {
     pub schema_version: u32,
     /// Set in a team's own comparison.
     #[serde(flatten)]
@@ -30,19 +30,19 @@ pub struct Comparison {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paste: Option<SettingsChange>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub teams: Vec<Comparison>,
+    pub teams: Vec<Compared>,
     pub findings: Findings,
     /// Of the first option. With teams, this and the fields below are the first team's.
     pub inputs: Inputs,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub change: Option<Diff>,
     #[serde(skip)]
-    pub startup: Check,
+    pub startup: Checked,
     #[serde(skip)]
     pub runs: Runs,
 }
 
-pub fn compare(study: &Study, depth: Depth, progress: &dyn Progress) -> Result<Comparison> {
+pub fn compare(study: &Study, depth: Depth, progress: &dyn Progress) -> Result<Compared> {
     let results = Results::of(study.clone(), depth, progress)?;
     if !study.has_teams() {
         return of_team(&results, 0, None);
@@ -52,9 +52,9 @@ pub fn compare(study: &Study, depth: Depth, progress: &dyn Progress) -> Result<C
         (0..study.teams.len()).map(|team| of_team(&results, team, Some(&overall))).collect::<Result<Vec<_>>>()?;
     let mut findings = Findings::of_teams(teams.iter().map(|team| (Some(team.team_name()), &team.findings)));
     findings.extend(findings::of_all_teams(&results));
-    let Comparison { inputs, startup, runs, .. } = teams[0].clone();
+    let Compared { inputs, startup, runs, .. } = teams[0].clone();
     let schema_version = crate::json::SCHEMA_VERSION;
-    Ok(Comparison {
+    Ok(Compared {
         schema_version,
         team: None,
         ranking: overall,
@@ -68,7 +68,7 @@ pub fn compare(study: &Study, depth: Depth, progress: &dyn Progress) -> Result<C
     })
 }
 
-fn of_team(results: &Results, team: usize, overall: Option<&Ranking>) -> Result<Comparison> {
+fn of_team(results: &Results, team: usize, overall: Option<&Ranking>) -> Result<Compared> {
     let (options, runs) = (&results.study.teams[team], &results.runs[team]);
     let (mut ranking, sessions, typical) = (summarise(results, Some(team)), Sessions::new(options)?, runs.typical());
     for (option, result) in ranking.options.iter_mut().enumerate() {
@@ -86,7 +86,7 @@ fn of_team(results: &Results, team: usize, overall: Option<&Ranking>) -> Result<
             false => SettingsChange::between(options.present(), &options.all[winner]),
         }
     });
-    Ok(Comparison {
+    Ok(Compared {
         schema_version: crate::json::SCHEMA_VERSION,
         team: options.first().team.clone(),
         ranking,
@@ -100,14 +100,14 @@ fn of_team(results: &Results, team: usize, overall: Option<&Ranking>) -> Result<
     })
 }
 
-impl Comparison {
+impl Compared {
     /// Empty unless this is a team's own comparison.
     pub fn team_name(&self) -> &str {
         self.team.as_ref().map_or("", |team| &team.name)
     }
 
     /// Each team's comparison, or this one alone if it has no teams.
-    pub fn parts(&self) -> &[Comparison] {
+    pub fn parts(&self) -> &[Compared] {
         if self.teams.is_empty() { std::slice::from_ref(self) } else { &self.teams }
     }
 }

@@ -2,11 +2,11 @@
 
 use indexmap::IndexSet;
 
-use crate::client::Decision;
+use crate::claude_code::client::Decision;
 use crate::compare::ResolvedOption;
 use crate::finding::{Finding, Findings, facts};
 use crate::scenario::{Scenario, Server};
-use crate::tools::diff::{Change, Pair};
+use crate::tools::diff::{Pair, SchemaChange};
 use crate::units::{listed, number, quantity};
 
 named_enum! {
@@ -55,7 +55,7 @@ pub fn loosened_limits(sides: Pair<&ResolvedOption>) -> Findings {
     limits.old.iter().filter_map(loosened).collect()
 }
 
-pub fn breaking(changes: &[Change]) -> Option<Finding> {
+pub fn breaking(changes: &[SchemaChange]) -> Option<Finding> {
     let breaking = || changes.iter().filter(|change| change.breaking);
     let tools = Vec::from_iter(breaking().map(|change| change.tool.clone()).collect::<IndexSet<_>>());
     (!tools.is_empty())
@@ -77,9 +77,9 @@ pub fn unmeasured_servers(sides: Pair<&ResolvedOption>, findings: &mut Findings)
         Vec::from_iter(servers(side.scenario()).filter(|server| !has_tools(server) && !has_no_list(server)))
     });
 
-    let mut unmeasured = IndexSet::<String>::from_iter(sides.old.loadout().unmeasured_servers());
+    let mut unmeasured = IndexSet::<String>::from_iter(sides.old.sized().unmeasured_servers());
     unmeasured.retain(|name| empty.old.iter().all(|server| server.name != *name));
-    unmeasured.extend(sides.new.loadout().unmeasured_servers());
+    unmeasured.extend(sides.new.sized().unmeasured_servers());
     for server in empty.new.iter().filter(|server| with_tools.old.contains(&server.name) || with_tools.new.is_empty()) {
         if unmeasured.insert(server.name.clone()) {
             findings.push(Finding::warning(&server.name, DiffFact::NewListEmpty { server: server.name.clone() }));

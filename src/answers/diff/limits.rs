@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::error::{Error, Result};
-use crate::json::Source;
+use crate::json::JsonFile;
 use crate::scenario::format::BudgetSection;
 
 /// The file is a `budget` object, or has one, as a scenario does.
@@ -16,7 +16,7 @@ pub fn read_limits(path: &Path) -> Result<Map<String, Value>> {
         #[serde(default)]
         budget: BudgetSection,
     }
-    let source = Source::new(path, &crate::files::read_input(path)?);
+    let source = JsonFile::new(path, &crate::files::read_input(path)?);
     source.reject_repeated_keys("tools")?;
     let keys: Map<String, Value> = source.parse()?;
     let is_holder = keys.contains_key("budget") || keys.contains_key("servers");

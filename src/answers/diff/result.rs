@@ -5,14 +5,14 @@ use serde::Serialize;
 use super::findings::{self, FailOn};
 use crate::answers::gate::{self, GateStatus};
 use crate::answers::inputs::{self, Inputs};
-use crate::client::Decision;
+use crate::claude_code::client::Decision;
 use crate::compare::{Metric, Ranking, Results, Sessions, summarise};
 use crate::error::Result;
 use crate::finding::Findings;
-use crate::loadout::{Layout, available_tools};
 use crate::scenario::format::BudgetSection;
+use crate::setup::{StartupContext, available_tools};
 use crate::stats::Estimate;
-use crate::tools::diff::{self, Change, Pair, ToolChange};
+use crate::tools::diff::{self, Pair, SchemaChange, ToolChange};
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -37,7 +37,7 @@ pub struct Diff {
     /// The largest change first.
     pub tools: Vec<ToolChange>,
     /// The breaking changes first, and then the largest.
-    pub changes: Vec<Change>,
+    pub changes: Vec<SchemaChange>,
     /// The limits that were applied.
     pub budget: BudgetSection,
     pub fail_on: Vec<FailOn>,
@@ -68,12 +68,12 @@ impl Diff {
     pub(super) fn of_team(results: &Results, team: usize, fail_on: &[FailOn]) -> Result<Self> {
         let (options, runs, places) = (&results.study.teams[team], &results.runs[team], Pair { old: 0, new: 1 });
         let (sides, workload) = (places.map(|place| &options.all[*place]), Sessions::new(options)?.about(places.new));
-        let (layouts, tools) =
-            (sides.map(|side| side.layout()), sides.map(|side| available_tools::tools(side.loadout())));
+        let (startups, tools) =
+            (sides.map(|side| side.startup()), sides.map(|side| available_tools::tools(side.sized())));
         let cost_usd = places.map(|place| runs.has_figures(*place).then(|| runs.mean(*place, Metric::CostUsd)));
         let is_paired = sides.new.paired && cost_usd.old.is_some() && cost_usd.new.is_some();
         let (decision, agents, changes) =
-            (layouts.map(Layout::decision), agent_changes(&layouts), diff::changes(&tools));
+            (startups.map(StartupContext::decision), agent_changes(&startups), diff::changes(&tools));
 
         let mut findings = findings::loosened_limits(sides);
         findings.extend(gate::problems(&results.breaches(Some(team), places.new)));
@@ -88,9 +88,9 @@ impl Diff {
             schema_version: crate::json::SCHEMA_VERSION,
             status: GateStatus::of(&findings, &unmeasured),
             decision,
-            reason: sides.new.loadout().client.conditions.reason(layouts.new.mode, layouts.new.counted()).to_string(),
-            startup_tokens: layouts.map(Layout::startup),
-            definition_tokens: layouts.map(available_tools::definition_tokens),
+            reason: sides.new.sized().client.conditions.reason(startups.new.mode, startups.new.counted()).to_string(),
+            startup_tokens: startups.map(StartupContext::tokens),
+            definition_tokens: startups.map(available_tools::definition_tokens),
             tool_count: tools.map(|tools| tools.len() as u64),
             agents,
             cost_usd,
@@ -110,12 +110,12 @@ impl Diff {
     }
 }
 
-fn agent_changes(layouts: &Pair<Layout>) -> Vec<AgentChange> {
-    let change = |(agent, new): (Option<&String>, &Layout)| {
-        let (_, old) = layouts.old.contexts().find(|(same, _)| *same == agent)?;
+fn agent_changes(startups: &Pair<StartupContext>) -> Vec<AgentChange> {
+    let change = |(agent, new): (Option<&String>, &StartupContext)| {
+        let (_, old) = startups.old.contexts().find(|(same, _)| *same == agent)?;
         let (decision, startup_tokens) =
-            (Pair { old: old.decision(), new: new.decision() }, Pair { old: old.startup(), new: new.startup() });
+            (Pair { old: old.decision(), new: new.decision() }, Pair { old: old.tokens(), new: new.tokens() });
         Some(AgentChange { name: agent?.clone(), decision, startup_tokens })
     };
-    layouts.new.contexts().filter_map(change).collect()
+    startups.new.contexts().filter_map(change).collect()
 }

@@ -6,11 +6,11 @@ use std::ops::AddAssign;
 use indexmap::IndexMap;
 use jiff::civil::Date;
 
-use super::ledger::{FullWindow, Ledger};
-use super::miss::Miss;
+use super::ledger::{BillLedger, FullWindow};
+use super::miss::CacheMiss;
 use super::period::Period;
-use super::source::{Amount, ByKind, Kind, Source};
-use crate::transcript::{Name, PriceList, Recording, Turn};
+use super::source::{Amount, BillSource, ByKind, Kind};
+use crate::claude_code::transcript::{Name, PriceList, Recording, Turn};
 
 /// What every session is charged by.
 pub struct Charging<'a> {
@@ -21,10 +21,10 @@ pub struct Charging<'a> {
 
 pub struct Account<'a> {
     pub recording: &'a Recording,
-    pub sources: IndexMap<Source<'a>, Amount, foldhash::fast::RandomState>,
+    pub sources: IndexMap<BillSource<'a>, Amount, foldhash::fast::RandomState>,
     pub days: BTreeMap<Option<Date>, Spend>,
     pub models: BTreeMap<&'a Name, Spend>,
-    pub misses: Vec<(Moment, Miss)>,
+    pub misses: Vec<(Moment, CacheMiss)>,
     pub compactions: Vec<(Moment, FullWindow<'a>)>,
     pub subagent_usd: f64,
     /// Those that a bounded period had to leave out.
@@ -108,7 +108,7 @@ impl<'a> Account<'a> {
     }
 
     fn add_conversation(&mut self, charging: &Charging<'a>) {
-        let mut ledger = Ledger::new(self.recording, charging.prices, charging.usual_startup_tokens);
+        let mut ledger = BillLedger::new(self.recording, charging.prices, charging.usual_startup_tokens);
         for (request, (turn, day)) in (1..).zip(charging.period.dated(self.recording)) {
             // Requests before the period still fill the context that those inside it pay for.
             let entry = ledger.enter(turn);
@@ -134,7 +134,7 @@ impl<'a> Account<'a> {
             if self.admits(day, charging.period) {
                 let usd = charging.prices.bill(turn).total_usd();
                 self.subagent_usd += usd;
-                self.add_request(turn, day, &[(Source { kind, name: agent_type }, Amount { tokens, usd })]);
+                self.add_request(turn, day, &[(BillSource { kind, name: agent_type }, Amount { tokens, usd })]);
             }
         }
     }
@@ -155,12 +155,12 @@ impl<'a> Account<'a> {
         period.holds(day)
     }
 
-    fn add_request(&mut self, turn: &'a Turn, day: Option<Date>, charges: &[(Source<'a>, Amount)]) {
+    fn add_request(&mut self, turn: &'a Turn, day: Option<Date>, charges: &[(BillSource<'a>, Amount)]) {
         let request = Spend { requests: 1, input_tokens: turn.usage.input(), ..Spend::default() };
         self.add(request, &turn.model, day, charges);
     }
 
-    fn add(&mut self, mut spend: Spend, model: &'a Name, day: Option<Date>, charges: &[(Source<'a>, Amount)]) {
+    fn add(&mut self, mut spend: Spend, model: &'a Name, day: Option<Date>, charges: &[(BillSource<'a>, Amount)]) {
         for (source, amount) in charges {
             *self.sources.entry(*source).or_default() += *amount;
             spend.usd.add(source.kind, amount.usd);

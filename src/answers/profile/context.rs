@@ -2,14 +2,14 @@
 
 use indexmap::IndexMap;
 
-use super::source::{Amount, Kind, Source};
+use super::source::{Amount, BillSource, Kind};
 
 /// Every request visits every source, so further names share their kind's.
 const MOST_NAMED_SOURCES: usize = 200;
 
 #[derive(Default)]
-pub struct Context<'a> {
-    holdings: IndexMap<Source<'a>, Holding, foldhash::fast::RandomState>,
+pub struct Holdings<'a> {
+    holdings: IndexMap<BillSource<'a>, Holding, foldhash::fast::RandomState>,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -35,7 +35,7 @@ impl Holding {
     }
 }
 
-impl<'a> Context<'a> {
+impl<'a> Holdings<'a> {
     pub fn tokens(&self) -> f64 {
         self.holdings.values().map(Holding::tokens).sum()
     }
@@ -44,11 +44,11 @@ impl<'a> Context<'a> {
         self.holdings.values().map(|holding| holding.cached).sum()
     }
 
-    pub fn sources(&self) -> impl Iterator<Item = (Source<'a>, f64)> {
+    pub fn sources(&self) -> impl Iterator<Item = (BillSource<'a>, f64)> {
         self.holdings.iter().map(|(source, holding)| (*source, holding.tokens())).filter(|(_, tokens)| *tokens > 0.0)
     }
 
-    pub fn add(&mut self, source: Source<'a>, tokens: f64) {
+    pub fn add(&mut self, source: BillSource<'a>, tokens: f64) {
         let has_room = self.holdings.len() < MOST_NAMED_SOURCES || self.holdings.contains_key(&source);
         let holding = self.holdings.entry(if has_room { source } else { source.kind.unnamed() }).or_default();
         holding.uncached += tokens;
@@ -82,7 +82,7 @@ impl<'a> Context<'a> {
     }
 
     /// Each source's share of a payment, with the tokens that it added since the last one.
-    pub fn share(&mut self, payment: Payment) -> Vec<(Source<'a>, Amount)> {
+    pub fn share(&mut self, payment: Payment) -> Vec<(BillSource<'a>, Amount)> {
         let cached = self.cached_tokens();
         let cached_rate = share_of(payment.for_cached, cached);
         let uncached_rate = share_of(payment.for_uncached, self.tokens() - cached);

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::account::{Account, Spend};
 use super::period::week_of;
 use super::source::ByKind;
-use crate::transcript::PriceList;
+use crate::claude_code::transcript::PriceList;
 
 /// The group of requests that have no time.
 const UNDATED: &str = "undated";

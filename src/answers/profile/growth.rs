@@ -1,9 +1,9 @@
 //! Who added the tokens between two requests. A transcript gives their number exactly, but of the parts it gives
 //! only the output in tokens. The others share the rest by their length in characters.
 
-use super::source::{Kind, Source};
+use super::source::{BillSource, Kind};
+use crate::claude_code::transcript::{Call, Interlude, Turn};
 use crate::tokens::Generation;
-use crate::transcript::{Call, Interval, Turn};
 
 /// Around one result or prompt, with the short notes that the client adds to it.
 const USUAL_FRAMING_TOKENS: f64 = 30.0;
@@ -17,8 +17,8 @@ const LISTING_TOKENS: f64 = 300.0;
 
 /// One part of what joined the context.
 #[derive(Debug, Clone, Copy)]
-pub struct Part<'a> {
-    pub source: Source<'a>,
+pub struct GrowthPart<'a> {
+    pub source: BillSource<'a>,
     pub tokens: f64,
     limit: Limit,
 }
@@ -35,10 +35,10 @@ enum Limit {
 }
 
 /// What followed a request: its reply, and the results of its calls.
-pub fn after<'a>(turn: &'a Turn, generation: Generation) -> Vec<Part<'a>> {
+pub fn after<'a>(turn: &'a Turn, generation: Generation) -> Vec<GrowthPart<'a>> {
     let counted = turn.usage.output as f64;
     let reply = if turn.output_is_final {
-        Part { source: Kind::Output.unnamed(), tokens: counted, limit: Limit::Exact }
+        GrowthPart { source: Kind::Output.unnamed(), tokens: counted, limit: Limit::Exact }
     } else {
         let written = f64::from(turn.reply_bytes) / generation.chars_per_token();
         open(Kind::Output.unnamed(), counted.max(written))
@@ -48,7 +48,7 @@ pub fn after<'a>(turn: &'a Turn, generation: Generation) -> Vec<Part<'a>> {
 }
 
 /// What the user and the client added before a request.
-pub fn before<'a>(interval: &Interval, generation: Generation) -> impl Iterator<Item = Part<'a>> {
+pub fn before<'a>(interval: &Interlude, generation: Generation) -> impl Iterator<Item = GrowthPart<'a>> {
     let prompt = interval.prompt_chars.map(|chars| open(Kind::Prompts.unnamed(), text_tokens(chars, generation)));
     let connected = interval.listed_servers().count();
     let listings = (connected > 0).then(|| open(Kind::Definitions.unnamed(), LISTING_TOKENS * connected as f64));
@@ -60,8 +60,8 @@ pub fn text_tokens(chars: u32, generation: Generation) -> f64 {
 }
 
 /// Scales the estimates so that the parts add up to `growth`. What none of them can hold goes to `other`.
-pub fn fit(parts: &mut Vec<Part>, growth: f64) {
-    let is_exact = |part: &Part| part.limit == Limit::Exact;
+pub fn fit(parts: &mut Vec<GrowthPart>, growth: f64) {
+    let is_exact = |part: &GrowthPart| part.limit == Limit::Exact;
     let exact: f64 = parts.iter().filter(|part| is_exact(part)).map(|part| part.tokens).sum();
     let estimated = total(parts) - exact;
     if growth < exact {
@@ -84,21 +84,21 @@ pub fn fit(parts: &mut Vec<Part>, growth: f64) {
     }
 }
 
-pub fn total(parts: &[Part]) -> f64 {
+pub fn total(parts: &[GrowthPart]) -> f64 {
     parts.iter().map(|part| part.tokens).sum()
 }
 
-fn open(source: Source, tokens: f64) -> Part {
-    Part { source, tokens, limit: Limit::None }
+fn open(source: BillSource, tokens: f64) -> GrowthPart {
+    GrowthPart { source, tokens, limit: Limit::None }
 }
 
-fn result(call: &Call, generation: Generation) -> Part<'_> {
-    let (source, chars) = (Source::of_result(call), call.result_chars.unwrap_or(0));
+fn result(call: &Call, generation: Generation) -> GrowthPart<'_> {
+    let (source, chars) = (BillSource::of_result(call), call.result_chars.unwrap_or(0));
     let unrecorded = IMAGE_TOKENS * f64::from(call.result_attachments) + DEFINITION_TOKENS * call.loaded.len() as f64;
     let tokens = text_tokens(chars, generation) + unrecorded;
     // A skill's text follows its result as a message of its own.
     if unrecorded > 0.0 || &*call.tool == "Skill" {
         return open(source, tokens);
     }
-    Part { source, tokens, limit: Limit::AtMost(f64::from(chars) + MOST_FRAMING_TOKENS) }
+    GrowthPart { source, tokens, limit: Limit::AtMost(f64::from(chars) + MOST_FRAMING_TOKENS) }
 }

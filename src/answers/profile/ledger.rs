@@ -1,19 +1,19 @@
 //! Follows one conversation, and charges each request's bill to the sources of its context.
 
-use super::context::{Context, Payment};
-use super::growth::{self, Part};
-use super::miss::{self, Miss};
-use super::source::{Amount, EARLIER_SESSION, Kind, Source};
-use crate::client::tariff::{CacheTtl, Prices, Usage};
+use super::context::{Holdings, Payment};
+use super::growth::{self, GrowthPart};
+use super::miss::{self, CacheMiss};
+use super::source::{Amount, BillSource, EARLIER_SESSION, Kind};
+use crate::claude_code::client::tariff::{CacheTtl, Prices, Usage};
+use crate::claude_code::transcript::{Bill, Compaction, PriceList, Recording, Turn};
 use crate::tokens::Generation;
-use crate::transcript::{Bill, Compaction, PriceList, Recording, Turn};
 
 /// The median in public transcripts, for a compaction whose summary is not in the file.
 const USUAL_SUMMARY_TOKENS: f64 = 4100.0;
 
-pub struct Ledger<'a> {
+pub struct BillLedger<'a> {
     prices: &'a PriceList,
-    context: Context<'a>,
+    context: Holdings<'a>,
     /// The latest request that had usage.
     previous: Option<&'a Turn>,
     /// That of the latest write.
@@ -23,11 +23,11 @@ pub struct Ledger<'a> {
 }
 
 /// One request. Its charges and its advice add up to its bill.
-pub struct Entry<'a> {
-    pub charges: Vec<(Source<'a>, Amount)>,
+pub struct Charged<'a> {
+    pub charges: Vec<(BillSource<'a>, Amount)>,
     /// What its advisors were billed, at their own models' prices.
     pub advice: Amount,
-    pub miss: Option<Miss>,
+    pub miss: Option<CacheMiss>,
     /// The compaction just before it.
     pub compaction: Option<FullWindow<'a>>,
 }
@@ -35,14 +35,14 @@ pub struct Entry<'a> {
 pub struct FullWindow<'a> {
     pub is_manual: bool,
     /// With the tokens of each, the largest first.
-    pub sources: Vec<(Source<'a>, f64)>,
+    pub sources: Vec<(BillSource<'a>, f64)>,
     /// An estimate for the request that wrote the summary, which most releases do not record.
     pub summary_usd: f64,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> BillLedger<'a> {
     pub fn new(recording: &'a Recording, prices: &'a PriceList, usual_startup_tokens: f64) -> Self {
-        let (context, lifetime) = (Context::default(), recording.cache_ttl());
+        let (context, lifetime) = (Holdings::default(), recording.cache_ttl());
         let mut ledger = Self { prices, context, previous: None, lifetime, usual_startup_tokens };
         let is_before_the_first = |copied: &&Turn| recording.started().zip(copied.started).is_none_or(|(a, b)| b <= a);
         if let Some(copied) = recording.inherited.as_ref().filter(is_before_the_first) {
@@ -53,15 +53,15 @@ impl<'a> Ledger<'a> {
         ledger
     }
 
-    pub fn context(&self) -> &Context<'a> {
+    pub fn context(&self) -> &Holdings<'a> {
         &self.context
     }
 
-    pub fn enter(&mut self, turn: &'a Turn) -> Entry<'a> {
+    pub fn enter(&mut self, turn: &'a Turn) -> Charged<'a> {
         let bill = self.prices.bill(turn);
         let advised: u64 = turn.advisors.iter().map(|advisor| advisor.usage.input() + advisor.usage.output).sum();
         let advice = Amount { tokens: advised as f64, usd: bill.advisors_usd };
-        let mut entry = Entry { charges: Vec::new(), advice, miss: None, compaction: None };
+        let mut entry = Charged { charges: Vec::new(), advice, miss: None, compaction: None };
         // A request with no input says nothing of the context, which must not seem to vanish.
         if turn.usage.input() > 0 {
             entry.compaction = self.advance_to(turn);
@@ -113,7 +113,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Starts from a context whose past is in another file.
-    fn take_over(&mut self, size: f64, past: Source<'a>) {
+    fn take_over(&mut self, size: f64, past: BillSource<'a>) {
         self.context.add(Kind::Startup.unnamed(), self.usual_startup_tokens.min(size));
         self.resize(size, past);
     }
@@ -147,7 +147,7 @@ impl<'a> Ledger<'a> {
             growth::fit(&mut parts, (f64::from(size) - self.context.tokens()).max(0.0));
         }
         self.add(&parts);
-        let mut sources: Vec<(Source, f64)> = self.context.sources().collect();
+        let mut sources: Vec<(BillSource, f64)> = self.context.sources().collect();
         sources.sort_by(|(_, one), (_, other)| other.total_cmp(one));
 
         let summary_tokens = match compaction.summary_chars {
@@ -160,7 +160,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Growth goes to `source`. A loss comes from the messages, and from the startup only when they are gone.
-    fn resize(&mut self, size: f64, source: Source<'a>) {
+    fn resize(&mut self, size: f64, source: BillSource<'a>) {
         let growth = size - self.context.tokens();
         if growth >= 0.5 {
             self.context.add(source, growth);
@@ -170,12 +170,12 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    fn add(&mut self, parts: &[Part<'a>]) {
+    fn add(&mut self, parts: &[GrowthPart<'a>]) {
         parts.iter().for_each(|part| self.context.add(part.source, part.tokens));
     }
 
     /// Splits what a request paid for input between its cached tokens, its new ones, and any miss.
-    fn price(&self, turn: &Turn, bill: &Bill) -> (Payment, Option<Miss>) {
+    fn price(&self, turn: &Turn, bill: &Bill) -> (Payment, Option<CacheMiss>) {
         let input_usd = bill.usd.sum() - bill.usd.output;
         let (cached, size) = (self.context.cached_tokens(), self.context.tokens());
         let Some(previous) = self.previous.filter(|_| cached >= 0.5) else {
@@ -184,7 +184,7 @@ impl<'a> Ledger<'a> {
         let usage = last_pass(turn);
         let front_usd = usd_of_first(cached, &usage, &bill.rates);
         let lost = cached - usage.cache_read as f64;
-        let miss = miss::is_miss(lost, cached).then(|| Miss {
+        let miss = miss::is_miss(lost, cached).then(|| CacheMiss {
             cause: miss::cause(previous, turn, self.lifetime),
             tokens: lost,
             usd: (front_usd - cached * bill.rates.cache_read).max(0.0),

@@ -1,7 +1,7 @@
 //! Why a request wrote again what an earlier one had cached.
 
-use crate::client::tariff::CacheTtl;
-use crate::transcript::{MissReason, Turn};
+use crate::claude_code::client::tariff::CacheTtl;
+use crate::claude_code::transcript::{MissReason, Turn};
 
 /// A smaller loss is the ordinary rewriting of a conversation's tail.
 const LEAST_LOST_TOKENS: f64 = 2000.0;
@@ -9,7 +9,7 @@ const LEAST_LOST_SHARE: f64 = 0.05;
 
 named_enum! {
     #[derive(Hash)]
-    pub enum Cause {
+    pub enum MissCause {
         Pause = "pause",
         Model = "model",
         Compaction = "compaction",
@@ -24,8 +24,8 @@ named_enum! {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Miss {
-    pub cause: Cause,
+pub struct CacheMiss {
+    pub cause: MissCause,
     pub tokens: f64,
     /// Above what reading them would have cost.
     pub usd: f64,
@@ -36,24 +36,24 @@ pub fn is_miss(lost_tokens: f64, cached_tokens: f64) -> bool {
 }
 
 /// Causes that lose the cache for certain come first, then what the API says, then what often goes with a miss.
-pub fn cause(previous: &Turn, turn: &Turn, lifetime: CacheTtl) -> Cause {
+pub fn cause(previous: &Turn, turn: &Turn, lifetime: CacheTtl) -> MissCause {
     let before = &turn.before;
     let pause = previous.started.zip(turn.started).map(|(then, now)| now - then);
     let switched_model = turn.model != previous.model || turn.surcharges.fast_mode != previous.surcharges.fast_mode;
     let upgraded = previous.version.zip(turn.version).is_some_and(|(then, now)| then != now);
     match turn.miss_reason {
-        _ if pause.is_some_and(|seconds| seconds > lifetime.seconds()) => Cause::Pause,
-        _ if switched_model => Cause::Model,
-        _ if before.compaction.is_some() => Cause::Compaction,
-        _ if upgraded => Cause::Upgrade,
-        Some(MissReason::Model) => Cause::Model,
-        Some(MissReason::Tools) => Cause::Tools,
-        Some(MissReason::System) => Cause::System,
-        Some(MissReason::Messages) => Cause::Shrink,
-        None if previous.loaded().next().is_some() || !before.servers.is_empty() => Cause::Tools,
-        None if before.old_results_cleared || turn.first_context() < previous.last_context() => Cause::Shrink,
-        None if previous.calls_pass_the_lookback() => Cause::Parallel,
-        None if before.new_user_turn => Cause::Prompt,
-        None => Cause::Unknown,
+        _ if pause.is_some_and(|seconds| seconds > lifetime.seconds()) => MissCause::Pause,
+        _ if switched_model => MissCause::Model,
+        _ if before.compaction.is_some() => MissCause::Compaction,
+        _ if upgraded => MissCause::Upgrade,
+        Some(MissReason::Model) => MissCause::Model,
+        Some(MissReason::Tools) => MissCause::Tools,
+        Some(MissReason::System) => MissCause::System,
+        Some(MissReason::Messages) => MissCause::Shrink,
+        None if previous.loaded().next().is_some() || !before.servers.is_empty() => MissCause::Tools,
+        None if before.old_results_cleared || turn.first_context() < previous.last_context() => MissCause::Shrink,
+        None if previous.calls_pass_the_lookback() => MissCause::Parallel,
+        None if before.new_user_turn => MissCause::Prompt,
+        None => MissCause::Unknown,
     }
 }

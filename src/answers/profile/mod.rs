@@ -22,24 +22,24 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 pub use groups::{Group, Grouping};
-pub use miss::Cause;
+pub use miss::MissCause;
 pub use period::Period;
 pub use source::{ByKind, Kind};
 pub use split::{Side, Split};
-pub use timeline::Timeline;
+pub use timeline::ContextHistory;
 
 use crate::advise::{self, Advice};
-use crate::client::models::MODELS;
+use crate::claude_code::client::models::MODELS;
+use crate::claude_code::transcript::{PriceList, Recordings};
 use crate::compare::{Question, Study};
 use crate::error::{Error, Result};
 use crate::finding::{Finding, Findings, facts};
 use crate::progress::Progress;
 use crate::scenario::Scenario;
 use crate::stats::percentile;
-use crate::transcript::{PriceList, Recordings};
 use crate::units::quantity;
 use account::{Account, Charging, Spend};
-use source::{Amount, Source};
+use source::{Amount, BillSource};
 
 /// How many of a full window's sources are kept.
 const SOURCES_OF_A_COMPACTION: usize = 3;
@@ -77,7 +77,7 @@ pub struct Profile {
     /// The costliest first.
     pub sources: Vec<SourceCost>,
     pub cache_misses: Vec<CauseCost>,
-    pub compactions: Vec<Compacted>,
+    pub compactions: Vec<CompactionCost>,
     pub grouped_by: Grouping,
     pub groups: Vec<Group>,
     pub split: Option<Split>,
@@ -91,7 +91,7 @@ pub struct Profile {
     pub misses: Vec<Missed>,
     /// Of the costliest session.
     #[serde(skip)]
-    pub timeline: Timeline,
+    pub timeline: ContextHistory,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -107,7 +107,7 @@ pub struct SourceCost {
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CauseCost {
-    pub cause: Cause,
+    pub cause: MissCause,
     pub count: usize,
     pub tokens: u64,
     pub cost_usd: f64,
@@ -125,7 +125,7 @@ pub struct RequestPlace {
 #[derive(Debug, Clone)]
 pub struct Missed {
     pub place: RequestPlace,
-    pub cause: Cause,
+    pub cause: MissCause,
     pub tokens: u64,
     pub cost_usd: f64,
 }
@@ -139,7 +139,7 @@ pub enum Trigger {
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Compacted {
+pub struct CompactionCost {
     /// Of the request that followed it.
     #[serde(flatten)]
     pub place: RequestPlace,
@@ -259,13 +259,13 @@ fn unrecorded_summary_usd(account: &Account) -> f64 {
 }
 
 fn sources(accounts: &[Account]) -> Vec<SourceCost> {
-    let mut amounts = IndexMap::<Source, Amount>::new();
+    let mut amounts = IndexMap::<BillSource, Amount>::new();
     for (source, amount) in accounts.iter().flat_map(|account| &account.sources) {
         *amounts.entry(*source).or_default() += *amount;
     }
     amounts.retain(|_, amount| amount.usd > 0.0);
     amounts.sort_by(|_, one, _, other| other.usd.total_cmp(&one.usd));
-    let row = |(source, amount): (Source, Amount)| SourceCost {
+    let row = |(source, amount): (BillSource, Amount)| SourceCost {
         kind: source.kind,
         name: source.name.map(str::to_owned),
         tokens: amount.tokens.round() as u64,
@@ -303,8 +303,8 @@ fn by_cause(misses: &[Missed]) -> Vec<CauseCost> {
     causes.into_values().collect()
 }
 
-fn compactions(account: &Account) -> Vec<Compacted> {
-    let held = |&(source, tokens): &(Source, f64)| Held {
+fn compactions(account: &Account) -> Vec<CompactionCost> {
+    let held = |&(source, tokens): &(BillSource, f64)| Held {
         kind: source.kind,
         name: source.name.map(str::to_owned),
         tokens: tokens.round() as u64,
@@ -312,7 +312,7 @@ fn compactions(account: &Account) -> Vec<Compacted> {
     let mut compactions = Vec::new();
     for (moment, full_window) in &account.compactions {
         let largest = full_window.sources.first().map_or(Kind::Other.unnamed(), |(source, _)| *source);
-        compactions.push(Compacted {
+        compactions.push(CompactionCost {
             place: place(account, *moment),
             trigger: if full_window.is_manual { Trigger::Manual } else { Trigger::Auto },
             context_tokens: full_window.sources.iter().map(|(_, tokens)| tokens).sum::<f64>().round() as u64,

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
-use crate::transcript::{Recording, Turn};
+use crate::claude_code::transcript::{Recording, Turn};
 
 /// Both ends are inclusive.
 #[derive(Debug, Clone)]

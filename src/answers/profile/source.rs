@@ -5,8 +5,8 @@ use std::ops::{AddAssign, Index};
 use serde::Serialize;
 use serde::ser::SerializeMap;
 
-use crate::client::definitions::split_name;
-use crate::transcript::Call;
+use crate::claude_code::client::definitions::split_name;
+use crate::claude_code::transcript::Call;
 
 named_enum! {
     #[derive(Hash, PartialOrd, Ord)]
@@ -35,7 +35,7 @@ named_enum! {
 pub const EARLIER_SESSION: &str = "earlier session";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Source<'a> {
+pub struct BillSource<'a> {
     pub kind: Kind,
     pub name: Option<&'a str>,
 }
@@ -52,16 +52,16 @@ pub struct Amount {
 pub struct ByKind([f64; Kind::ALL.len()]);
 
 impl Kind {
-    pub fn unnamed<'a>(self) -> Source<'a> {
-        Source { kind: self, name: None }
+    pub fn unnamed<'a>(self) -> BillSource<'a> {
+        BillSource { kind: self, name: None }
     }
 
-    pub fn named(self, name: &str) -> Source<'_> {
-        Source { kind: self, name: Some(name) }
+    pub fn named(self, name: &str) -> BillSource<'_> {
+        BillSource { kind: self, name: Some(name) }
     }
 }
 
-impl<'a> Source<'a> {
+impl<'a> BillSource<'a> {
     pub fn of_result(call: &'a Call) -> Self {
         match split_name(&call.tool) {
             Some((server, _)) => Kind::Server.named(server),

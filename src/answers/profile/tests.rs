@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::transcript::{self, Names, PriceList};
+use crate::claude_code::transcript::{self, Interner, PriceList};
 
 /// Sonnet 4.6, in dollars for one token.
 const READ: f64 = 0.3e-6;
@@ -76,7 +76,7 @@ impl Script {
 
     fn recording(&self) -> transcript::Recording {
         let text: String = self.lines.iter().map(|line| format!("{line}\n")).collect();
-        transcript::read(Path::new("project/session.jsonl"), text.as_bytes(), &Names::default()).unwrap()
+        transcript::read(Path::new("project/session.jsonl"), text.as_bytes(), &Interner::default()).unwrap()
     }
 
     fn profile(&self) -> Profile {
@@ -164,16 +164,16 @@ fn a_miss_costs_its_rewrite_less_a_read_and_has_a_cause() {
         (profile.cache_misses[0].cause, profile.cache_misses[0].cost_usd)
     };
     let (unknown, usd) = cause(|_| {}, |_| {});
-    assert_eq!(unknown, Cause::Unknown);
+    assert_eq!(unknown, MissCause::Unknown);
     assert_near(usd, 40_000.0 * (WRITE - READ));
-    assert_eq!(cause(|script| _ = script.wait(301).prompt(), |_| {}).0, Cause::Pause);
-    assert_eq!(cause(|script| _ = script.wait(299).prompt(), |_| {}).0, Cause::Prompt);
-    assert_eq!(cause(|script| _ = script.compact(40_100), |_| {}).0, Cause::Compaction);
-    assert_eq!(cause(|_| {}, |line| line["message"]["model"] = "claude-opus-5".into()).0, Cause::Model);
-    assert_eq!(cause(|_| {}, |line| line["version"] = "2.1.261".into()).0, Cause::Upgrade);
+    assert_eq!(cause(|script| _ = script.wait(301).prompt(), |_| {}).0, MissCause::Pause);
+    assert_eq!(cause(|script| _ = script.wait(299).prompt(), |_| {}).0, MissCause::Prompt);
+    assert_eq!(cause(|script| _ = script.compact(40_100), |_| {}).0, MissCause::Compaction);
+    assert_eq!(cause(|_| {}, |line| line["message"]["model"] = "claude-opus-5".into()).0, MissCause::Model);
+    assert_eq!(cause(|_| {}, |line| line["version"] = "2.1.261".into()).0, MissCause::Upgrade);
     let changed_tools =
         |line: &mut Value| line["message"]["diagnostics"]["cache_miss_reason"]["type"] = "tools_changed".into();
-    assert_eq!(cause(|_| {}, changed_tools).0, Cause::Tools);
+    assert_eq!(cause(|_| {}, changed_tools).0, MissCause::Tools);
 }
 
 #[test]
@@ -182,7 +182,7 @@ fn a_pause_within_the_one_hour_cache_is_no_cause() {
     script.request(40_000, &[]).last()["message"]["usage"]["cache_creation"]["ephemeral_1h_input_tokens"] =
         40_000.into();
     let profile = script.wait(1800).lose_cache().request(41_000, &[]).profile();
-    assert_eq!(profile.cache_misses[0].cause, Cause::Unknown);
+    assert_eq!(profile.cache_misses[0].cause, MissCause::Unknown);
 }
 
 #[test]

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use crate::client::Mode;
+use crate::claude_code::client::Mode;
+use crate::claude_code::transcript::{PriceList, Recording};
 use crate::sim::{self, RequestKind};
-use crate::transcript::{PriceList, Recording};
 use crate::workload::replay::{InferredSession, PatchedConversation, PatchedSession};
 
 #[derive(Debug, Clone, Serialize)]
@@ -57,7 +57,7 @@ impl ReplayedSession {
         });
         Self {
             path: main.recording.path.display().to_string(),
-            model: main.loadout.client.model.id.clone(),
+            model: main.sized.client.model.id.clone(),
             recorded_mode: main.mode,
             recorded: Totals::recorded([main.recording], prices),
             simulated: Totals::simulated([&as_recorded.main]),
@@ -90,11 +90,11 @@ impl Totals {
     fn simulated<'c>(conversations: impl IntoIterator<Item = &'c PatchedConversation>) -> Self {
         let mut totals = Self::default();
         for conversation in conversations {
-            let (layout, session) = (conversation.own_layout(), &conversation.session);
+            let (startup, session) = (conversation.own_startup(), &conversation.session);
             totals.mcp_calls +=
-                session.needs.iter().filter(|need| layout.loadout.tool(need.tool).server.is_some()).count();
+                session.needs.iter().filter(|need| startup.sized.tool(need.tool).server.is_some()).count();
             totals.cost_usd += conversation.advisors_usd.sum();
-            sim::trace(&layout, session, &mut |sent| {
+            sim::trace(&startup, session, &mut |sent| {
                 if sent.kind == RequestKind::Compaction {
                     totals.compactions += 1;
                     return;

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 pub use accuracy::{ReplayedSession, Totals};
 
-use super::compare::{self, Comparison};
-use crate::advise::{ServerUse, Usage};
+use super::compare::{self, Compared};
+use crate::advise::{CallCounts, ServerUse};
 use crate::compare::{Depth, Sessions, Study};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
@@ -20,7 +20,7 @@ use crate::workload::replay::Guess;
 pub struct Replay {
     /// The same as `compare` gives for these sessions.
     #[serde(flatten)]
-    pub comparison: Comparison,
+    pub comparison: Compared,
     pub sessions: Vec<ReplayedSession>,
     /// Of simulated against recorded cost, as shares of it.
     pub median_cost_error: f64,
@@ -47,7 +47,7 @@ pub fn replay(study: &Study, progress: &dyn Progress) -> Result<Replay> {
     let sessions: Vec<ReplayedSession> =
         (0..history.sessions().len()).into_par_iter().with_max_len(4).map(as_it_was).collect();
     let mut errors: Vec<f64> = sessions.iter().map(|session| session.cost_error().abs()).collect();
-    let mut servers = Usage::of(options, &Sessions::new(options)?).by_server();
+    let mut servers = CallCounts::of(options, &Sessions::new(options)?).by_server();
     servers.sort_by_key(|server| std::cmp::Reverse(server.unused_tokens));
     let of_sessions = recordings.sessions.iter().map(|session| prices.subagents_usd(session));
     let of_strays = recordings.stray_subagents.iter().map(|subagent| prices.conversation_usd(subagent));

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::axis::Value;
 use super::points::Point;
-use crate::client::Decision;
+use crate::claude_code::client::Decision;
 use crate::compare::OptionName;
 use crate::compare::phrases::quoted;
 use crate::error::Result;
@@ -19,12 +19,12 @@ pub struct Crossover {
     pub value: Value,
     pub previous_value: Value,
     pub second_value: Option<Value>,
-    pub change: Change,
+    pub change: Flip,
 }
 
 /// What is different at a crossover. It serialises as its words.
 #[derive(Debug, Clone)]
-pub struct Change {
+pub struct Flip {
     /// Set if the winner changes. It holds None where no option finishes.
     pub winner: Option<Option<OptionName>>,
     /// Whether the new winner was as good as the old one just before.
@@ -39,7 +39,7 @@ pub fn between(
     names: &[OptionName],
     point_at: &impl Fn(&Value) -> Result<Point>,
 ) -> Result<Vec<Crossover>> {
-    let Some(change) = Change::between(before, after, names) else { return Ok(Vec::new()) };
+    let Some(change) = Flip::between(before, after, names) else { return Ok(Vec::new()) };
     let Some(middle) = before.value.halfway_to(&after.value) else {
         let (value, previous_value) = (after.value.clone(), before.value.clone());
         return Ok(vec![Crossover { value, previous_value, second_value: after.second_value.clone(), change }]);
@@ -48,7 +48,7 @@ pub fn between(
     Ok([between(before, &middle, names, point_at)?, between(&middle, after, names, point_at)?].concat())
 }
 
-impl Change {
+impl Flip {
     fn between(before: &Point, after: &Point, names: &[OptionName]) -> Option<Self> {
         let winner = (before.winner() != after.winner()).then(|| after.winner().map(|winner| names[winner].clone()));
         let mut decisions = Vec::new();
@@ -64,13 +64,13 @@ impl Change {
     }
 }
 
-impl Serialize for Change {
+impl Serialize for Flip {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         serializer.collect_str(self)
     }
 }
 
-impl Display for Change {
+impl Display for Flip {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let noise = if self.within_noise { " (narrowly at first)" } else { "" };
         let winner = self.winner.as_ref().map(|winner| match winner {

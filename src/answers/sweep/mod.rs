@@ -20,7 +20,7 @@ use crate::finding::{Finding, Findings, facts};
 use crate::limits;
 use crate::progress::Progress;
 use crate::scenario::Scenario;
-use over::Shape;
+use over::Dimensions;
 use points::Sweeper;
 
 facts! {
@@ -53,8 +53,8 @@ pub struct Sweep {
 /// Each point is a comparison of all the question's teams, as `compare` would make it.
 pub fn sweep(whole: &Scenario, question: &Question, over: &[Over], progress: &dyn Progress) -> Result<Sweep> {
     let (first, second, shape) = match over {
-        [first] => (first, None, Shape::Line),
-        [first, second] if first.axis != second.axis => (first, Some(second), Shape::Map),
+        [first] => (first, None, Dimensions::Line),
+        [first, second] if first.axis != second.axis => (first, Some(second), Dimensions::Map),
         _ => {
             return Err(
                 Error::new("a sweep takes one axis, or two different ones").remedy("as in --over tools --over prompts")
@@ -63,7 +63,7 @@ pub fn sweep(whole: &Scenario, question: &Question, over: &[Over], progress: &dy
     };
     let sweeper = Sweeper::new(whole, question, first.axis, second.map(|second| second.axis), progress)?;
     let reference = sweeper.fullest_team().first();
-    let values = |over: &Over| over.values(reference.scenario(), reference.loadout(), shape);
+    let values = |over: &Over| over.values(reference.scenario(), reference.sized(), shape);
     let columns = values(first)?;
     let rows: Vec<Option<Value>> = match second {
         Some(second) => values(second)?.into_iter().map(Some).collect(),

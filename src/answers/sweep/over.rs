@@ -3,12 +3,12 @@
 use std::str::FromStr;
 
 use super::axis::{Axis, Value};
-use crate::client::Mode;
-use crate::client::search::MAX_DEFERRED_TOOLS;
+use crate::claude_code::client::Mode;
+use crate::claude_code::client::search::MAX_DEFERRED_TOOLS;
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::loadout::Loadout;
 use crate::scenario::Scenario;
+use crate::setup::SizedSetup;
 
 const MODELS: [&str; 8] = [
     "claude-haiku-4-5",
@@ -102,13 +102,13 @@ fn refuse_grouped_digits(list: &str) -> Result<(), String> {
 
 /// How many axes a sweep has. A map needs fewer values on each than a line does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Shape {
+pub enum Dimensions {
     Line,
     Map,
 }
 
 impl Over {
-    pub fn values(&self, scenario: &Scenario, loadout: &Loadout, shape: Shape) -> Result<Vec<Value>> {
+    pub fn values(&self, scenario: &Scenario, sized: &SizedSetup, shape: Dimensions) -> Result<Vec<Value>> {
         let is_generated = scenario.workload.is_generated();
         if matches!(self.axis, Axis::Prompts | Axis::McpShare) && !is_generated {
             return Err(Error::new(format!("a sweep over {} needs generated sessions", self.axis.name()))
@@ -124,9 +124,9 @@ impl Over {
         }
         let counts = |counts: &[u32]| counts.iter().copied().map(Value::Count).collect();
         Ok(match self.axis {
-            Axis::Threshold if shape == Shape::Map => counts(&[1, 2, 5, 10, 15, 20, 30, 50]),
-            Axis::Threshold => counts(&thresholds(loadout)),
-            Axis::Tools if shape == Shape::Map => counts(&[1, 10, 30, 100, 300, 1000, 3000]),
+            Axis::Threshold if shape == Dimensions::Map => counts(&[1, 2, 5, 10, 15, 20, 30, 50]),
+            Axis::Threshold => counts(&thresholds(sized)),
+            Axis::Tools if shape == Dimensions::Map => counts(&[1, 10, 30, 100, 300, 1000, 3000]),
             Axis::Tools => counts(&[1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, MAX_DEFERRED_TOOLS as u32]),
             Axis::Servers => (0..=servers).map(Value::Count).collect(),
             Axis::Prompts => counts(&[1, 2, 3, 5, 10, 20, 30, 50]),
@@ -137,9 +137,9 @@ impl Over {
 }
 
 /// Every small N, larger ones in steps, and the two between which `auto` flips.
-fn thresholds(loadout: &Loadout) -> Vec<u32> {
-    let counted = loadout.layout(Mode::Auto).counted();
-    let flip = loadout.client.conditions.flip_percent(counted).map_or(100, u32::from);
+fn thresholds(sized: &SizedSetup) -> Vec<u32> {
+    let counted = sized.startup(Mode::Auto).counted();
+    let flip = sized.client.conditions.flip_percent(counted).map_or(100, u32::from);
     let last_step = 50.max(flip + 10);
     let is_shown = |n: &u32| *n <= 20 || (n.is_multiple_of(5) && *n <= last_step) || [flip - 1, flip].contains(n);
     (0..=100).filter(is_shown).collect()

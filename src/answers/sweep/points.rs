@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::axis::{Axis, Value};
 use super::resize::resize;
 use crate::answers::inputs::{self, Inputs};
-use crate::client::Mode;
+use crate::claude_code::client::Mode;
 use crate::compare::{
     DEFAULT_MODES, Depth, OptionName, OptionSet, Question, Ranking, Results, Sessions, Study, distinct_modes,
     refuse_if_too_long, summarise,
@@ -94,15 +94,15 @@ impl<'a> Sweeper<'a> {
         let one_prompt = Value::Count(1);
         let unit_requests =
             self.study_at(&Vec::from_iter(sweeps_prompts.then_some((Axis::Prompts, &one_prompt))))?.requests()?;
-        let loadouts = || self.unswept.teams.iter().map(|options| options.first().loadout());
+        let setups = || self.unswept.teams.iter().map(|options| options.first().sized());
 
         let (mut requests, mut tools) = (0.0, 0.0);
         for (value, row) in rows.iter().flat_map(|row| columns.iter().map(move |value| (value, row))) {
             let settings = self.settings(value, row.as_ref());
             requests += unit_requests * number_on(Axis::Prompts, &settings).unwrap_or(1.0);
-            for loadout in loadouts() {
-                let own_tools = number_on(Axis::Tools, &settings).unwrap_or(loadout.tools.len() as f64);
-                tools += (1 + loadout.agents.len()) as f64 * own_tools;
+            for sized in setups() {
+                let own_tools = number_on(Axis::Tools, &settings).unwrap_or(sized.tools.len() as f64);
+                tools += (1 + sized.agents.len()) as f64 * own_tools;
             }
         }
         if tools > limits::SWEPT_TOOLS as f64 {
@@ -124,7 +124,7 @@ impl<'a> Sweeper<'a> {
             second_value: second_value.cloned(),
             label: added_server.map_or_else(|| value.to_string(), |server| format!("+ {}", server.name)),
             ranking: summarise(&results, None),
-            client_warnings: reference.loadout().client.findings.of(Severity::Warning).cloned().collect(),
+            client_warnings: reference.sized().client.findings.of(Severity::Warning).cloned().collect(),
         })
     }
 
@@ -146,7 +146,7 @@ impl<'a> Sweeper<'a> {
                 changed = changed.with_catalogs(resize(&changed.servers, tools as usize))?;
                 changed.servers_removed = true;
                 // The resized catalogs serve this point alone, so their sizes are not worth keeping.
-                changed.memo = Default::default();
+                changed.size_cache = Default::default();
             }
             Ok(changed)
         })?;

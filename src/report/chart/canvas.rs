@@ -2,11 +2,10 @@
 
 use std::sync::Once;
 
+use crate::units::printable;
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
-
-use crate::report::printable;
 
 /// Where DejaVu is not installed, Verdana has nearly its widths.
 const FAMILY: &str = "DejaVu Sans, Verdana, sans-serif";
@@ -22,7 +21,7 @@ pub const MUTED: RGBColor = RGBColor(85, 85, 85);
 pub const GRID: RGBColor = RGBColor(230, 230, 230);
 pub const GREY: RGBColor = RGBColor(178, 178, 178);
 
-pub type Point = (f64, f64);
+pub type Pixel = (f64, f64);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Font {
@@ -41,9 +40,9 @@ pub enum Marker {
 }
 
 enum Shape {
-    Line { points: Vec<Point>, color: RGBColor, width: f64, dash: Option<(f64, f64)> },
-    Area { points: Vec<Point>, color: RGBAColor },
-    Text { at: Point, text: String, font: Font, anchor: HPos },
+    Line { points: Vec<Pixel>, color: RGBColor, width: f64, dash: Option<(f64, f64)> },
+    Area { points: Vec<Pixel>, color: RGBAColor },
+    Text { at: Pixel, text: String, font: Font, anchor: HPos },
 }
 
 pub struct Canvas {
@@ -124,12 +123,12 @@ impl Canvas {
     }
 
     /// `at` is halfway up the text.
-    pub fn text(&mut self, at: Point, text: &str, font: Font, anchor: HPos) {
+    pub fn text(&mut self, at: Pixel, text: &str, font: Font, anchor: HPos) {
         self.shapes.push(Shape::Text { at, text: printable(text).into_owned(), font, anchor });
     }
 
     /// Text on white, so that a line behind it does not strike it through.
-    pub fn label(&mut self, (x, y): Point, text: &str, font: Font) {
+    pub fn label(&mut self, (x, y): Pixel, text: &str, font: Font) {
         self.rectangle((x - 2.0, y - font.size * 0.6), (x + font.width(text) + 2.0, y + font.size * 0.6), WHITE);
         self.text((x, y), text, font, HPos::Left);
     }
@@ -141,19 +140,19 @@ impl Canvas {
         }
     }
 
-    pub fn line(&mut self, points: impl Into<Vec<Point>>, color: RGBColor, width: f64, dash: Option<(f64, f64)>) {
+    pub fn line(&mut self, points: impl Into<Vec<Pixel>>, color: RGBColor, width: f64, dash: Option<(f64, f64)>) {
         self.shapes.push(Shape::Line { points: points.into(), color, width, dash });
     }
 
-    pub fn area(&mut self, points: impl Into<Vec<Point>>, color: impl Color) {
+    pub fn area(&mut self, points: impl Into<Vec<Pixel>>, color: impl Color) {
         self.shapes.push(Shape::Area { points: points.into(), color: color.to_rgba() });
     }
 
-    pub fn rectangle(&mut self, (left, top): Point, (right, bottom): Point, color: impl Color) {
+    pub fn rectangle(&mut self, (left, top): Pixel, (right, bottom): Pixel, color: impl Color) {
         self.area([(left, top), (right, top), (right, bottom), (left, bottom)], color);
     }
 
-    pub fn marker(&mut self, (x, y): Point, marker: Marker, color: RGBColor) {
+    pub fn marker(&mut self, (x, y): Pixel, marker: Marker, color: RGBColor) {
         let (corners, radius, turn) = match marker {
             Marker::Circle => (16, 4.2, 0.0),
             Marker::Diamond => (4, 6.5, 0.0),
@@ -165,7 +164,7 @@ impl Canvas {
                     .for_each(|dy| self.line([(x - 5.0, y - dy), (x + 5.0, y + dy)], color, 2.5, None));
             }
         };
-        let outline = |radius: f64| -> Vec<Point> {
+        let outline = |radius: f64| -> Vec<Pixel> {
             let angles = (0..corners).map(|i| (f64::from(i) / f64::from(corners) + turn) * std::f64::consts::TAU);
             angles.map(|angle| (x + radius * angle.cos(), y + radius * angle.sin())).collect()
         };
@@ -213,7 +212,7 @@ impl Shape {
         area: &DrawingArea<SVGBackend, plotters::coord::Shift>,
     ) -> Result<(), DrawingAreaErrorKind<std::io::Error>> {
         let whole = |length: f64| (length * PRECISION).round() as i32;
-        let place = |&(x, y): &Point| (whole(x), whole(y));
+        let place = |&(x, y): &Pixel| (whole(x), whole(y));
         match self {
             Self::Line { points, color, width, dash } => {
                 let (points, style) =

@@ -4,7 +4,7 @@ use plotters::style::RGBColor;
 use plotters::style::text_anchor::HPos;
 
 use super::canvas::{Canvas, Font, GRID, INK, MARGIN, MUTED, Marker};
-use super::lines::Axis;
+use super::lines::ChartAxis;
 use super::scale::{Scale, tick_label};
 
 /// A row has its name on one line and its interval on the next, so that long names need no margin.
@@ -21,7 +21,7 @@ pub struct Interval {
 }
 
 pub struct Intervals {
-    pub x: Axis,
+    pub x: ChartAxis,
     pub rows: Vec<Interval>,
     pub keys: Vec<(Marker, RGBColor, String)>,
 }

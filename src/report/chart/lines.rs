@@ -3,7 +3,7 @@
 use plotters::style::text_anchor::HPos;
 use plotters::style::{Color, RGBColor};
 
-use super::canvas::{Canvas, Font, GRID, INK, MARGIN, MUTED, Marker, Point};
+use super::canvas::{Canvas, Font, GRID, INK, MARGIN, MUTED, Marker, Pixel};
 use super::scale::{Scale, spread, tick_label};
 
 /// A limit that is further above the data than this is named but not drawn, as it would flatten the lines.
@@ -13,27 +13,27 @@ const MOST_MARKS: usize = 4;
 const MOST_POINTS: usize = 2000;
 const LIMIT_DASH: Option<(f64, f64)> = Some((5.0, 4.0));
 
-pub struct Axis {
+pub struct ChartAxis {
     pub label: String,
     pub format: fn(f64) -> String,
 }
 
-pub struct Series {
+pub struct Curve {
     pub label: String,
     pub color: RGBColor,
     pub dash: Option<(f64, f64)>,
-    pub points: Vec<Point>,
+    pub points: Vec<Pixel>,
     /// Half the band's height at each point. Empty for no band.
     pub margins: Vec<f64>,
-    pub markers: Vec<(Point, Marker)>,
+    pub markers: Vec<(Pixel, Marker)>,
 }
 
 pub struct Lines {
-    pub x: Axis,
-    pub y: Axis,
+    pub x: ChartAxis,
+    pub y: ChartAxis,
     /// Whether x counts things, so that a tick between whole numbers would mean nothing.
     pub whole_x: bool,
-    pub series: Vec<Series>,
+    pub series: Vec<Curve>,
     /// Horizontal lines, and vertical ones.
     pub limits: Vec<(f64, String)>,
     pub marks: Vec<(f64, String)>,
@@ -86,7 +86,7 @@ impl Lines {
         draw_limits(canvas, &near, &y, (left, right));
         self.series.iter().for_each(|series| series.draw_band(canvas, &x, &y));
         self.series.iter().for_each(|series| series.draw_line(canvas, &x, &y));
-        let ends: Vec<Point> = self
+        let ends: Vec<Pixel> = self
             .series
             .iter()
             .map(|series| series.points.last().map_or((left, bottom), |&(a, b)| (x.place(a), y.place(b))))
@@ -98,7 +98,7 @@ impl Lines {
         canvas.y = bottom + 46.0;
     }
 
-    fn extent(&self, span: impl Fn(&Series, usize) -> [f64; 2]) -> (f64, f64) {
+    fn extent(&self, span: impl Fn(&Curve, usize) -> [f64; 2]) -> (f64, f64) {
         let spans =
             self.series.iter().flat_map(|series| (0..series.points.len()).map(|i| span(series, i)).collect::<Vec<_>>());
         spans.map(<(f64, f64)>::from).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((0.0, 1.0))
@@ -138,7 +138,7 @@ fn draw_limits(canvas: &mut Canvas, limits: &[&(f64, String)], y: &Scale, (left,
     }
 }
 
-impl Series {
+impl Curve {
     fn draw_band(&self, canvas: &mut Canvas, x: &Scale, y: &Scale) {
         let edge = |side: f64| {
             self.points.iter().zip(&self.margins).map(move |(&(a, b), margin)| (x.place(a), y.place(b + side * margin)))
@@ -149,11 +149,11 @@ impl Series {
     }
 
     fn draw_line(&self, canvas: &mut Canvas, x: &Scale, y: &Scale) {
-        let place = |&(a, b): &Point| (x.place(a), y.place(b));
+        let place = |&(a, b): &Pixel| (x.place(a), y.place(b));
         // Keeping each stretch's extremes keeps the peaks and troughs of compactions.
-        let extremes = |stretch: &[Point]| {
-            let by_height = |a: &&Point, b: &&Point| a.1.total_cmp(&b.1);
-            let mut kept: Vec<Point> = stretch
+        let extremes = |stretch: &[Pixel]| {
+            let by_height = |a: &&Pixel, b: &&Pixel| a.1.total_cmp(&b.1);
+            let mut kept: Vec<Pixel> = stretch
                 .iter()
                 .min_by(by_height)
                 .into_iter()
@@ -164,7 +164,7 @@ impl Series {
             kept.dedup();
             kept
         };
-        let points: Vec<Point> =
+        let points: Vec<Pixel> =
             self.points.chunks(self.points.len().div_ceil(MOST_POINTS).max(1)).flat_map(extremes).collect();
         match points[..] {
             [only] if self.markers.is_empty() => canvas.marker(only, Marker::Square, self.color),

@@ -13,7 +13,7 @@ use resvg::{tiny_skia, usvg};
 
 pub use canvas::{GREY, INK, Marker};
 
-use crate::client::Mode;
+use crate::claude_code::client::Mode;
 use crate::error::{Error, Result};
 use canvas::{Canvas, Font};
 

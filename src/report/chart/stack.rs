@@ -3,8 +3,8 @@
 use plotters::style::RGBColor;
 use plotters::style::text_anchor::HPos;
 
-use super::canvas::{Canvas, Font, GRID, INK, MARGIN, MUTED, Marker, Point};
-use super::lines::Axis;
+use super::canvas::{Canvas, Font, GRID, INK, MARGIN, MUTED, Marker, Pixel};
+use super::lines::ChartAxis;
 use super::scale::{Scale, tick_label};
 
 /// The share of its place that a column fills.
@@ -29,7 +29,7 @@ pub enum Steps {
 }
 
 /// Events of one kind, marked in a row above the steps at which they happened.
-pub struct Marks {
+pub struct EventRow {
     pub label: String,
     pub marker: Marker,
     pub color: RGBColor,
@@ -37,16 +37,16 @@ pub struct Marks {
 }
 
 pub struct Stack {
-    pub y: Axis,
+    pub y: ChartAxis,
     pub steps: Steps,
     /// From the bottom up.
     pub layers: Vec<Layer>,
-    pub marks: Vec<Marks>,
+    pub marks: Vec<EventRow>,
 }
 
 impl Stack {
     pub fn draw(&self, canvas: &mut Canvas) {
-        let marks: Vec<&Marks> = self.marks.iter().filter(|marks| !marks.steps.is_empty()).collect();
+        let marks: Vec<&EventRow> = self.marks.iter().filter(|marks| !marks.steps.is_empty()).collect();
         let layer_keys = self.layers.iter().map(|layer| (Marker::Square, layer.color, &layer.label));
         let mark_keys = marks.iter().map(|marks| (marks.marker, marks.color, &marks.label));
         let key_width = canvas.right() - MARGIN - 20.0;
@@ -122,7 +122,7 @@ impl Stack {
             })
             .collect();
         for (position, layer) in self.layers.iter().enumerate().rev() {
-            let mut outline: Vec<Point> = vec![(x.ends.1, y.place(0.0)), (x.ends.0, y.place(0.0))];
+            let mut outline: Vec<Pixel> = vec![(x.ends.1, y.place(0.0)), (x.ends.0, y.place(0.0))];
             for &(start, end, peak) in &stretches {
                 let height = y.place(self.layers[..=position].iter().map(|below| below.values[peak]).sum());
                 outline.extend([(x.place(start as f64), height), (x.place(end as f64), height)]);

@@ -4,7 +4,8 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use rayon::prelude::*;
 
 use crate::report::chart::{Chart, NARROW, WIDE};
-use crate::report::document::{Block, Document, Table, Tone, printable};
+use crate::report::document::{Block, Document, TextTable, Tone};
+use crate::units::printable;
 
 pub const STYLE: &str = include_str!("page.css");
 
@@ -68,7 +69,7 @@ fn list(items: &[String]) -> Markup {
     html! { ul { @for item in items { li { (printable(item)) } } } }
 }
 
-fn table(table: &Table) -> Markup {
+fn table(table: &TextTable) -> Markup {
     html! {
         table {
             thead { tr { @for column in &table.columns { th.figure[column.is_figure] { (printable(&column.header)) } } } }

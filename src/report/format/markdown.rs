@@ -1,6 +1,7 @@
 //! GitHub's Markdown, for a pull-request comment.
 
-use crate::report::document::{Block, Document, Table, Tone, printable};
+use crate::report::document::{Block, Document, TextTable, Tone};
+use crate::units::printable;
 
 pub fn render(document: &Document) -> String {
     let mut blocks = vec![format!("### {}", escape(&document.title))];
@@ -33,7 +34,7 @@ fn list(items: &[String]) -> String {
     items.iter().map(|item| format!("- {}", escape(item))).collect::<Vec<_>>().join("\n")
 }
 
-fn table(table: &Table) -> String {
+fn table(table: &TextTable) -> String {
     let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
     let header = line(table.columns.iter().map(|column| escape(&column.header)).collect());
     let rule = line(table.columns.iter().map(|column| if column.is_figure { "--:" } else { "---" }.into()).collect());

@@ -3,7 +3,8 @@
 use anstyle::{AnsiColor, Style};
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, LineStyle, TableStyle};
 
-use crate::report::document::{Block, Document, Table, Tone, printable};
+use crate::report::document::{Block, Document, TextTable, Tone};
+use crate::units::printable;
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -58,7 +59,7 @@ fn wrapped(text: &str, style: Style, bullet: &str, width: usize) -> String {
     textwrap::wrap(&printable(text), options).iter().map(|line| format!("{style}{line}{style:#}\n")).collect()
 }
 
-fn render_table(table: &Table, width: usize) -> String {
+fn render_table(table: &TextTable, width: usize) -> String {
     let mut grid = comfy_table::Table::new();
     grid.load_style(RULE_UNDER_HEADER).set_content_arrangement(ContentArrangement::Dynamic).set_width(width as u16);
     grid.set_header(table.columns.iter().map(|column| printable(&column.header)));

@@ -1,12 +1,13 @@
 //! A series of real runs: its plan, and then its result.
 
+use super::bench_charts::scope;
 use super::{Detail, bench_charts};
-use crate::answers::bench::{Bench, Mean, OptionResult, Plan, PlannedOption, SavedRun, ShownSettings, TaskResult};
+use crate::answers::bench::{Bench, BenchOption, Mean, PlannedOption, SavedRun, SeriesPlan, ShownSettings, TaskResult};
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
 use crate::units::{excerpt, fine_usd, grouped, listed, number, percent, quantity, seconds, signed, tokens, usd};
 
-pub fn plan(plan: &Plan) -> Document {
+pub fn plan(plan: &SeriesPlan) -> Document {
     let mut document = Document::new("Plan", &[]);
     let estimate: Option<f64> = plan.options.iter().map(|option| option.estimate_usd).sum();
     let cost = estimate.map_or("an unknown cost".to_owned(), |estimate| format!("roughly {}", usd(estimate)));
@@ -69,7 +70,7 @@ pub fn bench(bench: &Bench, detail: Detail) -> Document {
     document.lead(if bench.winner.is_some() { Tone::Plain } else { Tone::Notable }, bench.verdict.to_string());
     add_costs(&mut document, bench);
     document.heading("A run, on average");
-    let row = |option: &OptionResult| {
+    let row = |option: &BenchOption| {
         let (requests, searches) = (shown(option.requests, number), shown(option.searches, number));
         vec![
             option.name.clone(),
@@ -90,17 +91,12 @@ pub fn bench(bench: &Bench, detail: Detail) -> Document {
     document
 }
 
-/// `8 runs of 2 tasks`.
-pub(super) fn scope(bench: &Bench) -> String {
-    format!("{} of {}", quantity(bench.runs.len(), "run"), quantity(bench.tasks.len(), "task"))
-}
-
 fn shown(mean: Mean, format: fn(f64) -> String) -> String {
     mean.mean.map_or("-".to_owned(), format)
 }
 
 fn add_costs(document: &mut Document, bench: &Bench) {
-    let row = |option: &OptionResult| {
+    let row = |option: &BenchOption| {
         let (change, interval) = option.versus_first.map_or_else(Default::default, |difference| {
             let change = difference.cost_change();
             let [mean, low, high] = [change.mean, change.low, change.high].map(|share| signed(share, percent));
@@ -118,7 +114,7 @@ fn add_costs(document: &mut Document, bench: &Bench) {
 }
 
 fn add_predictions(document: &mut Document, bench: &Bench) {
-    let row = |option: &OptionResult| {
+    let row = |option: &BenchOption| {
         let predicted = option.predicted?;
         let change = option.predicted_change.map_or(String::new(), |share| signed(share, percent));
         Some(vec![
@@ -139,7 +135,7 @@ fn add_predictions(document: &mut Document, bench: &Bench) {
 
 fn add_tasks(document: &mut Document, bench: &Bench) {
     document.heading("By task");
-    let row = |option: &OptionResult, task: &TaskResult| {
+    let row = |option: &BenchOption, task: &TaskResult| {
         let passed = format!("{} of {}", task.successes, task.runs);
         vec![task.name.clone(), option.name.clone(), passed, shown(task.cost_usd, fine_usd)]
     };

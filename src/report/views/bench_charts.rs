@@ -2,16 +2,14 @@
 
 use plotters::style::RGBColor;
 
-use super::bench::scope;
-use crate::answers::bench::{Bench, OptionResult, Verdict};
-use crate::client::Mode;
+use crate::answers::bench::{Bench, BenchOption, Verdict};
+use crate::claude_code::client::Mode;
 use crate::report::chart::bars::{Bar, Bars, Panel};
 use crate::report::chart::intervals::{Interval, Intervals};
-use crate::report::chart::lines::Axis;
+use crate::report::chart::lines::ChartAxis;
 use crate::report::chart::{Chart, GREY, INK, Marker, Plot, color_at, color_of};
 use crate::stats::Estimate;
-use crate::units::less_or_more;
-use crate::units::{excerpt, fine_usd, listed, number, percent, seconds, signed};
+use crate::units::{excerpt, fine_usd, less_or_more, listed, number, percent, quantity, seconds, signed};
 
 fn footer(bench: &Bench) -> String {
     let (models, version) = (excerpt(&listed(&bench.models, 3), 120), env!("CARGO_PKG_VERSION"));
@@ -20,15 +18,14 @@ fn footer(bench: &Bench) -> String {
 
 /// Options that are all modes have the colours that modes have in every chart.
 fn color(bench: &Bench, place: usize) -> RGBColor {
-    let as_mode =
-        |option: &OptionResult| option.name.parse().ok().filter(|mode: &Mode| mode.to_string() == option.name);
+    let as_mode = |option: &BenchOption| option.name.parse().ok().filter(|mode: &Mode| mode.to_string() == option.name);
     let modes: Option<Vec<Mode>> = bench.options.iter().map(as_mode).collect();
     modes.map_or(color_at(place), |modes| color_of(modes[place]))
 }
 
 pub fn options(bench: &Bench) -> Chart {
-    let panel = |title: &str, figure: fn(&OptionResult) -> Option<f64>, format: fn(f64) -> String| {
-        let bar = |(place, option): (usize, &OptionResult)| Bar {
+    let panel = |title: &str, figure: fn(&BenchOption) -> Option<f64>, format: fn(f64) -> String| {
+        let bar = |(place, option): (usize, &BenchOption)| Bar {
             label: option.name.clone(),
             parts: figure(option).map(|value| (value, color(bench, place))).into_iter().collect(),
             note: figure(option).map_or("no run finished".to_owned(), format),
@@ -73,7 +70,7 @@ fn finding(verdict: &Verdict) -> String {
 
 /// None if no option can be paired with the first.
 pub fn differences(bench: &Bench) -> Option<Chart> {
-    let row = |(place, option): (usize, &OptionResult)| {
+    let row = |(place, option): (usize, &BenchOption)| {
         let Estimate { mean: middle, low, high } = option.versus_first?.cost_change();
         let label =
             format!("{}: {}, {} of {} passed", option.name, signed(middle, percent), option.successes, option.runs);
@@ -87,7 +84,7 @@ pub fn differences(bench: &Bench) -> Option<Chart> {
 
     let mut keys = vec![(Marker::Circle, GREY, "measured, with its 95% interval".to_owned())];
     keys.extend(rows.iter().any(|row| row.other.is_some()).then(|| (Marker::Diamond, INK, "predicted".to_owned())));
-    let x = Axis { label: format!("Cost against \"{}\"", first.name), format: |share| signed(share, percent) };
+    let x = ChartAxis { label: format!("Cost against \"{}\"", first.name), format: |share| signed(share, percent) };
     Some(Chart {
         name: "differences",
         title: format!("\"{name}\" cost {} than \"{}\"{doubt}", less_or_more(largest.mean), first.name),
@@ -98,4 +95,9 @@ pub fn differences(bench: &Bench) -> Option<Chart> {
         footer: footer(bench),
         plot: Plot::Intervals(Intervals { x, rows, keys }),
     })
+}
+
+/// `8 runs of 2 tasks`.
+pub(super) fn scope(bench: &Bench) -> String {
+    format!("{} of {}", quantity(bench.runs.len(), "run"), quantity(bench.tasks.len(), "task"))
 }

@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 
 use super::{Detail, add_basis, add_cautions, add_cut_note, add_gate, advice, decision_words, diff, plan};
 use crate::answers::audit::Audit;
-use crate::answers::check::{Check, Placement, ServerLoad, ServerState};
+use crate::answers::check::{Checked, Placement, ServerLoad, ServerState};
 use crate::answers::gate::GateStatus;
-use crate::client::Decision;
+use crate::claude_code::client::Decision;
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
 use crate::units::{grouped, listed, percent, rough_usd, seconds, tokens, usd};
 
-pub fn check(check: &Check, detail: Detail) -> Document {
+pub fn check(check: &Checked, detail: Detail) -> Document {
     let mut document = Document::new(
         format!("Context budget: {}", check.inputs.scenario),
         &check.findings.messages(Severity::Warning),
@@ -62,7 +62,7 @@ pub fn audit(audit: &Audit, memory: &[(String, u32)], detail: Detail) -> Documen
     document
 }
 
-fn add_answer(document: &mut Document, check: &Check) {
+fn add_answer(document: &mut Document, check: &Checked) {
     let size = format!(
         "{} tokens, {} of the {} window",
         grouped(check.startup_tokens),
@@ -84,8 +84,8 @@ fn add_answer(document: &mut Document, check: &Check) {
     add_reasons(document, check);
 }
 
-fn add_teams(document: &mut Document, check: &Check) {
-    let name = |team: &Check| team.team.clone().unwrap_or_default();
+fn add_teams(document: &mut Document, check: &Checked) {
+    let name = |team: &Checked| team.team.clone().unwrap_or_default();
     let failing: Vec<String> = check.teams.iter().filter(|team| team.status != GateStatus::Passes).map(name).collect();
     let bill = check.monthly_usd.map(|bill| format!(" A month costs about {}.", rough_usd(bill))).unwrap_or_default();
     match &failing[..] {
@@ -97,7 +97,7 @@ fn add_teams(document: &mut Document, check: &Check) {
     }
     add_gate(document, &check.findings.messages(Severity::Problem), &check.unmeasured);
     add_cautions(document, &check.findings);
-    let row = |team: &Check| {
+    let row = |team: &Checked| {
         let (decision, startup) = (decision_words(team.decision).into(), grouped(team.startup_tokens));
         vec![name(team), team.inputs.model.clone(), decision, startup, share(team, team.startup_tokens)]
     };
@@ -106,7 +106,7 @@ fn add_teams(document: &mut Document, check: &Check) {
     add_reasons(document, check);
 }
 
-fn add_reasons(document: &mut Document, check: &Check) {
+fn add_reasons(document: &mut Document, check: &Checked) {
     let cost = check.session_usd.map(|cost| format!("A session costs {} on average.", usd(cost)));
     let to_defer = (!check.changes_to_defer.is_empty())
         .then(|| format!("For search to work, {}.", check.changes_to_defer.join(", and ")));
@@ -115,7 +115,7 @@ fn add_reasons(document: &mut Document, check: &Check) {
     document.list(check.reasons.iter().cloned().chain(to_defer).chain(wait).chain(cost));
 }
 
-fn add_breakdown(document: &mut Document, check: &Check, detail: Detail) {
+fn add_breakdown(document: &mut Document, check: &Checked, detail: Detail) {
     let row = |name: &str, size: u64| vec![name.to_owned(), grouped(size), share(check, size)];
     let trigger = check
         .inputs
@@ -184,7 +184,7 @@ fn server_row(server: &ServerLoad) -> Vec<String> {
         .collect()
 }
 
-fn auto_distance(check: &Check) -> String {
+fn auto_distance(check: &Checked) -> String {
     let auto = &check.auto;
     let side = if auto.counted_tokens < auto.threshold_tokens { "below" } else { "above" };
     let close = if auto.too_close_to_call {
@@ -205,6 +205,6 @@ fn auto_distance(check: &Check) -> String {
     )
 }
 
-fn share(check: &Check, size: u64) -> String {
+fn share(check: &Checked, size: u64) -> String {
     percent(size as f64 / check.window as f64)
 }

@@ -8,7 +8,7 @@ use crate::compare::phrases::{it_depends, range_of_change, what_is_wrong};
 use crate::compare::{Confidence, Status};
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
-use crate::tools::diff::{Change, ChangeKind, Pair, SizeChange, ToolChange};
+use crate::tools::diff::{ChangeKind, Pair, SchemaChange, SizeChange, ToolChange};
 use crate::units::{excerpt, grouped, listed, number, percent, quantity, signed, usd};
 
 const TOOLS_SHOWN: usize = 20;
@@ -18,7 +18,8 @@ const LONGEST_VALUE: usize = 40;
 pub fn diff(diff: &Diff, detail: Detail) -> Document {
     let title = format!("Context budget change: {}", diff.inputs.scenario);
     let mut document = Document::new(title, &diff.findings.messages(Severity::Warning));
-    let (breaking, others): (Vec<&Change>, Vec<&Change>) = diff.changes.iter().partition(|change| change.breaking);
+    let (breaking, others): (Vec<&SchemaChange>, Vec<&SchemaChange>) =
+        diff.changes.iter().partition(|change| change.breaking);
     add_cautions(&mut document, &diff.findings);
     document.lead(Tone::Plain, headline(diff, breaking.len()));
     add_gate(&mut document, &diff.findings.messages(Severity::Problem), &diff.unmeasured);
@@ -30,7 +31,7 @@ pub fn diff(diff: &Diff, detail: Detail) -> Document {
     document.chart(diff_chart::before_and_after(diff));
     add_changes(&mut document, "Changes that can break a caller", &breaking, detail);
     add_sizes(&mut document, &diff.tools, detail);
-    let others: Vec<&Change> = others.into_iter().filter(|change| change.kind != ChangeKind::ToolAdded).collect();
+    let others: Vec<&SchemaChange> = others.into_iter().filter(|change| change.kind != ChangeKind::ToolAdded).collect();
     add_changes(&mut document, "Changes that break no caller", &others, detail);
     add_basis(&mut document, &diff.inputs, &diff.findings);
     document
@@ -99,12 +100,12 @@ fn add_sizes(document: &mut Document, tools: &[ToolChange], detail: Detail) {
     add_cut_note(document, tools.len(), shown, "tool");
 }
 
-fn add_changes(document: &mut Document, heading: &str, changes: &[&Change], detail: Detail) {
+fn add_changes(document: &mut Document, heading: &str, changes: &[&SchemaChange], detail: Detail) {
     if changes.is_empty() {
         return;
     }
     let names = short_names(changes.iter().map(|change| change.tool.as_str()).collect());
-    let row = |(change, tool): (&&Change, &str)| {
+    let row = |(change, tool): (&&SchemaChange, &str)| {
         vec![tool.to_owned(), change.path.clone(), what_changed(change), whole(change.tokens)]
     };
     let shown = detail.rows(CHANGES_SHOWN);
@@ -113,7 +114,7 @@ fn add_changes(document: &mut Document, heading: &str, changes: &[&Change], deta
     add_cut_note(document, changes.len(), shown, "change");
 }
 
-fn what_changed(change: &Change) -> String {
+fn what_changed(change: &SchemaChange) -> String {
     let keyword = change.keyword.as_deref().unwrap_or_default();
     let (old, new) = (change.old.as_ref().map(shown), change.new.as_ref().map(shown));
     match change.kind {

@@ -1,4 +1,4 @@
-use crate::answers::listings::{ModelFacts, Models, PresetSize, Presets};
+use crate::answers::listings::{ModelFacts, ModelList, PresetSize, Presets};
 use crate::report::document::Document;
 use crate::units::{grouped, tokens};
 
@@ -12,7 +12,7 @@ pub fn presets(presets: &Presets) -> Document {
     document
 }
 
-pub fn models(models: &Models) -> Document {
+pub fn models(models: &ModelList) -> Document {
     let mut document = Document::new("Models", &[]);
     let row = |model: &ModelFacts| {
         let prices = [model.prices.input, model.prices.output, model.prices.cache_write_5m, model.prices.cache_read]

@@ -25,7 +25,7 @@ mod sweep_charts;
 
 use super::document::{Document, Tone};
 use crate::answers::inputs::Inputs;
-use crate::client::Decision;
+use crate::claude_code::client::Decision;
 use crate::compare::Metric;
 use crate::finding::{Findings, Severity};
 use crate::units::{self, excerpt, listed, quantity, tokens};

@@ -2,16 +2,15 @@
 
 use std::cmp::Reverse;
 
+use super::profile_labels::{KINDS_NAMED, costliest_kinds, scope, share};
 use super::{Detail, add_cut_note, advice, profile_charts};
-use crate::answers::profile::{Compacted, Group, Kind, Profile, Side, SourceCost, Split, Trigger};
+use crate::answers::profile::{CompactionCost, Group, Kind, Profile, Side, SourceCost, Split, Trigger};
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
 use crate::report::views::profile_labels::{cause_label, kind_label, next_step, source_label};
 use crate::stats::Estimate;
 use crate::units::{fine_usd, grouped, listed, percent, quantity, signed, tokens, usd};
 
-/// The kinds of source that the first sentence and a split name.
-const KINDS_NAMED: usize = 3;
 const ADVICE_SHOWN: usize = 3;
 /// Where no advice saves this share, the bill is mostly a matter of habits.
 const SMALL_SAVING: f64 = 0.05;
@@ -32,26 +31,6 @@ pub fn profile(profile: &Profile, detail: Detail) -> Document {
         profile.prices_as_of
     ));
     document
-}
-
-/// `12 sessions from 2026-08-01 to 2026-08-09`.
-pub(super) fn scope(profile: &Profile) -> String {
-    let sessions = quantity(profile.session_count, "session");
-    match (&profile.first_day, &profile.last_day) {
-        (Some(first), Some(last)) if first != last => format!("{sessions} from {first} to {last}"),
-        (Some(day), _) => format!("{sessions} on {day}"),
-        _ => sessions,
-    }
-}
-
-pub(super) fn share(usd: f64, profile: &Profile) -> String {
-    percent(if profile.cost_usd > 0.0 { usd / profile.cost_usd } else { 0.0 })
-}
-
-pub(super) fn costliest_kinds(profile: &Profile) -> Vec<(Kind, f64)> {
-    let mut kinds: Vec<(Kind, f64)> = profile.cost_usd_by_kind.iter().filter(|(_, usd)| *usd > 0.0).collect();
-    kinds.sort_by(|(_, one), (_, other)| other.total_cmp(one));
-    kinds
 }
 
 fn headline(profile: &Profile) -> String {
@@ -114,7 +93,7 @@ fn add_compactions(document: &mut Document, profile: &Profile, detail: Detail) {
     if !compactions.is_empty() {
         let automatic = compactions.iter().filter(|compacted| compacted.trigger == Trigger::Auto).count();
         document.heading(format!("{}, {automatic} of them automatic", quantity(compactions.len(), "compaction")));
-        let mut latest: Vec<&Compacted> = compactions.iter().collect();
+        let mut latest: Vec<&CompactionCost> = compactions.iter().collect();
         latest.sort_by_key(|compacted| Reverse((&compacted.place.day, compacted.place.request)));
         let rows = latest.into_iter().take(detail.rows(5)).map(compaction_row);
         document.table([">day", ">context", "filled by"], rows);
@@ -131,7 +110,7 @@ fn add_compactions(document: &mut Document, profile: &Profile, detail: Detail) {
     }
 }
 
-fn compaction_row(compacted: &Compacted) -> Vec<String> {
+fn compaction_row(compacted: &CompactionCost) -> Vec<String> {
     let held = compacted.sources.iter().take(2);
     let held =
         held.map(|held| format!("{} {}", source_label(held.kind, held.name.as_deref()), tokens(held.tokens as f64)));

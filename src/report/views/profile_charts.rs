@@ -4,11 +4,11 @@ use jiff::ToSpan;
 use jiff::civil::Date;
 use plotters::style::RGBColor;
 
-use super::profile::{costliest_kinds, scope, share};
+use super::profile_labels::{costliest_kinds, scope, share};
 use crate::answers::profile::{ByKind, Grouping, Kind, Profile, SourceCost};
 use crate::report::chart::bars::{Bar, Bars, Panel};
-use crate::report::chart::lines::Axis;
-use crate::report::chart::stack::{Layer, Marks, Stack, Steps};
+use crate::report::chart::lines::ChartAxis;
+use crate::report::chart::stack::{EventRow, Layer, Stack, Steps};
 use crate::report::chart::{BLUE, Chart, GREEN, GREY, INK, Marker, ORANGE, PINK, Plot, SKY, VERMILION, YELLOW, paler};
 use crate::report::views::profile_labels::{kind_label, source_label};
 use crate::units::{excerpt, percent, quantity, tokens, usd};
@@ -96,7 +96,7 @@ pub fn over_time(profile: &Profile) -> Option<Chart> {
         subtitle: format!("Cost by kind of source and by {}{cut}.", unit.name()),
         footer: footer(profile),
         plot: Plot::Stack(Stack {
-            y: Axis { label: format!("USD a {}", unit.name()), format: usd },
+            y: ChartAxis { label: format!("USD a {}", unit.name()), format: usd },
             steps: Steps::Named(columns.iter().map(Date::to_string).collect()),
             layers,
             marks: Vec::new(),
@@ -128,8 +128,13 @@ pub fn context(profile: &Profile) -> Option<Chart> {
         largest.label
     );
     let marks = vec![
-        Marks { label: "cache miss".into(), marker: Marker::Diamond, color: PINK, steps: timeline.misses.clone() },
-        Marks { label: "compaction".into(), marker: Marker::Triangle, color: INK, steps: timeline.compactions.clone() },
+        EventRow { label: "cache miss".into(), marker: Marker::Diamond, color: PINK, steps: timeline.misses.clone() },
+        EventRow {
+            label: "compaction".into(),
+            marker: Marker::Triangle,
+            color: INK,
+            steps: timeline.compactions.clone(),
+        },
     ];
     Some(Chart {
         name: "context",
@@ -137,7 +142,7 @@ pub fn context(profile: &Profile) -> Option<Chart> {
         subtitle: format!("The context of {}, which cost {}.", excerpt(&timeline.session, 140), usd(timeline.cost_usd)),
         footer: footer(profile),
         plot: Plot::Stack(Stack {
-            y: Axis { label: "Tokens in the context".into(), format: tokens },
+            y: ChartAxis { label: "Tokens in the context".into(), format: tokens },
             steps: Steps::Numbered("Request".into()),
             layers,
             marks,

@@ -1,7 +1,7 @@
 //! Names for the sources of a bill and the causes of a miss.
 
-use crate::answers::profile::{Cause, Kind};
-use crate::units::excerpt;
+use crate::answers::profile::{Kind, MissCause, Profile};
+use crate::units::{excerpt, percent, quantity};
 
 /// All the sources of a kind.
 pub fn kind_label(kind: Kind) -> &'static str {
@@ -32,18 +32,18 @@ pub fn source_label(kind: Kind, name: Option<&str>) -> String {
 }
 
 /// Completes "a miss after".
-pub fn cause_label(cause: Cause) -> &'static str {
+pub fn cause_label(cause: MissCause) -> &'static str {
     match cause {
-        Cause::Pause => "a pause past the cache's lifetime",
-        Cause::Model => "a switch of model or speed",
-        Cause::Compaction => "a compaction",
-        Cause::Upgrade => "an upgrade of Claude Code",
-        Cause::Tools => "a change of tools",
-        Cause::System => "a change of the system prompt",
-        Cause::Shrink => "an edit of earlier messages",
-        Cause::Parallel => "more than ten parallel calls",
-        Cause::Prompt => "a new prompt",
-        Cause::Unknown => "nothing that a transcript shows",
+        MissCause::Pause => "a pause past the cache's lifetime",
+        MissCause::Model => "a switch of model or speed",
+        MissCause::Compaction => "a compaction",
+        MissCause::Upgrade => "an upgrade of Claude Code",
+        MissCause::Tools => "a change of tools",
+        MissCause::System => "a change of the system prompt",
+        MissCause::Shrink => "an edit of earlier messages",
+        MissCause::Parallel => "more than ten parallel calls",
+        MissCause::Prompt => "a new prompt",
+        MissCause::Unknown => "nothing that a transcript shows",
     }
 }
 
@@ -65,4 +65,27 @@ pub fn next_step(kind: Kind) -> Option<&'static str> {
         Kind::Subagent => Some("Subagents can run on a cheaper model, which CLAUDE_CODE_SUBAGENT_MODEL chooses."),
         Kind::Definitions | Kind::Prompts | Kind::Advisor | Kind::Compaction | Kind::Other => None,
     }
+}
+
+/// The kinds of source that the first sentence and a split name.
+pub const KINDS_NAMED: usize = 3;
+
+/// `12 sessions from 2026-08-01 to 2026-08-09`.
+pub(super) fn scope(profile: &Profile) -> String {
+    let sessions = quantity(profile.session_count, "session");
+    match (&profile.first_day, &profile.last_day) {
+        (Some(first), Some(last)) if first != last => format!("{sessions} from {first} to {last}"),
+        (Some(day), _) => format!("{sessions} on {day}"),
+        _ => sessions,
+    }
+}
+
+pub(super) fn share(usd: f64, profile: &Profile) -> String {
+    percent(if profile.cost_usd > 0.0 { usd / profile.cost_usd } else { 0.0 })
+}
+
+pub(super) fn costliest_kinds(profile: &Profile) -> Vec<(Kind, f64)> {
+    let mut kinds: Vec<(Kind, f64)> = profile.cost_usd_by_kind.iter().filter(|(_, usd)| *usd > 0.0).collect();
+    kinds.sort_by(|(_, one), (_, other)| other.total_cmp(one));
+    kinds
 }

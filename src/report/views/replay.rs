@@ -74,7 +74,7 @@ fn add_accuracy(document: &mut Document, replay: &Replay, detail: Detail) {
 /// Saved runs are only numbered, so a short name gets its folder's too.
 fn short_name(path: &Path) -> String {
     const TELLING_LENGTH: usize = 8;
-    let name = crate::scenario::stem(path);
+    let name = crate::files::stem(path);
     match path.parent().and_then(Path::file_name) {
         Some(folder) if name.len() < TELLING_LENGTH => format!("{}/{name}", folder.display()),
         _ => name,

@@ -2,22 +2,24 @@ use super::names::short_names;
 use super::{Detail, add_cut_note};
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
-use crate::tools::search::{Cause, Confusable, Fix, Found, Likeness, Miss, Question, Recall, Scored, Searched};
+use crate::tools::search::{
+    Confusable, Fix, Found, Likeness, NotFound, NotFoundCause, Recall, Scored, SearchQuestion, Searched,
+};
 use crate::units::{excerpt, grouped, listed, percent, quantity};
 
 const MISSES_EXPLAINED: usize = 3;
 const MISSES_LISTED: usize = 10;
 const CONFUSABLE_LISTED: usize = 8;
 
-pub fn search(searched: &Searched, question: &Question, detail: Detail) -> Document {
+pub fn search(searched: &Searched, question: &SearchQuestion, detail: Detail) -> Document {
     let mut document = Document::new("Tool search", &searched.findings.messages(Severity::Warning));
     match question {
-        Question::Query(query) => {
+        SearchQuestion::Query(query) => {
             add_results(&mut document, searched, query);
             return document;
         }
-        Question::OwnNames => add_own_names_lead(&mut document, searched),
-        Question::Expectations { .. } => add_recall_lead(&mut document, searched),
+        SearchQuestion::OwnNames => add_own_names_lead(&mut document, searched),
+        SearchQuestion::Expectations { .. } => add_recall_lead(&mut document, searched),
     }
     add_misses(&mut document, &searched.misses, detail);
     add_confusable(&mut document, &searched.confusable, detail);
@@ -67,12 +69,12 @@ fn add_recall_lead(document: &mut Document, searched: &Searched) {
     }
 }
 
-fn add_misses(document: &mut Document, misses: &[Miss], detail: Detail) {
+fn add_misses(document: &mut Document, misses: &[NotFound], detail: Detail) {
     let (explained, rest) = misses.split_at(misses.len().min(detail.rows(MISSES_EXPLAINED)));
     explained.iter().for_each(|miss| add_miss(document, miss));
     if !rest.is_empty() {
         document.heading("Other misses");
-        let row = |miss: &Miss| vec![miss.tool.clone(), excerpt(&miss.query, 80), rank(miss)];
+        let row = |miss: &NotFound| vec![miss.tool.clone(), excerpt(&miss.query, 80), rank(miss)];
         document.table(["tool", "query", ">rank"], rest.iter().take(MISSES_LISTED).map(row));
         document.note(format!("--all explains each of the {} misses.", grouped(misses.len() as u64)));
     }
@@ -84,11 +86,13 @@ fn add_misses(document: &mut Document, misses: &[Miss], detail: Detail) {
     }
 }
 
-fn add_miss(document: &mut Document, miss: &Miss) {
+fn add_miss(document: &mut Document, miss: &NotFound) {
     document.heading(format!("\"{}\" misses {}", excerpt(&miss.query, 200), miss.tool));
     let Some(missed) = &miss.scored else {
         return document.text(match (miss.cause, &miss.nearest_name) {
-            (Cause::NotDeferred, _) => "That tool is always loaded or is denied, so no search returns it.".into(),
+            (NotFoundCause::NotDeferred, _) => {
+                "That tool is always loaded or is denied, so no search returns it.".into()
+            }
             (_, Some(name)) => format!("No tool has that name. Did you mean {name}?"),
             (_, None) => "No tool has that name.".into(),
         });
@@ -141,7 +145,7 @@ fn candidates(searched: &Searched) -> String {
     quantity(searched.candidates, "deferred MCP tool")
 }
 
-fn rank(miss: &Miss) -> String {
+fn rank(miss: &NotFound) -> String {
     miss.rank.map_or_else(|| "none".into(), |rank| grouped(rank as u64))
 }
 

@@ -1,7 +1,9 @@
 use super::{Detail, add_cut_note};
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
-use crate::tools::slim::{Cause, EditKind, LONGEST_SHORT_ENUM, RepeatedSentence, Saving, Slimmed, SuggestionKind};
+use crate::tools::slim::{
+    EditKind, LONGEST_SHORT_ENUM, RepeatedSentence, Saving, SavingByEdit, Slimmed, SuggestionKind,
+};
 use crate::units::{excerpt, grouped, percent, quantity};
 
 const SAVINGS_SHOWN: usize = 5;
@@ -43,11 +45,12 @@ fn headline(slimmed: &Slimmed) -> String {
 
 fn add_causes<Kind: Copy>(
     document: &mut Document,
-    causes: &[Cause<Kind>],
+    causes: &[SavingByEdit<Kind>],
     name: fn(Kind) -> &'static str,
     advice: impl Fn(Kind) -> String,
 ) {
-    let row = |cause: &Cause<Kind>| vec![name(cause.kind).into(), grouped(cause.tools as u64), grouped(cause.tokens)];
+    let row =
+        |cause: &SavingByEdit<Kind>| vec![name(cause.kind).into(), grouped(cause.tools as u64), grouped(cause.tokens)];
     document.table(["cause", ">tools", ">tokens saved"], causes.iter().map(row));
     document.list(causes.iter().map(|cause| format!("{}: {}", name(cause.kind), advice(cause.kind))));
 }

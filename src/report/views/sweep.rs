@@ -1,43 +1,15 @@
 //! A sweep: where the answer flips, and the cost at each point.
 
+use super::sweep_charts::Lead;
 use super::{add_basis, sweep_charts};
 use crate::answers::sweep::{Axis, Crossover, Point, Sweep};
 use crate::compare::phrases::{it_depends, mark, quoted};
 use crate::compare::{Confidence, Metric, OptionResult, Ranking};
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
-use crate::units::{excerpt, listed, percent, rough_usd, usd};
+use crate::units::{excerpt, listed, rough_usd, usd};
 
 const LONGEST_HEADER: usize = 14;
-
-/// How far the winner is ahead of the next best.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Lead {
-    NoWinner,
-    Tie,
-    Saves(f64),
-    /// The others fail, may fail, are over budget or do other work.
-    OnlyOneThatWorks,
-}
-
-impl Lead {
-    pub fn of(ranking: &Ranking) -> Self {
-        let Some(winner) = ranking.judgement.winner else { return Self::NoWinner };
-        let Some(other) = ranking.judgement.runner_up.filter(|_| !ranking.is_tie()) else { return Self::Tie };
-        let (own, rival) = (&ranking.options[winner], &ranking.options[other]);
-        let change = ranking.change(winner, other).filter(|_| rival.status == own.status && rival.does_the_work());
-        change.map_or(Self::OnlyOneThatWorks, |change| Self::Saves(-change))
-    }
-
-    pub fn words(self) -> String {
-        match self {
-            Self::NoWinner => "-".into(),
-            Self::Tie => "tie".into(),
-            Self::Saves(share) => percent(share),
-            Self::OnlyOneThatWorks => "safest".into(),
-        }
-    }
-}
 
 pub fn sweep(sweep: &Sweep) -> Document {
     let title = format!("Sweep over {}: {}", sweep.axis.name(), sweep.inputs.scenario);

@@ -2,15 +2,14 @@
 
 use plotters::style::RGBColor;
 
-use super::compare::charts::{color, dash, panel};
-use super::sweep::Lead;
+use super::compare::drawing::{color, dash, panel};
 use super::{footer, metric_format, metric_label};
 use crate::answers::sweep::{Axis, Point, Sweep};
-use crate::client::Mode;
-use crate::compare::{Metric, OptionName, OptionResult, Status};
+use crate::claude_code::client::Mode;
+use crate::compare::{Metric, OptionName, OptionResult, Ranking, Status};
 use crate::report::chart::bars::Bars;
 use crate::report::chart::grid::{Cell, Grid};
-use crate::report::chart::lines::{self, Lines, Series};
+use crate::report::chart::lines::{self, Curve, Lines};
 use crate::report::chart::{Chart, GREY, INK, Marker, Plot, color_of};
 use crate::units::{excerpt, number, percent, signed};
 
@@ -55,9 +54,9 @@ pub fn all(sweep: &Sweep, finding: &str) -> Vec<Chart> {
 }
 
 /// `figure` gives a value and its margin, or None where the option has none.
-fn series(sweep: &Sweep, place: usize, figure: impl Fn(&Point, &OptionResult) -> Option<(f64, f64)>) -> Series {
+fn series(sweep: &Sweep, place: usize, figure: impl Fn(&Point, &OptionResult) -> Option<(f64, f64)>) -> Curve {
     let name = &sweep.names[place];
-    let mut series = Series {
+    let mut series = Curve {
         label: name.to_string(),
         color: color(name, place),
         dash: dash(name, place),
@@ -84,7 +83,7 @@ fn series(sweep: &Sweep, place: usize, figure: impl Fn(&Point, &OptionResult) ->
     series
 }
 
-fn lines(sweep: &Sweep, mut series: Vec<Series>, y: lines::Axis) -> Lines {
+fn lines(sweep: &Sweep, mut series: Vec<Curve>, y: lines::ChartAxis) -> Lines {
     series.retain(|series| !series.points.is_empty());
     let is_share = sweep.axis == Axis::McpShare;
     let keys = [
@@ -104,7 +103,7 @@ fn lines(sweep: &Sweep, mut series: Vec<Series>, y: lines::Axis) -> Lines {
     let last = series.iter().filter_map(|series| series.points.last()).map(|(x, _)| *x).fold(0.0, f64::max);
     let first = series.iter().filter_map(|series| series.points.first()).map(|(x, _)| *x).fold(last, f64::min);
     Lines {
-        x: lines::Axis { label: sweep.axis.label().into(), format: if is_share { percent } else { number } },
+        x: lines::ChartAxis { label: sweep.axis.label().into(), format: if is_share { percent } else { number } },
         y,
         whole_x: !is_share,
         series,
@@ -119,7 +118,7 @@ fn by_option(sweep: &Sweep, metric: Metric, label: &str) -> Lines {
     lines(
         sweep,
         (0..sweep.names.len()).map(each).collect(),
-        lines::Axis { label: label.into(), format: metric_format(metric) },
+        lines::ChartAxis { label: label.into(), format: metric_format(metric) },
     )
 }
 
@@ -130,14 +129,14 @@ fn differences(sweep: &Sweep, metric: Metric, unit: &str) -> Option<(String, Lin
         Some((difference.mean, difference.margin()))
     };
     let first = sweep.names.first()?;
-    let all: Vec<Series> = (1..sweep.names.len()).map(|place| series(sweep, place, less_first)).collect();
+    let all: Vec<Curve> = (1..sweep.names.len()).map(|place| series(sweep, place, less_first)).collect();
     let (lead, format) = (all.iter().find(|series| !series.points.is_empty())?, metric_format(metric));
     let (low, high) = lead.points.iter().fold((f64::MAX, f64::MIN), |(low, high), (_, y)| (low.min(*y), high.max(*y)));
     let (low, high) = (signed(low, format), signed(high, format));
     let range = if low == high { low } else { format!("{low} to {high}") };
     let title = format!("Against {first}, {} changes a session's {} by {range}", lead.label, metric_label(metric));
     let label = format!("Extra {} per session, against {first} ({unit})", metric_label(metric));
-    Some((title, lines(sweep, all, lines::Axis { label, format })))
+    Some((title, lines(sweep, all, lines::ChartAxis { label, format })))
 }
 
 fn by_model(sweep: &Sweep) -> Bars {
@@ -147,7 +146,7 @@ fn by_model(sweep: &Sweep) -> Bars {
 
 /// What a cell of the map shows.
 #[derive(Clone, Copy, PartialEq)]
-enum Verdict {
+enum MapCell {
     Alone(usize),
     /// `auto` makes the same choice as this option.
     WithAuto(usize),
@@ -155,38 +154,38 @@ enum Verdict {
     NoWinner,
 }
 
-fn verdict(point: &Point) -> Verdict {
+fn verdict(point: &Point) -> MapCell {
     let ranking = &point.ranking;
     let is_auto = |name: &OptionName| matches!(name, OptionName::Mode(mode) if mode.percent().is_some());
     match point.winner() {
-        None => Verdict::NoWinner,
-        Some(_) if Lead::of(ranking) == Lead::Tie => Verdict::Tie,
-        Some(winner) if ranking.with_twins(&ranking.options[winner]).skip(1).any(is_auto) => Verdict::WithAuto(winner),
-        Some(winner) => Verdict::Alone(winner),
+        None => MapCell::NoWinner,
+        Some(_) if Lead::of(ranking) == Lead::Tie => MapCell::Tie,
+        Some(winner) if ranking.with_twins(&ranking.options[winner]).skip(1).any(is_auto) => MapCell::WithAuto(winner),
+        Some(winner) => MapCell::Alone(winner),
     }
 }
 
 fn map(sweep: &Sweep, second: Axis) -> Grid {
-    let key = |verdict: Verdict| match verdict {
-        Verdict::Alone(winner) => {
+    let key = |verdict: MapCell| match verdict {
+        MapCell::Alone(winner) => {
             (color(&sweep.names[winner], winner), format!("{} alone is best", sweep.names[winner]))
         }
-        Verdict::WithAuto(_) => (color_of(Mode::Auto), "auto makes the best choice".into()),
-        Verdict::Tie => (PALE, "tie".into()),
-        Verdict::NoWinner => (GREY, "nothing works".into()),
+        MapCell::WithAuto(_) => (color_of(Mode::Auto), "auto makes the best choice".into()),
+        MapCell::Tie => (PALE, "tie".into()),
+        MapCell::NoWinner => (GREY, "nothing works".into()),
     };
     let cell = |point: &Point| {
         let (verdict, lead) = (verdict(point), Lead::of(&point.ranking).words());
         let (color, _) = key(verdict);
         match verdict {
-            Verdict::Alone(winner) => {
+            MapCell::Alone(winner) => {
                 Cell { color, is_dark: true, lines: vec![excerpt(&sweep.names[winner].to_string(), 12), lead] }
             }
-            Verdict::WithAuto(winner) => {
+            MapCell::WithAuto(winner) => {
                 Cell { color, is_dark: true, lines: vec![format!("{}, auto", sweep.names[winner]), lead] }
             }
-            Verdict::Tie => Cell { color, is_dark: false, lines: vec![lead] },
-            Verdict::NoWinner => Cell { color, is_dark: false, lines: vec!["none".into()] },
+            MapCell::Tie => Cell { color, is_dark: false, lines: vec![lead] },
+            MapCell::NoWinner => Cell { color, is_dark: false, lines: vec!["none".into()] },
         }
     };
     let row = |points: &[Point]| {
@@ -206,5 +205,34 @@ fn map(sweep: &Sweep, second: Axis) -> Grid {
         columns: sweep.points[..sweep.points_per_row].iter().map(|point| point.value.to_string()).collect(),
         rows: sweep.points.chunks(sweep.points_per_row).map(row).collect(),
         keys,
+    }
+}
+
+/// How far the winner is ahead of the next best.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Lead {
+    NoWinner,
+    Tie,
+    Saves(f64),
+    /// The others fail, may fail, are over budget or do other work.
+    OnlyOneThatWorks,
+}
+
+impl Lead {
+    pub fn of(ranking: &Ranking) -> Self {
+        let Some(winner) = ranking.judgement.winner else { return Self::NoWinner };
+        let Some(other) = ranking.judgement.runner_up.filter(|_| !ranking.is_tie()) else { return Self::Tie };
+        let (own, rival) = (&ranking.options[winner], &ranking.options[other]);
+        let change = ranking.change(winner, other).filter(|_| rival.status == own.status && rival.does_the_work());
+        change.map_or(Self::OnlyOneThatWorks, |change| Self::Saves(-change))
+    }
+
+    pub fn words(self) -> String {
+        match self {
+            Self::NoWinner => "-".into(),
+            Self::Tie => "tie".into(),
+            Self::Saves(share) => percent(share),
+            Self::OnlyOneThatWorks => "safest".into(),
+        }
     }
 }

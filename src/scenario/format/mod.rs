@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use super::Patch;
 use super::values::{EnvValue, Names, Real, TokenChange, Tokens, Weight, Whole};
-use crate::client::Provider;
-use crate::client::fixed_costs::{Baseline, Entrypoint};
-use crate::client::release::Version;
-use crate::client::tariff::CacheTtl;
+use crate::claude_code::client::fixed_costs::Baseline;
+use crate::claude_code::client::release::Version;
+use crate::claude_code::client::tariff::CacheTtl;
+use crate::claude_code::client::{Entrypoint, Provider};
 use crate::limits;
 use crate::tokens::Tokenizer;
 

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::limits;
-use crate::scenario::shelf::InlineTools;
+use crate::scenario::catalog_cache::InlineTools;
 use crate::scenario::values::{Names, Real, Seconds, Tokens, Weight, Whole};
 
 section! {

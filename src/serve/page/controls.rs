@@ -4,22 +4,21 @@ use indexmap::{IndexMap, IndexSet};
 use maud::{Markup, html};
 use serde_json::json;
 
-use super::fields::{Choice, Chosen, Field};
+use super::fields::{Field, ListItem, Selected};
 use crate::catalog::presets;
-use crate::client::Mode;
-use crate::client::models::{LONG_WINDOW, MODELS};
+use crate::claude_code::client::Mode;
+use crate::claude_code::client::models::{LONG_WINDOW, MODELS};
 use crate::limits;
-use crate::report::printable;
 use crate::scenario::Server;
 use crate::scenario::format::{TeamSection, WorkloadPreset};
-use crate::serve::history::State;
-use crate::serve::origin::Origin;
+use crate::serve::history::Snapshot;
+use crate::serve::origin::PageSource;
 use crate::serve::review::{Review, TeamSetup, has_own_shape};
-use crate::units::{listed, quantity};
+use crate::units::{listed, printable, quantity};
 
-const DIFFERS: Chosen = Chosen::Other("differs by team");
+const DIFFERS: Selected = Selected::Other("differs by team");
 
-pub fn controls(state: &State, origin: &Origin) -> Markup {
+pub fn controls(state: &Snapshot, origin: &PageSource) -> Markup {
     let (review, study) = (&state.review, &state.study);
     let teams = study.draft.file.teams.clone().unwrap_or_default();
     let names_files = study.draft.file.clone().paths().next().is_some();
@@ -64,8 +63,8 @@ fn agreed<T, V: PartialEq>(items: &[T], value_of: impl Fn(&T) -> V) -> Option<V>
 
 fn options(review: &Review) -> Markup {
     let kept = review.kept_options();
-    let views = [Choice::new("modes", "modes of tool search"), Choice::new("options", "options, side by side")];
-    let comparing = Chosen::Value(review.comparing.name().into());
+    let views = [ListItem::new("modes", "modes of tool search"), ListItem::new("options", "options, side by side")];
+    let comparing = Selected::Value(review.comparing.name().into());
     html! {
         (Field::new(json!({ "kind": "compare" })).select("Compare", &views, &comparing))
         @if !review.is_first_draft() {
@@ -86,8 +85,8 @@ fn options(review: &Review) -> Markup {
             }
         }
         @if kept.len() > 1 {
-            @let names = Vec::from_iter(kept.iter().map(|option| Choice::plain(&option.name)));
-            (Field::new(json!({ "kind": "showOption" })).select("Start from", &names, &Chosen::Value(review.start_name().into())))
+            @let names = Vec::from_iter(kept.iter().map(|option| ListItem::plain(&option.name)));
+            (Field::new(json!({ "kind": "showOption" })).select("Start from", &names, &Selected::Value(review.start_name().into())))
         }
         (Field::new(json!({ "kind": "keep" })).text_and_submit("Keep this setup under the name", "Keep"))
     }
@@ -102,27 +101,28 @@ fn destination(review: &Review) -> String {
 }
 
 fn team_in_view(review: &Review, teams: &IndexMap<String, TeamSection>) -> Markup {
-    let choices: Vec<_> = [Choice::new("", "every team")].into_iter().chain(teams.keys().map(Choice::plain)).collect();
-    let chosen = Chosen::Value(review.team.clone().unwrap_or_default());
+    let choices: Vec<_> =
+        [ListItem::new("", "every team")].into_iter().chain(teams.keys().map(ListItem::plain)).collect();
+    let chosen = Selected::Value(review.team.clone().unwrap_or_default());
     Field::new(json!({ "kind": "showTeam" })).select("Show and change the setup and workload of", &choices, &chosen)
 }
 
 /// A server as one team has it.
-struct Holding<'a> {
+struct TeamServer<'a> {
     team: &'a str,
     server: &'a Server,
 }
 
 fn servers(setups: &[TeamSetup]) -> Markup {
-    let mut by_name: IndexMap<&str, Vec<Holding>> = IndexMap::new();
+    let mut by_name: IndexMap<&str, Vec<TeamServer>> = IndexMap::new();
     for setup in setups {
         for server in &setup.scenario.servers {
             let team = setup.team.as_deref().unwrap_or_default();
-            by_name.entry(&server.name).or_default().push(Holding { team, server });
+            by_name.entry(&server.name).or_default().push(TeamServer { team, server });
         }
     }
     let is_missing = |name: &&str| by_name.get(name).is_none_or(|holdings| holdings.len() < setups.len());
-    let addable: Vec<Choice> = presets::names().filter(is_missing).map(Choice::plain).collect();
+    let addable: Vec<ListItem> = presets::names().filter(is_missing).map(ListItem::plain).collect();
     html! {
         ul #servers aria-label="Servers" {
             @for (name, holdings) in &by_name { (server(name, holdings, setups.len())) }
@@ -135,7 +135,7 @@ fn servers(setups: &[TeamSetup]) -> Markup {
     }
 }
 
-fn server(name: &str, holdings: &[Holding], teams_in_view: usize) -> Markup {
+fn server(name: &str, holdings: &[TeamServer], teams_in_view: usize) -> Markup {
     let field = |kind: &str| Field::new(json!({ "kind": kind, "server": name }));
     let tools = agreed(holdings, |holding| holding.server.catalog.tools.len()).map(|tools| quantity(tools, "tool"));
     let teams = (holdings.len() < teams_in_view)
@@ -157,15 +157,15 @@ fn server(name: &str, holdings: &[Holding], teams_in_view: usize) -> Markup {
 
 fn mode(setups: &[TeamSetup]) -> Markup {
     let choices = [
-        Choice::new("unset", "unset: the client chooses"),
-        Choice::new("true", "true: search for tools"),
-        Choice::new("false", "false: load all up front"),
-        Choice::new("auto", "auto: search above a threshold"),
+        ListItem::new("unset", "unset: the client chooses"),
+        ListItem::new("true", "true: search for tools"),
+        ListItem::new("false", "false: load all up front"),
+        ListItem::new("auto", "auto: search above a threshold"),
     ];
     let mode = agreed(setups, TeamSetup::mode);
     let threshold = mode.and_then(Mode::percent);
     let chosen = mode.map(|mode| if threshold.is_some() { Mode::Auto } else { mode });
-    let chosen = chosen.map_or(DIFFERS, |mode| Chosen::Value(mode.to_string()));
+    let chosen = chosen.map_or(DIFFERS, |mode| Selected::Value(mode.to_string()));
     html! {
         (Field::new(json!({ "kind": "mode" })).select("Tool search", &choices, &chosen))
         @if let Some(percent) = threshold {
@@ -182,21 +182,23 @@ fn model(setups: &[TeamSetup]) -> Markup {
         ids.extend((known.offers_1m && known.window < LONG_WINDOW).then(|| format!("{}[1m]", known.id)));
     }
     ids.extend(model.clone());
-    let choice = |id: String| if id.is_empty() { Choice::new(id, "the client's default") } else { Choice::plain(id) };
-    let choices: Vec<Choice> = ids.into_iter().map(choice).collect();
-    Field::new(json!({ "kind": "model" })).select("Model", &choices, &model.map_or(DIFFERS, Chosen::Value))
+    let choice =
+        |id: String| if id.is_empty() { ListItem::new(id, "the client's default") } else { ListItem::plain(id) };
+    let choices: Vec<ListItem> = ids.into_iter().map(choice).collect();
+    Field::new(json!({ "kind": "model" })).select("Model", &choices, &model.map_or(DIFFERS, Selected::Value))
 }
 
 fn workload(setups: &[TeamSetup]) -> Markup {
     let workloads = Vec::from_iter(setups.iter().map(|setup| &setup.scenario.workload));
     let preset = agreed(&workloads, |workload| (!has_own_shape(workload)).then(|| workload.preset.unwrap_or_default()));
     let chosen = match preset {
-        Some(Some(preset)) => Chosen::Value(preset.name().into()),
-        Some(None) => Chosen::Other("the scenario's own"),
+        Some(Some(preset)) => Selected::Value(preset.name().into()),
+        Some(None) => Selected::Other("the scenario's own"),
         None => DIFFERS,
     };
-    let choice = |preset: &WorkloadPreset| Choice::new(preset.name(), format!("{}: {}", preset.name(), preset.about()));
-    let choices: Vec<Choice> = WorkloadPreset::ALL.iter().map(choice).collect();
+    let choice =
+        |preset: &WorkloadPreset| ListItem::new(preset.name(), format!("{}: {}", preset.name(), preset.about()));
+    let choices: Vec<ListItem> = WorkloadPreset::ALL.iter().map(choice).collect();
     let is_generated = workloads.iter().all(|workload| workload.is_generated());
     let sessions = agreed(&workloads, |workload| workload.sessions.map_or(crate::workload::DEFAULT_SESSIONS, |n| n.0));
     html! {

@@ -1,9 +1,8 @@
 //! The kinds of control. Each carries its edit as `data-edit`, to which the script adds the value.
 
+use crate::units::printable;
 use maud::{Markup, html};
 use serde_json::Value;
-
-use crate::report::printable;
 
 /// A control's identity, which stays the same while the page changes around it.
 pub struct Field {
@@ -12,19 +11,19 @@ pub struct Field {
 }
 
 /// One entry of a list to choose from.
-pub struct Choice {
+pub struct ListItem {
     pub value: String,
     pub label: String,
 }
 
 /// What a list shows as chosen.
-pub enum Chosen {
+pub enum Selected {
     Value(String),
     /// Something that cannot be picked, such as a mixture of values.
     Other(&'static str),
 }
 
-impl Choice {
+impl ListItem {
     pub fn new(value: impl Into<String>, label: impl Into<String>) -> Self {
         Self { value: value.into(), label: label.into() }
     }
@@ -42,7 +41,7 @@ impl Field {
         Self { id, edit: edit.to_string() }
     }
 
-    pub fn select(&self, label: &str, choices: &[Choice], chosen: &Chosen) -> Markup {
+    pub fn select(&self, label: &str, choices: &[ListItem], chosen: &Selected) -> Markup {
         self.labelled(label, &html! { select id=(self.id) data-edit=(self.edit) { (entries(choices, chosen)) } })
     }
 
@@ -77,8 +76,8 @@ impl Field {
     }
 
     /// A list whose choice waits for a button, so that moving through it by keyboard changes nothing.
-    pub fn select_and_submit(&self, label: &str, choices: &[Choice], button: &str) -> Markup {
-        self.form(label, &html! { select id=(self.id) { (entries(choices, &Chosen::Other("choose…"))) } }, button)
+    pub fn select_and_submit(&self, label: &str, choices: &[ListItem], button: &str) -> Markup {
+        self.form(label, &html! { select id=(self.id) { (entries(choices, &Selected::Other("choose…"))) } }, button)
     }
 
     pub fn text_and_submit(&self, label: &str, button: &str) -> Markup {
@@ -99,10 +98,10 @@ impl Field {
     }
 }
 
-fn entries(choices: &[Choice], chosen: &Chosen) -> Markup {
-    let is_chosen = |choice: &Choice| matches!(chosen, Chosen::Value(value) if *value == choice.value);
+fn entries(choices: &[ListItem], chosen: &Selected) -> Markup {
+    let is_chosen = |choice: &ListItem| matches!(chosen, Selected::Value(value) if *value == choice.value);
     html! {
-        @if let Chosen::Other(label) = chosen { option value="" selected disabled { (label) } }
+        @if let Selected::Other(label) = chosen { option value="" selected disabled { (label) } }
         @for choice in choices { option value=(choice.value) selected[is_chosen(choice)] { (printable(&choice.label)) } }
     }
 }

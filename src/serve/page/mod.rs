@@ -7,11 +7,12 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 pub use controls::controls;
 
-use super::history::History;
-use super::origin::Origin;
+use super::history::UndoHistory;
+use super::origin::PageSource;
 use crate::error::Error;
+use crate::report::Document;
 use crate::report::format::html as report_html;
-use crate::report::{Document, printable};
+use crate::units::printable;
 
 pub const SCRIPT: &str = include_str!("page.js");
 
@@ -20,7 +21,7 @@ pub fn style() -> String {
 }
 
 /// The script fills in the report, so that the controls are there before the first answer is.
-pub fn whole(history: &History, origin: &Origin) -> String {
+pub fn whole(history: &UndoHistory, origin: &PageSource) -> String {
     let state = history.current();
     let page = html! {
         (DOCTYPE)
@@ -53,7 +54,7 @@ pub fn whole(history: &History, origin: &Origin) -> String {
     page.into_string()
 }
 
-pub fn actions(history: &History) -> Markup {
+pub fn actions(history: &UndoHistory) -> Markup {
     let revision = history.current().revision;
     // A disabled button would lose the keyboard's focus at the last step.
     html! {

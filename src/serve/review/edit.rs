@@ -7,10 +7,10 @@ use serde_json::{Map, json};
 
 use super::{Comparing, Review};
 use crate::catalog::presets;
-use crate::client::Mode;
+use crate::claude_code::client::Mode;
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::scenario::Draft;
+use crate::scenario::ScenarioDraft;
 use crate::scenario::format::WorkloadPreset;
 use crate::serve::upload::NewServer;
 use crate::units::{excerpt, grouped};
@@ -86,7 +86,7 @@ pub enum Edit {
 
 impl Review {
     /// `original` is the scenario as it was before any edit.
-    pub fn apply(&mut self, edit: Edit, original: &Draft) -> Result<()> {
+    pub fn apply(&mut self, edit: Edit, original: &ScenarioDraft) -> Result<()> {
         match edit {
             Edit::AddPreset { value } => self.add_server(&preset(&value)?),
             Edit::AddUploaded(server) => self.add_server(&server),

@@ -11,11 +11,11 @@ mod work;
 pub use edit::Edit;
 pub use work::has_own_shape;
 
-use super::origin::Origin;
-use crate::client::{Client, Mode};
+use super::origin::PageSource;
+use crate::claude_code::client::{Client, Mode};
 use crate::compare::{Question, Study, refuse_if_too_long, usual_modes};
 use crate::error::Result;
-use crate::scenario::{Draft, Patch, Scenario, ScenarioOption};
+use crate::scenario::{Patch, Scenario, ScenarioDraft, ScenarioOption};
 
 const WHAT_IF: &str = "what if";
 
@@ -31,7 +31,7 @@ named_enum! {
 #[derive(Clone)]
 pub struct Review {
     /// The scenario with the options that were kept, and without the what-if.
-    base: Draft,
+    base: ScenarioDraft,
     /// The option that the controls show, or that the what-if grew from.
     start: ScenarioOption,
     /// The what-if's whole patch. None until it differs from `start`.
@@ -44,7 +44,7 @@ pub struct Review {
 /// A review, resolved.
 pub struct ResolvedReview {
     /// What is downloaded.
-    pub draft: Draft,
+    pub draft: ScenarioDraft,
     /// The command that gives the same figures for that download.
     pub command: String,
     pub compared: Study,
@@ -59,7 +59,7 @@ pub struct TeamSetup {
 }
 
 impl Review {
-    pub fn new(base: Draft) -> Self {
+    pub fn new(base: ScenarioDraft) -> Self {
         let comparing = if base.options().is_empty() { Comparing::Modes } else { Comparing::Options };
         Self { start: base.first_option(), what_if: None, comparing, team: None, base }
     }
@@ -107,7 +107,7 @@ impl Review {
     }
 
     /// Fails wherever the comparison would, so that only a review with an answer is accepted.
-    pub fn study(&self, origin: &Origin) -> Result<ResolvedReview> {
+    pub fn study(&self, origin: &PageSource) -> Result<ResolvedReview> {
         let (mut draft, shown) = (self.base.clone(), self.shown());
         if self.has_what_if() {
             let options = self.kept_options().into_iter().chain([shown.clone()]);

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use super::Review;
 use super::edit::no_such;
 use crate::catalog;
-use crate::client::Mode;
+use crate::claude_code::client::Mode;
 use crate::error::{Error, Result};
 use crate::scenario::format::ServerSection;
 use crate::scenario::{Patch, ScenarioOption};

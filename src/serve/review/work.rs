@@ -6,7 +6,7 @@ use super::Review;
 use super::edit::no_such;
 use crate::error::{Error, Result};
 use crate::scenario::format::{WorkloadPreset, WorkloadSection};
-use crate::scenario::{Draft, Patch, ScenarioOption};
+use crate::scenario::{Patch, ScenarioDraft, ScenarioOption};
 
 /// The keys of a workload that choosing a preset leaves alone. Any other would override the preset.
 const SAMPLING_KEYS: [&str; 3] = ["sessions", "seed", "warmStart"];
@@ -65,7 +65,7 @@ impl Review {
     }
 
     /// A known bill was paid for the size in `original`. It grows with the team, or the dollars would not move.
-    pub(super) fn resize_team(&mut self, name: &str, key: &str, size: f64, original: &Draft) -> Result<()> {
+    pub(super) fn resize_team(&mut self, name: &str, key: &str, size: f64, original: &ScenarioDraft) -> Result<()> {
         if !self.base.team_names().iter().any(|team| team == name) {
             return Err(no_such("team", name));
         }

@@ -1,6 +1,7 @@
 //! The loop that turns steps into requests. [`Engine::request`] follows "Requests" in `docs/model.md`.
 
-mod detours;
+mod ask;
+mod overhead;
 mod search;
 mod send;
 mod via;
@@ -11,45 +12,45 @@ use super::ledger::Ledger;
 use super::servers::Servers;
 use super::source::CostSource;
 use super::{Outcome, Sent, Summary};
-use crate::client::{Decision, FILE_REFERENCE_TOKENS};
-use crate::loadout::Layout;
+use crate::claude_code::client::{Decision, FILE_REFERENCE_TOKENS};
+use crate::setup::StartupContext;
 use crate::workload::session::{Delegation, Need, Recorded, Request, Session, Step};
-use send::Ask;
+use ask::Ask;
 
 /// An error is the way in which a session stops early.
-type Ending = Result<(), Outcome>;
+type StepResult = Result<(), Outcome>;
 
 struct Engine<'a, 'o, F> {
     /// The conversation whose turn it is.
     active: Conversation<'a>,
     /// The session's agents. None for a fork.
-    agents: &'a [Option<Layout<'a>>],
+    agents: &'a [Option<StartupContext<'a>>],
     subagents_started: u32,
     cache: Cache,
     /// Seconds since launch, pauses included.
     clock: f64,
-    detours: detours::Pending,
+    overhead: overhead::OverheadDue,
     ledger: Ledger<'o, F>,
 }
 
-pub fn run(layout: &Layout, session: &Session, observe: &mut impl FnMut(&Sent)) -> Summary {
-    let servers = Servers::at_launch(layout, &session.absent);
+pub fn run(startup: &StartupContext, session: &Session, observe: &mut impl FnMut(&Sent)) -> Summary {
+    let servers = Servers::at_launch(startup, &session.absent);
     let mut engine = Engine {
-        active: Conversation::new(layout, servers, session, None, 0),
-        agents: &layout.agents,
+        active: Conversation::new(startup, servers, session, None, 0),
+        agents: &startup.agents,
         subagents_started: 0,
         cache: Cache::default(),
         clock: 0.0,
-        detours: detours::Pending::new(session),
+        overhead: overhead::OverheadDue::new(session),
         ledger: Ledger::new(observe),
     };
-    engine.wait(layout.wait_seconds);
+    engine.wait(startup.wait_seconds);
     let ending = engine.steps(session);
     engine.ledger.close(ending.err().unwrap_or_default())
 }
 
 impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
-    fn steps(&mut self, work: &Session) -> Ending {
+    fn steps(&mut self, work: &Session) -> StepResult {
         for step in &work.steps {
             match step {
                 Step::Request(request) => self.request(request, work)?,
@@ -68,7 +69,7 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     }
 
     #[inline]
-    fn request(&mut self, request: &Request, work: &Session) -> Ending {
+    fn request(&mut self, request: &Request, work: &Session) -> StepResult {
         let needs = work.needs_of(request);
         self.make_room()?;
         self.obtain_tools(needs, work)?;
@@ -80,7 +81,7 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
 
     /// Takes in the servers that have connected, and compacts a context that has reached the trigger.
     #[inline(always)]
-    fn make_room(&mut self) -> Ending {
+    fn make_room(&mut self) -> StepResult {
         self.admit_servers()?;
         if self.active.context.tokens() >= self.active.trigger {
             let is_thrashing = self.active.note_refill();
@@ -104,8 +105,8 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     /// The client replaces a result over its cap with a reference to a file. This is how much that saves.
     #[inline]
     fn moved_to_file(&self, need: &Need) -> u32 {
-        let loadout = self.active.layout.loadout;
-        let cap = || loadout.client.result_cap(loadout.tool(need.tool).max_result_chars);
+        let sized = self.active.startup.sized;
+        let cap = || sized.client.result_cap(sized.tool(need.tool).max_result_chars);
         if need.result > FILE_REFERENCE_TOKENS && need.result > cap() { need.result - FILE_REFERENCE_TOKENS } else { 0 }
     }
 
@@ -117,15 +118,15 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     }
 
     #[inline]
-    fn admit_servers(&mut self) -> Ending {
+    fn admit_servers(&mut self) -> StepResult {
         while let Some(change) = self.active.servers.next_arrival(self.clock) {
             self.active.follow(change);
         }
         if self.active.servers.decision == Decision::Fails { Err(Outcome::Failed) } else { Ok(()) }
     }
 
-    fn compact_on_request(&mut self) -> Ending {
-        if self.active.layout.loadout.client.compacts_on_request {
+    fn compact_on_request(&mut self) -> StepResult {
+        if self.active.startup.sized.client.compacts_on_request {
             self.admit_servers()?;
             self.compact()?;
             self.active.forget_refills();
@@ -136,7 +137,7 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     /// The summary is of the whole context or, where that passes the window, of as much as fits. Only the
     /// last step can be cut, since it is kept anyway.
     #[cold]
-    fn compact(&mut self) -> Ending {
+    fn compact(&mut self) -> StepResult {
         let Conversation { context, window, sent, rules, .. } = &self.active;
         let left_out = context.tokens().saturating_sub(*window);
         let can_be_left_out = if *sent > 0 { context.last_step_tokens() } else { 0 };
@@ -149,11 +150,13 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     }
 
     /// Runs a subagent in a conversation of its own. The parent gets only its result.
-    fn delegate(&mut self, Delegation { agent, work, result }: &Delegation) -> Ending {
+    fn delegate(&mut self, Delegation { agent, work, result }: &Delegation) -> StepResult {
         self.subagents_started += 1;
         let (parent, number) = (&self.active, self.subagents_started);
         let subagent = match &self.agents[*agent] {
-            Some(layout) => Conversation::new(layout, parent.servers.inherited_by(layout), work, Some(*agent), number),
+            Some(startup) => {
+                Conversation::new(startup, parent.servers.inherited_by(startup), work, Some(*agent), number)
+            }
             None => parent.fork(*agent, number),
         };
         let parent = std::mem::replace(&mut self.active, subagent);
@@ -163,11 +166,11 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
         ending
     }
 
-    fn recorded(&mut self, event: Recorded, work: &Session) -> Ending {
+    fn recorded(&mut self, event: Recorded, work: &Session) -> StepResult {
         let active = &mut self.active;
         match event {
             // A transcript does not show the launch, so its servers are given time to connect.
-            Recorded::At { seconds } => self.clock = seconds + active.layout.loadout.client.connect.timeout_seconds,
+            Recorded::At { seconds } => self.clock = seconds + active.startup.sized.client.connect.timeout_seconds,
             Recorded::Shrank(tokens) => active.context.shrink(tokens.into()),
             Recorded::GrewAfterSearch(tokens) => active.context.append(CostSource::Output, tokens.into()),
             Recorded::MessagesUncached => active.context.rewrite_messages(),

@@ -1,27 +1,27 @@
 //! The round trips that come before a tool can be called: searches, and waits for a server.
 
-use super::send::Ask;
-use super::{Ending, Engine};
-use crate::client::search::RESULTS_PER_SEARCH;
-use crate::loadout::{Route, ToolId};
+use super::ask::Ask;
+use super::{Engine, StepResult};
+use crate::claude_code::client::search::RESULTS_PER_SEARCH;
+use crate::setup::{Route, ToolId};
 use crate::sim::source::CostSource;
 use crate::sim::{RequestKind, Sent};
-use crate::workload::session::{Detours, Need, Query, Session};
+use crate::workload::session::{Need, Query, SearchOverhead, Session};
 
 impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     #[inline]
-    pub(super) fn obtain_tools(&mut self, needs: &[Need], work: &Session) -> Ending {
+    pub(super) fn obtain_tools(&mut self, needs: &[Need], work: &Session) -> StepResult {
         if needs.iter().all(|need| self.active.is_callable(need.tool)) { Ok(()) } else { self.search_for(needs, work) }
     }
 
     /// Searches and waits until every needed tool can be called. A compaction on the way can undo that.
     #[inline(never)]
-    fn search_for(&mut self, needs: &[Need], work: &Session) -> Ending {
+    fn search_for(&mut self, needs: &[Need], work: &Session) -> StepResult {
         let query_of = |need: &Need| need.query.map(|query| &work.queries[query as usize]);
         let kept_at_first = self.active.tools_kept_from();
         let mut keywords_tried_for = None;
         if let Some(need) = needs.iter().find(|need| self.active.must_search_for(need.tool)) {
-            self.take_detours(self.active.rules.detours, need.tool)?;
+            self.add_overhead(self.active.rules.overhead, need.tool)?;
         }
         while let Some(need) = needs.iter().find(|need| !self.active.is_callable(need.tool)) {
             if self.active.route(need.tool) != Route::Direct {
@@ -47,7 +47,7 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
         Ok(())
     }
 
-    pub(super) fn scripted_search(&mut self, query: &Query) -> Ending {
+    pub(super) fn scripted_search(&mut self, query: &Query) -> StepResult {
         self.admit_servers()?;
         if !self.active.searches() {
             return Ok(());
@@ -61,7 +61,7 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     }
 
     /// A search of a transcript is sent again unless this setup already has all that it loaded.
-    pub(super) fn recorded_search(&mut self, query: &Query) -> Ending {
+    pub(super) fn recorded_search(&mut self, query: &Query) -> StepResult {
         self.admit_servers()?;
         let (tools, _) = candidates(query);
         if !self.active.searches() {
@@ -72,7 +72,7 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
             self.send_search(&[]);
         } else if let Some(&tool) = tools.iter().find(|&&tool| self.active.is_missing(tool)) {
             // The transcript has its own searches that loaded nothing.
-            self.take_detours(Detours { searches: 0.0, ..self.active.rules.detours }, tool)?;
+            self.add_overhead(SearchOverhead { searches: 0.0, ..self.active.rules.overhead }, tool)?;
             self.scripted_search(query)?;
         }
         Ok(())
@@ -115,8 +115,8 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
         self.active.context.append(CostSource::Searches, ask.output.into());
     }
 
-    pub(super) fn await_server_of(&mut self, tool: ToolId) -> Ending {
-        if let Some(ready_at) = self.active.servers.ready_at(self.active.layout.loadout.tool(tool).server) {
+    pub(super) fn await_server_of(&mut self, tool: ToolId) -> StepResult {
+        if let Some(ready_at) = self.active.servers.ready_at(self.active.startup.sized.tool(tool).server) {
             self.ledger.summary.seconds += (ready_at - self.clock).max(0.0);
             self.clock = self.clock.max(ready_at);
         }
@@ -130,4 +130,28 @@ fn candidates(query: &Query) -> (&[ToolId], usize) {
         Query::Select(tools) => (tools, usize::MAX),
         Query::Keywords(ranked) => (ranked, RESULTS_PER_SEARCH),
     }
+}
+
+impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
+    /// Comes before a search for `wanted`. A search that misses loads another definition, taken to be as large.
+    pub(super) fn add_overhead(&mut self, per_search: SearchOverhead, wanted: ToolId) -> StepResult {
+        for _ in 0..take_whole(&mut self.overhead.due.searches, per_search.searches) {
+            self.send_short(Ask::new(RequestKind::Search, self.active.rules.search_output));
+            self.active.context.append(CostSource::Searches, self.active.startup.sized.tool(wanted).searched.into());
+            self.make_room()?;
+        }
+        for _ in 0..take_whole(&mut self.overhead.due.other_requests, per_search.other_requests) {
+            self.send_short(Ask::new(RequestKind::Call, self.overhead.output));
+            self.active.context.append(CostSource::Searches, self.overhead.results);
+            self.make_room()?;
+        }
+        Ok(())
+    }
+}
+
+/// Adds `more` to `due`, and takes the whole part out of it.
+fn take_whole(due: &mut f32, more: f32) -> u32 {
+    let total = *due + more;
+    *due = total.fract();
+    total as u32
 }

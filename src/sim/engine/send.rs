@@ -1,36 +1,10 @@
 //! One request: what it reads from the cache, what it costs and how long it takes.
 
 use super::Engine;
-use crate::client::tariff::{Tariff, Usage};
+use super::ask::Ask;
+use crate::claude_code::client::tariff::{Tariff, Usage};
 use crate::sim::{RequestKind, Sent};
-use crate::workload::session::{Purpose, Request, Start};
-
-/// A request that is about to be sent.
-#[derive(Debug, Clone, Copy)]
-pub struct Ask {
-    pub kind: RequestKind,
-    pub output: u32,
-    /// Tokens at the end of the context that it does not carry.
-    pub left_out: u64,
-    pub rediscovery: bool,
-    pub continuation: bool,
-}
-
-impl Ask {
-    pub fn new(kind: RequestKind, output: u32) -> Self {
-        Self { kind, output, left_out: 0, rediscovery: false, continuation: false }
-    }
-
-    #[inline]
-    pub fn of(request: &Request) -> Self {
-        let kind = if request.purpose == Purpose::Reply { RequestKind::Reply } else { RequestKind::Call };
-        Self { continuation: request.purpose == Purpose::Continuation, ..Self::new(kind, request.output) }
-    }
-
-    pub fn summary(output: u32, left_out: u64) -> Self {
-        Self { left_out, ..Self::new(RequestKind::Compaction, output) }
-    }
-}
+use crate::workload::session::Start;
 
 impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     #[inline(always)]

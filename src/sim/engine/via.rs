@@ -1,18 +1,18 @@
 //! The round trips before a call through a gateway or a CLI.
 
-use super::send::Ask;
-use super::{Ending, Engine};
-use crate::loadout::{Route, ToolId};
+use super::ask::Ask;
+use super::{Engine, StepResult};
+use crate::setup::{Route, ToolId};
 use crate::sim::{RequestKind, Sent};
 use crate::workload::session::Need;
 
 impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     /// Takes one step towards calling a tool that is not reached directly.
-    pub(super) fn open_route(&mut self, tool: ToolId, needs: &[Need]) -> Ending {
-        let loadout = self.active.layout.loadout;
-        let Some(server) = loadout.tool(tool).server else { return Ok(()) };
+    pub(super) fn open_route(&mut self, tool: ToolId, needs: &[Need]) -> StepResult {
+        let sized = self.active.startup.sized;
+        let Some(server) = sized.tool(tool).server else { return Ok(()) };
         let output = self.active.rules.search_output;
-        match loadout.servers[server].route {
+        match sized.servers[server].route {
             Route::Gateway { entry_tokens, .. } if !self.active.has_entry(server) => {
                 self.send_short(Ask::new(RequestKind::Search, output));
                 self.await_server_of(tool)?;
@@ -36,12 +36,12 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     /// One request looks up every tool of the server that is needed next. Each look-up is taken to find its tool,
     /// and to fill its other results with those that follow it in the catalog.
     fn look_up(&mut self, server: usize, results: u32, needs: &[Need]) {
-        let loadout = self.active.layout.loadout;
-        let catalog = &loadout.servers[server].tools;
+        let sized = self.active.startup.sized;
+        let catalog = &sized.servers[server].tools;
         for need in needs {
             let place = need.tool as usize;
             if catalog.contains(&place) && !self.active.is_callable(need.tool) {
-                let from_there = loadout.usable(place..catalog.end).chain(loadout.usable(catalog.start..place));
+                let from_there = sized.usable(place..catalog.end).chain(sized.usable(catalog.start..place));
                 from_there.take(results as usize).for_each(|tool| self.active.load_as_text(tool));
             }
         }

@@ -20,12 +20,12 @@ enum Class {
 }
 
 #[derive(Debug, Clone, Copy)]
-struct Run<'a> {
+struct CharRun<'a> {
     class: Class,
     text: &'a str,
 }
 
-const NO_RUN: Run = Run { class: Class::Plain, text: "" };
+const NO_RUN: CharRun = CharRun { class: Class::Plain, text: "" };
 
 /// Replaces `out` with the symbols of a normalised text.
 pub fn write(text: &str, generation: Generation, out: &mut String) {
@@ -74,11 +74,11 @@ pub fn parts(symbols: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-fn first_run(text: &str) -> Option<Run<'_>> {
+fn first_run(text: &str) -> Option<CharRun<'_>> {
     // A variation selector joins a numeral run, so none is left over to start the next one.
     let class = class_of(text.chars().next()?, Class::Plain);
     let end = text.find(|c| class_of(c, class) != class).unwrap_or(text.len());
-    Some(Run { class, text: &text[..end] })
+    Some(CharRun { class, text: &text[..end] })
 }
 
 #[inline(always)]
@@ -114,7 +114,7 @@ fn class_beyond_ascii(c: char, previous: Class) -> Class {
     }
 }
 
-impl Run<'_> {
+impl CharRun<'_> {
     fn is_left_open(self) -> bool {
         let all = |category| self.text.chars().all(|c| c.general_category() == category);
         self.class == Class::Punct || all(GeneralCategory::DecimalNumber) || all(GeneralCategory::OtherNumber)
@@ -125,7 +125,7 @@ impl Run<'_> {
     }
 }
 
-fn is_contraction(second_last: Run, last: Run, word: Run) -> bool {
+fn is_contraction(second_last: CharRun, last: CharRun, word: CharRun) -> bool {
     last.text == "'"
         && matches!(word.text, "s" | "t" | "d" | "m" | "ll" | "re" | "ve")
         && !(second_last.class == Class::Numeral && second_last.is_right_open())

@@ -3,8 +3,8 @@
 //! The method and the vocabularies are ctok's (see `NOTICE`). A text is normalised, written out with
 //! word and case markers, and covered with the fewest pieces of the vocabulary.
 
+mod cache;
 mod markers;
-mod memo;
 mod normalise;
 mod seams;
 mod tile;
@@ -13,28 +13,13 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use super::Generation;
-use memo::Memo;
-
-/// Which ends of a text were cut from a longer one, at a seam.
-///
-/// A seam is a single space between two visible ASCII non-digits, the second not `'`. It is always
-/// dropped and no piece crosses it, so the two sides can be counted, and remembered, apart.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Cuts {
-    pub left: bool,
-    pub right: bool,
-}
-
-impl Cuts {
-    pub const LEFT: Self = Self { left: true, right: false };
-    pub const RIGHT: Self = Self { left: false, right: true };
-    pub const BOTH: Self = Self { left: true, right: true };
-}
+pub use cache::Cuts;
+use cache::PieceCache;
 
 /// What a thread keeps for one generation.
 #[derive(Default)]
 struct Workspace {
-    chunks: Memo,
+    chunks: PieceCache,
     scratch: Scratch,
 }
 
@@ -44,7 +29,7 @@ struct Scratch {
     symbols: String,
     costs: Vec<u32>,
     /// Most new chunks are known words with other punctuation around them.
-    words: Memo,
+    words: PieceCache,
 }
 
 thread_local! {

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Change {
+pub struct SchemaChange {
     pub tool: String,
     /// Such as `filter.tags[]`, where `[]` is a list's item and `*` a map's value. Empty for the tool itself.
     pub path: String,
@@ -61,7 +61,7 @@ impl ChangeKind {
     }
 }
 
-impl Change {
+impl SchemaChange {
     pub(super) fn new(kind: ChangeKind, tokens: i64) -> Self {
         let (tool, path) = (String::new(), String::new());
         Self { tool, path, kind, breaking: kind.breaks(), keyword: None, old: None, new: None, tokens }

@@ -34,7 +34,7 @@ const DEEPEST: usize = 100;
 pub struct NotComparable;
 
 /// The work that is left for one tool, since unions and references can multiply without end.
-pub struct Steps(pub usize);
+pub struct StepBudget(pub usize);
 
 /// One way through a schema's unions: the subschemas that a value must then all satisfy.
 #[derive(Clone, Default)]
@@ -45,17 +45,17 @@ pub struct Branch<'s> {
 }
 
 /// The values of keywords, from all the parts that have them.
-pub type Keywords<'s> = IndexMap<&'s str, IndexSet<&'s Value>>;
+pub type KeywordValues<'s> = IndexMap<&'s str, IndexSet<&'s Value>>;
 
 /// What one branch asks of the values of one type.
 pub struct Form<'s> {
     /// None if any value of the type will do.
     pub values: Option<IndexSet<&'s Value>>,
-    pub constraints: Keywords<'s>,
+    pub constraints: KeywordValues<'s>,
     parts: Vec<&'s Object>,
 }
 
-impl Steps {
+impl StepBudget {
     pub fn take(&mut self, steps: usize) -> Result<(), NotComparable> {
         self.0 = self.0.checked_sub(steps).ok_or(NotComparable)?;
         Ok(())
@@ -66,7 +66,7 @@ impl Steps {
 pub fn branches<'s>(
     root: &'s Value,
     schemas: &[&'s Value],
-    steps: &mut Steps,
+    steps: &mut StepBudget,
 ) -> Result<Vec<Branch<'s>>, NotComparable> {
     let mut branches = vec![Branch::default()];
     for schema in schemas {
@@ -79,7 +79,7 @@ fn expand<'s>(
     root: &'s Value,
     schema: &'s Value,
     depth: usize,
-    steps: &mut Steps,
+    steps: &mut StepBudget,
 ) -> Result<Vec<Branch<'s>>, NotComparable> {
     let Value::Object(object) = schema else {
         return Ok(if *schema == false { Vec::new() } else { vec![Branch::default()] });
@@ -121,7 +121,11 @@ fn target<'s>(root: &'s Value, reference: &Value) -> Result<Option<&'s Value>, N
     }
 }
 
-fn product<'s>(left: &[Branch<'s>], right: &[Branch<'s>], steps: &mut Steps) -> Result<Vec<Branch<'s>>, NotComparable> {
+fn product<'s>(
+    left: &[Branch<'s>],
+    right: &[Branch<'s>],
+    steps: &mut StepBudget,
+) -> Result<Vec<Branch<'s>>, NotComparable> {
     let mut joined = Vec::new();
     for (left, right) in left.iter().flat_map(|left| right.iter().map(move |right| (left, right))) {
         steps.take(1 + left.parts.len() + right.parts.len())?;
@@ -134,7 +138,7 @@ fn product<'s>(left: &[Branch<'s>], right: &[Branch<'s>], steps: &mut Steps) -> 
 }
 
 /// The keywords that tell a reader something and reject nothing, unknown ones included.
-pub fn annotations<'s>(branches: &[Branch<'s>]) -> Keywords<'s> {
+pub fn annotations<'s>(branches: &[Branch<'s>]) -> KeywordValues<'s> {
     let is_annotation = |keyword: &str| {
         let is_plumbing = matches!(keyword, "$schema" | "$id") || DEFINITION_KEYWORDS.contains(&keyword);
         !is_plumbing && !READ_KEYWORDS.contains(&keyword) && !is_constraint(keyword)
@@ -149,7 +153,7 @@ pub fn forms<'s>(branches: &[Branch<'s>], of_type: &str) -> Vec<Form<'s>> {
         all.partition(|form| form.values.is_some() && form.constraints.is_empty());
     if !lists.is_empty() {
         let values = lists.into_iter().filter_map(|list| list.values).flatten().collect();
-        forms.push(Form { values: Some(values), constraints: Keywords::new(), parts: Vec::new() });
+        forms.push(Form { values: Some(values), constraints: KeywordValues::new(), parts: Vec::new() });
     }
     forms
 }
@@ -200,8 +204,11 @@ impl<'s> Form<'s> {
     }
 }
 
-fn keywords<'s: 'p, 'p>(parts: impl Iterator<Item = &'p &'s Object>, is_wanted: impl Fn(&str) -> bool) -> Keywords<'s> {
-    let mut keywords = Keywords::new();
+fn keywords<'s: 'p, 'p>(
+    parts: impl Iterator<Item = &'p &'s Object>,
+    is_wanted: impl Fn(&str) -> bool,
+) -> KeywordValues<'s> {
+    let mut keywords = KeywordValues::new();
     for (keyword, value) in parts.copied().flatten() {
         if is_wanted(keyword) && !is_default(keyword, value) {
             keywords.entry(keyword).or_default().insert(value);

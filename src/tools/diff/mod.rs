@@ -8,6 +8,6 @@ mod structure;
 mod tests;
 mod tools;
 
-pub use change::{Change, ChangeKind};
+pub use change::{ChangeKind, SchemaChange};
 pub use pair::Pair;
 pub use tools::{SizeChange, ToolChange, changes, size_changes};

@@ -7,8 +7,8 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
 use super::Pair;
-use super::change::{Change, ChangeKind};
-use super::forms::{self, Branch, Form, Keywords, NotComparable, Steps, TYPES};
+use super::change::{ChangeKind, SchemaChange};
+use super::forms::{self, Branch, Form, KeywordValues, NotComparable, StepBudget, TYPES};
 use crate::tokens::Counter;
 use crate::tools::schema::part_tokens;
 
@@ -24,33 +24,33 @@ const UPPER_BOUNDS: [&str; 5] = ["maximum", "exclusiveMaximum", "maxLength", "ma
 /// Dropping one of these can put a value under a stricter rule beside it.
 const EXEMPTING: [&str; 3] = ["patternProperties", "prefixItems", "minContains"];
 
-type Changes = Result<Vec<Change>, NotComparable>;
+type ChangesFound = Result<Vec<SchemaChange>, NotComparable>;
 /// Subschemas, by where they are in memory.
 type Addresses = Vec<*const Value>;
 
 struct Comparer<'s> {
     roots: Pair<&'s Value>,
     counter: Counter,
-    steps: Steps,
+    steps: StepBudget,
     depth: usize,
     /// None while a pair is being compared. A recursive schema that meets it again takes it as unchanged.
-    compared: IndexMap<(Addresses, Addresses), Option<Vec<Change>>>,
+    compared: IndexMap<(Addresses, Addresses), Option<Vec<SchemaChange>>>,
     /// How often that has happened.
     assumptions: usize,
 }
 
 /// `bytes` is the length of the two schemas' texts.
-pub fn changes(roots: Pair<&Value>, bytes: usize, counter: Counter) -> Vec<Change> {
-    let steps = Steps(SPARE_STEPS + STEPS_PER_BYTE * bytes);
+pub fn changes(roots: Pair<&Value>, bytes: usize, counter: Counter) -> Vec<SchemaChange> {
+    let steps = StepBudget(SPARE_STEPS + STEPS_PER_BYTE * bytes);
     let mut comparer = Comparer { roots, counter, steps, depth: 0, compared: IndexMap::new(), assumptions: 0 };
     // A call's arguments are an object, whatever else the schema would allow.
     let changes = comparer.of_types(&[roots.old], &[roots.new], &["object"]);
-    changes.unwrap_or_else(|NotComparable| vec![Change::new(ChangeKind::NotComparable, 0)])
+    changes.unwrap_or_else(|NotComparable| vec![SchemaChange::new(ChangeKind::NotComparable, 0)])
 }
 
 impl<'s> Comparer<'s> {
     /// Each side lists the schemas that one value must all satisfy.
-    fn schemas(&mut self, old: &[&'s Value], new: &[&'s Value]) -> Changes {
+    fn schemas(&mut self, old: &[&'s Value], new: &[&'s Value]) -> ChangesFound {
         if old.is_empty() && new.is_empty() {
             return Ok(Vec::new());
         }
@@ -72,7 +72,7 @@ impl<'s> Comparer<'s> {
         Ok(changes)
     }
 
-    fn of_types(&mut self, old: &[&'s Value], new: &[&'s Value], types: &[&'static str]) -> Changes {
+    fn of_types(&mut self, old: &[&'s Value], new: &[&'s Value], types: &[&'static str]) -> ChangesFound {
         let old = forms::branches(self.roots.old, old, &mut self.steps)?;
         let new = forms::branches(self.roots.new, new, &mut self.steps)?;
         let mut changes = Vec::new();
@@ -90,15 +90,15 @@ impl<'s> Comparer<'s> {
         Ok(distinct(changes))
     }
 
-    fn type_change(&self, allowed: &Pair<Vec<&str>>) -> Option<Change> {
+    fn type_change(&self, allowed: &Pair<Vec<&str>>) -> Option<SchemaChange> {
         let is_lost = |of_type| !allowed.new.contains(of_type);
         let kind = if allowed.old.iter().any(is_lost) { ChangeKind::TypeChanged } else { ChangeKind::TypeWidened };
         let Pair { old, new } = allowed.map(|types| as_written(types));
         let tokens = self.tokens(&new) - self.tokens(&old);
-        (allowed.old != allowed.new).then(|| Change::new(kind, tokens).between(Some(old), Some(new)))
+        (allowed.old != allowed.new).then(|| SchemaChange::new(kind, tokens).between(Some(old), Some(new)))
     }
 
-    fn annotations(&self, old: &[Branch<'s>], new: &[Branch<'s>]) -> Vec<Change> {
+    fn annotations(&self, old: &[Branch<'s>], new: &[Branch<'s>]) -> Vec<SchemaChange> {
         let (old, new) = (forms::annotations(old), forms::annotations(new));
         let change = |keyword: &str| {
             let kind = if keyword == "description" { ChangeKind::Description } else { ChangeKind::Annotation };
@@ -109,7 +109,7 @@ impl<'s> Comparer<'s> {
     }
 
     /// Each old form needs a new one that takes all that it took.
-    fn alternatives(&mut self, old: &[Form<'s>], new: &[Form<'s>]) -> Changes {
+    fn alternatives(&mut self, old: &[Form<'s>], new: &[Form<'s>]) -> ChangesFound {
         if let ([old], [new]) = (old, new) {
             return self.forms(old, new);
         }
@@ -137,14 +137,15 @@ impl<'s> Comparer<'s> {
                 None => {
                     let shown = shown(form);
                     changes.push(
-                        Change::new(ChangeKind::AlternativeRemoved, -self.tokens(&shown)).between(Some(shown), None),
+                        SchemaChange::new(ChangeKind::AlternativeRemoved, -self.tokens(&shown))
+                            .between(Some(shown), None),
                     );
                 }
             }
         }
         let added = |place: usize| {
             let shown = shown(&new[place]);
-            Change::new(ChangeKind::AlternativeAdded, self.tokens(&shown)).between(None, Some(shown))
+            SchemaChange::new(ChangeKind::AlternativeAdded, self.tokens(&shown)).between(None, Some(shown))
         };
         changes.extend(unclaimed.into_iter().map(added));
         Ok(changes)
@@ -156,7 +157,7 @@ impl<'s> Comparer<'s> {
         old: &Form<'s>,
         new: &[Form<'s>],
         places: &[usize],
-    ) -> Result<Option<(usize, Vec<Change>)>, NotComparable> {
+    ) -> Result<Option<(usize, Vec<SchemaChange>)>, NotComparable> {
         for &place in places {
             let (known, assumptions) = (self.compared.len(), self.assumptions);
             let changes = self.forms(old, &new[place])?;
@@ -171,7 +172,7 @@ impl<'s> Comparer<'s> {
         Ok(None)
     }
 
-    fn forms(&mut self, old: &Form<'s>, new: &Form<'s>) -> Changes {
+    fn forms(&mut self, old: &Form<'s>, new: &Form<'s>) -> ChangesFound {
         self.steps.take(1)?;
         let mut changes = self.values(old, new);
         changes.extend(self.properties(old, new)?);
@@ -192,7 +193,7 @@ impl<'s> Comparer<'s> {
         Ok(changes)
     }
 
-    fn values(&self, old: &Form<'s>, new: &Form<'s>) -> Vec<Change> {
+    fn values(&self, old: &Form<'s>, new: &Form<'s>) -> Vec<SchemaChange> {
         let list = |values: &IndexSet<&Value>| values.iter().copied().cloned().collect::<Value>();
         match (&old.values, &new.values) {
             (None, None) => Vec::new(),
@@ -201,17 +202,17 @@ impl<'s> Comparer<'s> {
             (Some(old), Some(new)) => {
                 let some = |values: IndexSet<&Value>| (!values.is_empty()).then(|| list(&values));
                 let removed = some(old - new).map(|values| {
-                    Change::new(ChangeKind::ValuesRemoved, -self.tokens(&values)).between(Some(values), None)
+                    SchemaChange::new(ChangeKind::ValuesRemoved, -self.tokens(&values)).between(Some(values), None)
                 });
                 let added = some(new - old).map(|values| {
-                    Change::new(ChangeKind::ValuesAdded, self.tokens(&values)).between(None, Some(values))
+                    SchemaChange::new(ChangeKind::ValuesAdded, self.tokens(&values)).between(None, Some(values))
                 });
                 removed.into_iter().chain(added).collect()
             }
         }
     }
 
-    fn properties(&mut self, old: &Form<'s>, new: &Form<'s>) -> Changes {
+    fn properties(&mut self, old: &Form<'s>, new: &Form<'s>) -> ChangesFound {
         let forms = Pair { old, new };
         let (properties, required) = (forms.map(|form| form.properties()), forms.map(|form| form.required()));
         let named = properties.new.keys().chain(properties.old.keys()).chain(&required.new).chain(&required.old);
@@ -223,13 +224,13 @@ impl<'s> Comparer<'s> {
             let mut found = Vec::new();
             match (properties.old.get(name), properties.new.get(name)) {
                 (Some(schemas), None) => {
-                    found.push(Change::new(ChangeKind::ParameterRemoved, -self.member_tokens(name, schemas)));
+                    found.push(SchemaChange::new(ChangeKind::ParameterRemoved, -self.member_tokens(name, schemas)));
                 }
                 (None, Some(schemas)) => {
                     let is_newly_required = is_required.new && !is_required.old;
                     let kind =
                         if is_newly_required { ChangeKind::RequiredParameterAdded } else { ChangeKind::ParameterAdded };
-                    found.push(Change::new(kind, self.member_tokens(name, schemas)));
+                    found.push(SchemaChange::new(kind, self.member_tokens(name, schemas)));
                 }
                 (old_schemas, new_schemas) => {
                     let with_rules = |schemas: Option<&Vec<&'s Value>>, form: &Form<'s>| {
@@ -244,10 +245,14 @@ impl<'s> Comparer<'s> {
         Ok(changes)
     }
 
-    fn requirement(&self, name: &str, is_required: Pair<bool>) -> Option<Change> {
+    fn requirement(&self, name: &str, is_required: Pair<bool>) -> Option<SchemaChange> {
         match is_required {
-            Pair { old: false, new: true } => Some(Change::new(ChangeKind::NowRequired, self.tokens(&name.into()))),
-            Pair { old: true, new: false } => Some(Change::new(ChangeKind::NowOptional, -self.tokens(&name.into()))),
+            Pair { old: false, new: true } => {
+                Some(SchemaChange::new(ChangeKind::NowRequired, self.tokens(&name.into())))
+            }
+            Pair { old: true, new: false } => {
+                Some(SchemaChange::new(ChangeKind::NowOptional, -self.tokens(&name.into())))
+            }
             _ => None,
         }
     }
@@ -258,7 +263,7 @@ impl<'s> Comparer<'s> {
         keyword: &str,
         old: &[&'s Value],
         new: &[&'s Value],
-    ) -> Result<Option<Change>, NotComparable> {
+    ) -> Result<Option<SchemaChange>, NotComparable> {
         let (mut kept_of_old, mut kept_of_new) = (IndexSet::new(), IndexSet::new());
         for (&old, &new) in old.iter().flat_map(|old| new.iter().map(move |new| (old, new))) {
             if self.means_the_same(keyword, old, new)? {
@@ -286,7 +291,8 @@ impl<'s> Comparer<'s> {
         }
         for (key, old) in old {
             let Some(&new) = new.get(&key) else { return Ok(false) };
-            let is_wording = |change: &Change| matches!(change.kind, ChangeKind::Description | ChangeKind::Annotation);
+            let is_wording =
+                |change: &SchemaChange| matches!(change.kind, ChangeKind::Description | ChangeKind::Annotation);
             if !self.schemas(&[old], &[new])?.iter().all(is_wording) {
                 return Ok(false);
             }
@@ -294,9 +300,9 @@ impl<'s> Comparer<'s> {
         Ok(true)
     }
 
-    fn keyword_change(&self, kind: ChangeKind, keyword: &str, old: &[&Value], new: &[&Value]) -> Change {
+    fn keyword_change(&self, kind: ChangeKind, keyword: &str, old: &[&Value], new: &[&Value]) -> SchemaChange {
         let tokens = self.member_tokens(keyword, new) - self.member_tokens(keyword, old);
-        Change::new(kind, tokens).of_keyword(keyword).between(one_or_list(old), one_or_list(new))
+        SchemaChange::new(kind, tokens).of_keyword(keyword).between(one_or_list(old), one_or_list(new))
     }
 
     fn member_tokens(&self, key: &str, values: &[&Value]) -> i64 {
@@ -308,11 +314,11 @@ impl<'s> Comparer<'s> {
     }
 }
 
-fn in_either<'k, 's>(old: &'k Keywords<'s>, new: &'k Keywords<'s>) -> impl Iterator<Item = &'s str> + 'k {
+fn in_either<'k, 's>(old: &'k KeywordValues<'s>, new: &'k KeywordValues<'s>) -> impl Iterator<Item = &'s str> + 'k {
     new.keys().chain(old.keys().filter(|keyword| !new.contains_key(*keyword))).copied()
 }
 
-fn only_in<'s>(these: &Keywords<'s>, those: &Keywords<'s>, keyword: &str) -> Vec<&'s Value> {
+fn only_in<'s>(these: &KeywordValues<'s>, those: &KeywordValues<'s>, keyword: &str) -> Vec<&'s Value> {
     let is_in_those = |value: &&Value| those.get(keyword).is_some_and(|values| values.contains(value));
     these.get(keyword).into_iter().flatten().copied().filter(|value| !is_in_those(value)).collect()
 }
@@ -381,10 +387,10 @@ fn as_written(types: &[&str]) -> Value {
 }
 
 /// Several types or alternatives can share one change. The breaking ones come first.
-fn distinct(mut changes: Vec<Change>) -> Vec<Change> {
+fn distinct(mut changes: Vec<SchemaChange>) -> Vec<SchemaChange> {
     let mut seen = foldhash::HashSet::default();
     changes.retain(|change| {
-        let Change { path, kind, keyword, old, new, .. } = change.clone();
+        let SchemaChange { path, kind, keyword, old, new, .. } = change.clone();
         seen.insert((path, kind, keyword, old, new))
     });
     changes.sort_by_key(|change| Reverse(change.breaking));

@@ -1,13 +1,13 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::change::{Change, ChangeKind};
+use super::change::{ChangeKind, SchemaChange};
 use super::{Pair, structure};
 use crate::tokens::{Counter, Generation, Tokenizer};
 use crate::tools::schema::generated::{any_input_schema, any_value, verdicts, with_property};
 use crate::tools::slim;
 
-fn changes(old: &Value, new: &Value) -> Vec<Change> {
+fn changes(old: &Value, new: &Value) -> Vec<SchemaChange> {
     let bytes = old.to_string().len() + new.to_string().len();
     structure::changes(Pair { old, new }, bytes, Counter { tokenizer: Tokenizer::Claude, generation: Generation::V47 })
 }
@@ -112,10 +112,10 @@ proptest! {
     #[test]
     fn slimming_breaks_no_caller(schema in any_input_schema()) {
         let catalog = json!([{ "name": "t", "inputSchema": schema }]).to_string();
-        let slimmed = slim::slim("t.json".as_ref(), &catalog, &slim::Options::default()).unwrap();
+        let slimmed = slim::slim("t.json".as_ref(), &catalog, &slim::SlimOptions::default()).unwrap();
         let slimmed: Value = serde_json::from_str(slimmed.text().unwrap()).unwrap();
         let found = changes(&schema, &slimmed[0]["inputSchema"]);
-        let is_false_alarm = |change: &Change| change.breaking && change.kind != ChangeKind::NotComparable;
+        let is_false_alarm = |change: &SchemaChange| change.breaking && change.kind != ChangeKind::NotComparable;
         prop_assert!(!found.iter().any(is_false_alarm), "{:?} in {} to {}", found, schema, slimmed);
     }
 }

@@ -6,11 +6,11 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::change::{Change, ChangeKind};
+use super::change::{ChangeKind, SchemaChange};
 use super::{Pair, structure};
 use crate::catalog::{Definition, Marks};
-use crate::client::definitions;
-use crate::loadout::available_tools::{Offered, OfferedTools};
+use crate::claude_code::client::definitions;
+use crate::setup::available_tools::{Offered, OfferedTools};
 use crate::tools::schema::input_schema;
 
 /// Counting a change alone misses about this many tokens of punctuation around it.
@@ -51,12 +51,12 @@ pub fn size_changes(tools: &Pair<OfferedTools>) -> Vec<ToolChange> {
 }
 
 /// The breaking changes first, and then the largest.
-pub fn changes(tools: &Pair<OfferedTools>) -> Vec<Change> {
+pub fn changes(tools: &Pair<OfferedTools>) -> Vec<SchemaChange> {
     let of_tool = |tool: &Versions| {
         let name = tool.name.to_owned();
-        tool.changes().into_iter().map(move |change| Change { tool: name.clone(), ..change })
+        tool.changes().into_iter().map(move |change| SchemaChange { tool: name.clone(), ..change })
     };
-    let mut changes: Vec<Change> = versions(tools).par_iter().flat_map_iter(of_tool).collect();
+    let mut changes: Vec<SchemaChange> = versions(tools).par_iter().flat_map_iter(of_tool).collect();
     changes.sort_by_key(|change| Reverse((change.breaking, change.tokens.abs())));
     changes
 }
@@ -81,29 +81,29 @@ impl<'l> Versions<'l> {
         Some(ToolChange { name: self.name.to_owned(), change, old, new, delta, description_delta })
     }
 
-    fn changes(&self) -> Vec<Change> {
+    fn changes(&self) -> Vec<SchemaChange> {
         let delta = self.delta();
         let tools = match self.sides {
             Pair { old: Some(old), new: Some(new) } => Pair { old, new },
-            Pair { old: None, .. } => return vec![Change::new(ChangeKind::ToolAdded, delta)],
-            Pair { new: None, .. } => return vec![Change::new(ChangeKind::ToolRemoved, delta)],
+            Pair { old: None, .. } => return vec![SchemaChange::new(ChangeKind::ToolAdded, delta)],
+            Pair { new: None, .. } => return vec![SchemaChange::new(ChangeKind::ToolRemoved, delta)],
         };
         let mut changes = Vec::new();
-        if let Pair { old: Some(old), new: Some(new) } = tools.map(|tool| tool.loadout.source(tool.tool)) {
+        if let Pair { old: Some(old), new: Some(new) } = tools.map(|tool| tool.sized.source(tool.tool)) {
             changes.extend(mark_changes(&old.marks, &new.marks));
         }
         let Pair { old: Some(old), new: Some(new) } = tools.map(|tool| definition(*tool)) else { return changes };
         if old.description != new.description {
-            let change = Change::new(ChangeKind::Description, self.description_delta().unwrap_or(0));
+            let change = SchemaChange::new(ChangeKind::Description, self.description_delta().unwrap_or(0));
             changes.push(change.between(Some(json!(old.description)), Some(json!(new.description))));
         }
         if old.schema.sorted != new.schema.sorted {
             let schemas = Pair { old: &input_schema(old), new: &input_schema(new) };
             let bytes = old.schema.compact.len() + new.schema.compact.len();
-            changes.extend(structure::changes(schemas, bytes, tools.new.loadout.counter));
+            changes.extend(structure::changes(schemas, bytes, tools.new.sized.counter));
             let unexplained = delta - changes.iter().map(|change| change.tokens).sum::<i64>();
             if unexplained.unsigned_abs() > SLACK_PER_CHANGE * changes.len() as u64 {
-                changes.push(Change::new(ChangeKind::Rewritten, unexplained));
+                changes.push(SchemaChange::new(ChangeKind::Rewritten, unexplained));
             }
         }
         changes
@@ -116,19 +116,19 @@ impl<'l> Versions<'l> {
 
     fn description_delta(&self) -> Option<i64> {
         let tokens = |side: Option<Offered<'l>>| {
-            let (Offered { loadout, tool }, definition) = (side?, definition(side?)?);
-            let (text, _) = definitions::cut(&definition.description, loadout.client.description_limits.searched);
-            Some(i64::from(loadout.counter.tool(&tool.name, text, &definition.schema).description))
+            let (Offered { sized, tool }, definition) = (side?, definition(side?)?);
+            let (text, _) = definitions::cut(&definition.description, sized.client.description_limits.searched);
+            Some(i64::from(sized.counter.tool(&tool.name, text, &definition.schema).description))
         };
         Some(tokens(self.sides.new)? - tokens(self.sides.old)?)
     }
 }
 
 fn definition(offered: Offered<'_>) -> Option<&Definition> {
-    offered.loadout.source(offered.tool)?.definition()
+    offered.sized.source(offered.tool)?.definition()
 }
 
-fn mark_changes(old: &Marks, new: &Marks) -> Vec<Change> {
+fn mark_changes(old: &Marks, new: &Marks) -> Vec<SchemaChange> {
     let by_name = |marks: &Marks| -> [(&str, Option<Value>); 3] {
         [
             ("anthropic/alwaysLoad", marks.always_load.map(Value::from)),
@@ -138,6 +138,6 @@ fn mark_changes(old: &Marks, new: &Marks) -> Vec<Change> {
     };
     let changed = by_name(old).into_iter().zip(by_name(new)).filter(|(old, new)| old != new);
     changed
-        .map(|((name, old), (_, new))| Change::new(ChangeKind::Annotation, 0).of_keyword(name).between(old, new))
+        .map(|((name, old), (_, new))| SchemaChange::new(ChangeKind::Annotation, 0).of_keyword(name).between(old, new))
         .collect()
 }

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
-use crate::json::Source;
+use crate::json::JsonFile;
 use crate::scenario::values::Names;
 
 #[derive(Debug, Clone, Deserialize)]
@@ -19,7 +19,7 @@ pub struct Expectation {
 
 /// Reads `[{"query": …, "expect": […]}]`, or `{"QUERY": […]}`.
 pub fn read_expectations(path: &Path) -> Result<Vec<Expectation>> {
-    let source = Source::new(path, &crate::files::read_input(path)?);
+    let source = JsonFile::new(path, &crate::files::read_input(path)?);
     source.reject_repeated_keys("")?;
     let expectations: Vec<Expectation> = if source.strict().trim_start().starts_with('{') {
         let by_query: IndexMap<String, Names> = source.parse()?;

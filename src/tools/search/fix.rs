@@ -3,10 +3,12 @@
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::searcher::{Ranking, Searcher, own_name};
-use crate::client::definitions::{cut, full_name, split_name};
-use crate::client::search::{Candidate, Entry, Hit, Keywords, Points, RESULTS_PER_SEARCH, Term, name_words, tie_key};
-use crate::loadout::ToolId;
+use super::searcher::{Matches, Searcher, own_name};
+use crate::claude_code::client::definitions::{cut, full_name, split_name};
+use crate::claude_code::client::search::{
+    Candidate, Hit, IndexedTool, Keywords, Points, RESULTS_PER_SEARCH, Term, name_words, tie_key,
+};
+use crate::setup::ToolId;
 
 /// More words than these would be stuffing.
 const MOST_WORDS_IN_TEXT: usize = 4;
@@ -34,9 +36,9 @@ pub struct Fix {
 }
 
 /// A missed tool, and the query that should load it.
-struct Trial<'a> {
+struct Wanted<'a> {
     tool: Candidate<'a>,
-    entry: Entry,
+    entry: IndexedTool,
     keywords: &'a Keywords,
     /// The tools that the query loads today.
     winners: &'a [Hit],
@@ -46,11 +48,11 @@ struct Trial<'a> {
 }
 
 /// The least disturbing comes first: a hint costs no tokens, and a new name breaks callers.
-pub fn fixes(id: ToolId, ranking: &Ranking, searcher: &Searcher) -> Vec<Fix> {
+pub fn fixes(id: ToolId, ranking: &Matches, searcher: &Searcher) -> Vec<Fix> {
     let Some(keywords) = &ranking.keywords else { return Vec::new() };
     let entry = searcher.entry(id);
     let words = useful_words(keywords, &entry, searcher);
-    let trial = Trial { tool: searcher.candidate(id), entry, keywords, winners: ranking.loaded(), words, searcher };
+    let trial = Wanted { tool: searcher.candidate(id), entry, keywords, winners: ranking.loaded(), words, searcher };
 
     let mut fixes: Vec<Fix> = trial.by_hint().into_iter().chain(trial.by_description()).collect();
     if fixes.is_empty() {
@@ -61,7 +63,7 @@ pub fn fixes(id: ToolId, ranking: &Ranking, searcher: &Searcher) -> Vec<Fix> {
 }
 
 /// Required words, then those that the tool already uses somewhere, and among those the rarest.
-fn useful_words<'k>(keywords: &'k Keywords, entry: &Entry, searcher: &Searcher) -> Vec<&'k str> {
+fn useful_words<'k>(keywords: &'k Keywords, entry: &IndexedTool, searcher: &Searcher) -> Vec<&'k str> {
     let is_plain = |word: &str| {
         word.split(['_', '-']).all(|part| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric()))
     };
@@ -74,7 +76,7 @@ fn useful_words<'k>(keywords: &'k Keywords, entry: &Entry, searcher: &Searcher) 
     terms.into_iter().map(|term| term.word.as_str()).collect::<IndexSet<_>>().into_iter().collect()
 }
 
-impl Trial<'_> {
+impl Wanted<'_> {
     fn by_hint(&self) -> Option<Fix> {
         let words = self.words_lacking(|points| points.hint == 0).take(MOST_WORDS_IN_TEXT);
         self.fewest(Fix::default(), words, |fix, word| fix.hint_words.push(word.to_owned()))
@@ -126,19 +128,19 @@ impl Trial<'_> {
 
     /// The fix with its rank, if it gets the tool loaded. No other tool's score depends on this one's texts.
     fn tried(&self, fix: &Fix) -> Option<Fix> {
-        let loadout = self.searcher.loadout;
+        let sized = self.searcher.sized;
         let (server, own) = split_name(self.tool.full_name)?;
         let name = full_name(server, fix.name.as_deref().unwrap_or(own));
-        if name != self.tool.full_name && loadout.find(&name).is_some() {
+        if name != self.tool.full_name && sized.find(&name).is_some() {
             return None;
         }
         let hint = [self.tool.hint, &fix.hint_words.join(" ")].join(" ");
         let description = [self.tool.description, &fix.description_words.join(" ")].join(" ");
-        let (description, _) = cut(&description, loadout.client.description_limits.searched);
-        let changed = Entry::new(Candidate { id: self.tool.id, full_name: &name, description, hint: &hint });
+        let (description, _) = cut(&description, sized.client.description_limits.searched);
+        let changed = IndexedTool::new(Candidate { id: self.tool.id, full_name: &name, description, hint: &hint });
         let score = changed.score(self.keywords)?;
 
-        let wins_a_tie = |hit: &Hit| tie_key(&loadout.tool(hit.id).name) <= tie_key(&name);
+        let wins_a_tie = |hit: &Hit| tie_key(&sized.tool(hit.id).name) <= tie_key(&name);
         let is_ahead = |hit: &&Hit| hit.score > score || (hit.score == score && wins_a_tie(hit));
         let rank = 1 + self.winners.iter().filter(is_ahead).count();
         (rank <= RESULTS_PER_SEARCH).then(|| Fix { rank, ..fix.clone() })

@@ -13,15 +13,15 @@ use serde::Serialize;
 pub use confusable::{Confusable, Likeness};
 pub use expectations::{Expectation, read_expectations};
 pub use fix::Fix;
-pub use miss::{Cause, Miss};
+pub use miss::{NotFound, NotFoundCause};
 pub use searcher::Scored;
 
-use crate::client::Decision;
-use crate::client::search::{Hit, Keywords, MAX_DEFERRED_TOOLS, name_words};
+use crate::claude_code::client::Decision;
+use crate::claude_code::client::search::{Hit, Keywords, MAX_DEFERRED_TOOLS, name_words};
 use crate::error::{Error, Result};
 use crate::finding::{Finding, Findings, Severity, facts};
-use crate::loadout::{Layout, Loadout, ToolId};
 use crate::scenario::Scenario;
+use crate::setup::{SizedSetup, StartupContext, ToolId};
 use crate::units::{grouped, listed, number, quantity};
 use searcher::Searcher;
 
@@ -53,7 +53,7 @@ facts! {
     }
 }
 
-pub enum Question {
+pub enum SearchQuestion {
     Query(String),
     /// Which tools do their own names' words fail to find?
     OwnNames,
@@ -79,7 +79,7 @@ pub struct Searched {
     pub recall: Option<Recall>,
     /// With `--expect`: the tools that no query expects, of the servers that some query is about.
     pub untested: Vec<String>,
-    pub misses: Vec<Miss>,
+    pub misses: Vec<NotFound>,
     pub confusable: Vec<Confusable>,
     pub findings: Findings,
 }
@@ -102,34 +102,36 @@ pub struct Recall {
 }
 
 /// How one query of `--expect` fared.
-struct Trial {
+struct QueryResult {
     is_first: bool,
     is_loaded: bool,
-    misses: Vec<Miss>,
+    misses: Vec<NotFound>,
 }
 
-pub fn search(scenario: &Scenario, question: &Question) -> Result<Searched> {
-    let loadout = Loadout::new(scenario);
-    let layout = loadout.layout(loadout.client.mode);
-    let searcher = Searcher::new(&layout);
+pub fn search(scenario: &Scenario, question: &SearchQuestion) -> Result<Searched> {
+    let sized = SizedSetup::new(scenario);
+    let startup = sized.startup(sized.client.mode);
+    let searcher = Searcher::new(&startup);
     let candidates = searcher.candidates.len();
     if candidates > MAX_DEFERRED_TOOLS {
         let (tools, most) = (grouped(candidates as u64), grouped(MAX_DEFERRED_TOOLS as u64));
         return Err(Error::new(format!("the scenario defers {tools} tools, and search holds at most {most}"))
             .remedy("deny or remove some"));
     }
-    let servers: IndexSet<usize> = searcher.candidates.iter().filter_map(|&id| loadout.tool(id).server).collect();
+    let servers: IndexSet<usize> = searcher.candidates.iter().filter_map(|&id| sized.tool(id).server).collect();
     let mut searched = Searched {
         schema_version: crate::json::SCHEMA_VERSION,
         candidates,
-        servers: servers.into_iter().map(|server| loadout.servers[server].name.clone()).collect(),
-        findings: warnings(&layout),
+        servers: servers.into_iter().map(|server| sized.servers[server].name.clone()).collect(),
+        findings: warnings(&startup),
         ..Searched::default()
     };
     match question {
-        Question::Query(query) => searched.run_query(&searcher, query),
-        Question::OwnNames => searched.try_own_names(&searcher),
-        Question::Expectations { expectations, floor } => searched.try_expectations(&searcher, expectations, *floor),
+        SearchQuestion::Query(query) => searched.run_query(&searcher, query),
+        SearchQuestion::OwnNames => searched.try_own_names(&searcher),
+        SearchQuestion::Expectations { expectations, floor } => {
+            searched.try_expectations(&searcher, expectations, *floor)
+        }
     }
     Ok(searched)
 }
@@ -153,7 +155,7 @@ impl Searched {
             let keywords = Keywords::new(&query);
             let least = tools.iter().map(|&id| searcher.entry(id).score(&keywords).unwrap_or(0)).min();
             let ranking = searcher.run(&query, least.unwrap_or(0));
-            let miss = |&id: &ToolId| Miss::of(&searcher.tool(id).name, &[id], &ranking, searcher);
+            let miss = |&id: &ToolId| NotFound::of(&searcher.tool(id).name, &[id], &ranking, searcher);
             tools.iter().filter_map(miss).collect::<Vec<_>>()
         };
         self.misses = Vec::from_iter(tools_by_query).into_par_iter().flat_map_iter(misses_of).collect();
@@ -164,7 +166,8 @@ impl Searched {
 
     fn try_expectations(&mut self, searcher: &Searcher, expectations: &[Expectation], floor: Option<f64>) {
         searcher.prepare(expectations.iter().map(|expectation| expectation.query.as_str()));
-        let trials: Vec<Trial> = expectations.par_iter().map(|expectation| Trial::of(expectation, searcher)).collect();
+        let trials: Vec<QueryResult> =
+            expectations.par_iter().map(|expectation| QueryResult::of(expectation, searcher)).collect();
         let queries_at1 = trials.iter().filter(|trial| trial.is_first).count();
         let queries_at5 = trials.iter().filter(|trial| trial.is_loaded).count();
         let share = |queries: usize| queries as f64 / trials.len() as f64;
@@ -201,12 +204,12 @@ impl Searched {
     }
 }
 
-impl Trial {
+impl QueryResult {
     fn of(expectation: &Expectation, searcher: &Searcher) -> Self {
         let ranking = searcher.run(&expectation.query, 0);
         let wanted = &expectation.expect.0;
         let is_wanted = |hit: &Hit| wanted.iter().any(|name| searcher.named(name).contains(&hit.id));
-        let misses = wanted.iter().filter_map(|name| Miss::of(name, searcher.named(name), &ranking, searcher));
+        let misses = wanted.iter().filter_map(|name| NotFound::of(name, searcher.named(name), &ranking, searcher));
         Self {
             is_first: ranking.loaded().first().is_some_and(is_wanted),
             is_loaded: ranking.loaded().iter().any(is_wanted),
@@ -223,14 +226,14 @@ fn untested(searcher: &Searcher, expectations: &[Expectation]) -> Vec<String> {
     others.filter(|tool| servers.contains(&tool.server)).map(|tool| tool.name.clone()).collect()
 }
 
-fn warnings(layout: &Layout) -> Findings {
-    let loadout = layout.loadout;
-    let mut findings: Findings = loadout.findings_with_agents().of(Severity::Warning).cloned().collect();
-    if loadout.has_tools_without_text() {
+fn warnings(startup: &StartupContext) -> Findings {
+    let sized = startup.sized;
+    let mut findings: Findings = sized.findings_with_agents().of(Severity::Warning).cloned().collect();
+    if sized.has_tools_without_text() {
         findings.push(Finding::warning("servers", SearchFact::RankedByNameOnly));
     }
-    if layout.decision() != Decision::Deferred {
-        let reason = loadout.client.conditions.reason(layout.mode, layout.counted()).to_string();
+    if startup.decision() != Decision::Deferred {
+        let reason = sized.client.conditions.reason(startup.mode, startup.counted()).to_string();
         findings.push(Finding::warning("ENABLE_TOOL_SEARCH", SearchFact::WouldNotSearch { reason }));
     }
     findings

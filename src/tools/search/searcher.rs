@@ -1,14 +1,16 @@
-//! Runs queries on the MCP tools that one layout defers.
+//! Runs queries on the MCP tools that one startup context defers.
 
 use foldhash::HashMap;
 use serde::Serialize;
 
-use crate::client::definitions::split_name;
-use crate::client::search::{Candidate, Entry, Hit, Keywords, Points, RESULTS_PER_SEARCH, SearchIndex, selected_names};
-use crate::loadout::{Layout, Loadout, Tool, ToolId};
+use crate::claude_code::client::definitions::split_name;
+use crate::claude_code::client::search::{
+    Candidate, Hit, IndexedTool, Keywords, Points, RESULTS_PER_SEARCH, SearchIndex, selected_names,
+};
+use crate::setup::{SizedSetup, SizedTool, StartupContext, ToolId};
 
 pub struct Searcher<'a> {
-    pub loadout: &'a Loadout,
+    pub sized: &'a SizedSetup,
     /// In ascending order.
     pub candidates: Vec<ToolId>,
     pub index: SearchIndex,
@@ -17,7 +19,7 @@ pub struct Searcher<'a> {
 }
 
 /// One query's matches, best first.
-pub struct Ranking<'q> {
+pub struct Matches<'q> {
     pub query: &'q str,
     /// None if the query picks tools by name, which scores nothing.
     pub keywords: Option<Keywords>,
@@ -42,19 +44,19 @@ pub struct WordScore {
 }
 
 impl<'a> Searcher<'a> {
-    pub fn new(layout: &Layout<'a>) -> Self {
-        let loadout = layout.loadout;
-        let mcp_tools = loadout.builtins.end..loadout.tools.len();
+    pub fn new(startup: &StartupContext<'a>) -> Self {
+        let sized = startup.sized;
+        let mcp_tools = sized.builtins.end..sized.tools.len();
         let candidates: Vec<ToolId> =
-            loadout.usable(mcp_tools.clone()).filter(|&id| !layout.is_pinned(loadout.tool(id))).collect();
+            sized.usable(mcp_tools.clone()).filter(|&id| !startup.is_pinned(sized.tool(id))).collect();
         let mut by_name: HashMap<&str, Vec<ToolId>> = HashMap::default();
         for id in mcp_tools.map(|id| id as ToolId) {
-            let full_name = loadout.tool(id).name.as_str();
+            let full_name = sized.tool(id).name.as_str();
             by_name.entry(full_name).or_default().push(id);
             by_name.entry(own_name(full_name)).or_default().push(id);
         }
-        let index = SearchIndex::new(candidates.iter().map(|&id| loadout.search_candidate(id)));
-        Self { loadout, candidates, index, by_name }
+        let index = SearchIndex::new(candidates.iter().map(|&id| sized.search_candidate(id)));
+        Self { sized, candidates, index, by_name }
     }
 
     pub fn prepare<'q>(&self, queries: impl Iterator<Item = &'q str>) {
@@ -62,20 +64,20 @@ impl<'a> Searcher<'a> {
     }
 
     /// The ranking may leave out the tools that score under `least`.
-    pub fn run<'q>(&self, query: &'q str, least: u32) -> Ranking<'q> {
+    pub fn run<'q>(&self, query: &'q str, least: u32) -> Matches<'q> {
         let places = std::cell::OnceCell::new();
         if let Some(names) = selected_names(query) {
-            let picked = names.iter().filter_map(|name| self.loadout.find(name)).filter(|&id| self.is_candidate(id));
+            let picked = names.iter().filter_map(|name| self.sized.find(name)).filter(|&id| self.is_candidate(id));
             let hits = picked.map(|id| Hit { id, score: 0 }).collect();
-            return Ranking { query, keywords: None, hits, most_loaded: usize::MAX, places };
+            return Matches { query, keywords: None, hits, most_loaded: usize::MAX, places };
         }
         let keywords = Keywords::new(query);
         let hits = self.index.rank_down_to(&keywords, least);
         let is_by_name = hits.first().is_some_and(|hit| hit.score == 0);
-        Ranking { query, keywords: (!is_by_name).then_some(keywords), hits, most_loaded: RESULTS_PER_SEARCH, places }
+        Matches { query, keywords: (!is_by_name).then_some(keywords), hits, most_loaded: RESULTS_PER_SEARCH, places }
     }
 
-    pub fn scored(&self, hit: Hit, ranking: &Ranking) -> Scored {
+    pub fn scored(&self, hit: Hit, ranking: &Matches) -> Scored {
         let entry = self.entry(hit.id);
         let terms = ranking.keywords.iter().flat_map(|keywords| &keywords.terms);
         let words = terms.map(|term| WordScore { word: term.word.clone(), points: entry.points(&term.word) });
@@ -97,20 +99,20 @@ impl<'a> Searcher<'a> {
         self.candidates.iter().map(|&id| self.tool(id).name.as_str())
     }
 
-    pub fn tool(&self, id: ToolId) -> &'a Tool {
-        self.loadout.tool(id)
+    pub fn tool(&self, id: ToolId) -> &'a SizedTool {
+        self.sized.tool(id)
     }
 
     pub fn candidate(&self, id: ToolId) -> Candidate<'a> {
-        self.loadout.search_candidate(id)
+        self.sized.search_candidate(id)
     }
 
-    pub fn entry(&self, id: ToolId) -> Entry {
-        Entry::new(self.candidate(id))
+    pub fn entry(&self, id: ToolId) -> IndexedTool {
+        IndexedTool::new(self.candidate(id))
     }
 }
 
-impl Ranking<'_> {
+impl Matches<'_> {
     pub fn loaded(&self) -> &[Hit] {
         &self.hits[..self.hits.len().min(self.most_loaded)]
     }

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
-use super::outline::{Outline, Place, Role, unescaped, with_ancestors};
+use super::outline::{Outline, SchemaRole, Subschema, unescaped, with_ancestors};
 use super::unions::substituted;
 use crate::tokens::Counter;
 use crate::tools::schema::{Object, part_tokens};
@@ -98,13 +98,19 @@ impl Costs {
 }
 
 fn definitions(outline: &Outline) -> IndexSet<&str> {
-    outline.places.iter().filter(|place| place.role == Role::Definition).map(|place| place.pointer.as_str()).collect()
+    outline
+        .places
+        .iter()
+        .filter(|place| place.role == SchemaRole::Definition)
+        .map(|place| place.pointer.as_str())
+        .collect()
 }
 
 /// For each definition that can be moved as a whole, the subschemas that refer to it.
 fn inlinable_sites(outline: &Outline) -> IndexMap<&str, Vec<&str>> {
     let definitions = definitions(outline);
-    let editable = outline.places.iter().filter(|place| !matches!(place.role, Role::Root | Role::RootBranch));
+    let editable =
+        outline.places.iter().filter(|place| !matches!(place.role, SchemaRole::Root | SchemaRole::RootBranch));
     let editable: HashSet<&str> = editable.map(|place| place.pointer.as_str()).collect();
     let mut sites: IndexMap<&str, Vec<&str>> = IndexMap::new();
     for reference in outline.references.iter().filter(|reference| definitions.contains(reference.to.as_str())) {
@@ -164,10 +170,11 @@ fn depth(value: &Value) -> usize {
 }
 
 /// The places of subschemas that are equal but for their own descriptions, the largest subschema first.
-fn repeated_shapes<'o>(schema: &Value, outline: &'o Outline) -> Vec<Vec<&'o Place>> {
-    let mut places_by_shape: IndexMap<String, Vec<&Place>> = IndexMap::new();
+fn repeated_shapes<'o>(schema: &Value, outline: &'o Outline) -> Vec<Vec<&'o Subschema>> {
+    let mut places_by_shape: IndexMap<String, Vec<&Subschema>> = IndexMap::new();
     for place in &outline.places {
-        let is_movable = matches!(place.role, Role::Property | Role::Other) && !outline.holds_target(&place.pointer);
+        let is_movable =
+            matches!(place.role, SchemaRole::Property | SchemaRole::Other) && !outline.holds_target(&place.pointer);
         if let Some(Value::Object(object)) = schema.pointer(&place.pointer).filter(|_| is_movable) {
             places_by_shape.entry(exact_text(without_description(object))).or_default().push(place);
         }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::outline::{Outline, Role};
+use super::outline::{Outline, SchemaRole};
 use crate::tools::schema::{ANNOTATIONS, Object, is_default};
 
 /// What generators add to a tool's name to title its input.
@@ -29,9 +29,9 @@ pub fn drop_generated_titles(schema: &mut Value, outline: &Outline, tool: &str) 
     outline.edit_each(schema, |place, object| {
         let Some(title) = object.get("title").and_then(Value::as_str) else { return };
         let is_generated = match place.role {
-            Role::Root => is_title_of_input(title, tool),
-            Role::Property | Role::Definition => letters(title) == letters(&place.name),
-            Role::RootBranch | Role::Other => false,
+            SchemaRole::Root => is_title_of_input(title, tool),
+            SchemaRole::Property | SchemaRole::Definition => letters(title) == letters(&place.name),
+            SchemaRole::RootBranch | SchemaRole::Other => false,
         };
         if is_generated {
             object.shift_remove("title");

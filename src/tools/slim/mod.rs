@@ -20,16 +20,16 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use edit::EditKind;
-pub use suggest::{LONGEST_SHORT_ENUM, RepeatedSentence, SuggestionKind};
+pub use suggest::{LONGEST_SHORT_ENUM, RepeatedSentence, Saving, SuggestionKind};
 
 use super::diff::Pair;
 use super::schema::input_schema;
 use crate::catalog::{self, Catalog, Definition, Partial};
-use crate::client::definitions::full_name;
-use crate::client::{Client, Settings};
+use crate::claude_code::client::definitions::full_name;
+use crate::claude_code::client::{Client, Settings};
 use crate::error::{Error, Result};
+use crate::files::stem;
 use crate::finding::{Finding, Findings, Severity, facts};
-use crate::scenario::stem;
 use crate::tokens::{Counter, Tokenizer};
 use crate::units::listed;
 use edit::Editable;
@@ -45,7 +45,7 @@ facts! {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Options {
+pub struct SlimOptions {
     pub model: Option<String>,
     pub tokenizer: Tokenizer,
     /// The server in the tools' full names, in place of the one that the file names or its stem.
@@ -66,10 +66,10 @@ pub struct Slimmed {
     /// Of the definitions as written, as `count` gives them.
     pub tokens: Pair<u64>,
     /// The edits by kind, the largest saving first.
-    pub causes: Vec<Cause<EditKind>>,
+    pub causes: Vec<SavingByEdit<EditKind>>,
     /// They add up to the whole saving. The largest comes first.
     pub edits: Vec<Saving<EditKind>>,
-    pub suggested_causes: Vec<Cause<SuggestionKind>>,
+    pub suggested_causes: Vec<SavingByEdit<SuggestionKind>>,
     /// Each is measured alone, on the slimmed tool.
     pub suggestions: Vec<Saving<SuggestionKind>>,
     pub repeated_sentences: Vec<RepeatedSentence>,
@@ -80,17 +80,9 @@ pub struct Slimmed {
     rewritten: Rewritten,
 }
 
-/// What one kind of edit or cut saves in one tool.
-#[derive(Debug, Clone, Serialize)]
-pub struct Saving<Kind> {
-    pub kind: Kind,
-    pub tool: String,
-    pub tokens: u32,
-}
-
 /// What one kind of edit or cut saves in all tools.
 #[derive(Debug, Clone, Serialize)]
-pub struct Cause<Kind> {
+pub struct SavingByEdit<Kind> {
     pub kind: Kind,
     pub tools: usize,
     pub tokens: u64,
@@ -105,7 +97,7 @@ struct Rewritten {
 }
 
 /// `text` is the content of the catalog at `path`.
-pub fn slim(path: &Path, text: &str, options: &Options) -> Result<Slimmed> {
+pub fn slim(path: &Path, text: &str, options: &SlimOptions) -> Result<Slimmed> {
     let client = Client::new(&Settings { model: options.model.clone(), ..Settings::default() });
     let counter = client.counter(options.tokenizer);
     let catalogs = catalog::parse(path, text, options.partial)?;
@@ -174,7 +166,7 @@ fn definitions_of(catalogs: &[Catalog]) -> Vec<&Definition> {
 }
 
 /// In the order of [`definitions_of`].
-fn editable_tools(path: &Path, catalogs: &[Catalog], options: &Options) -> Vec<Editable> {
+fn editable_tools(path: &Path, catalogs: &[Catalog], options: &SlimOptions) -> Vec<Editable> {
     let mut tools = Vec::new();
     for catalog in catalogs {
         let server = options.server.clone().or_else(|| catalog.server.clone()).unwrap_or_else(|| stem(path));
@@ -206,10 +198,10 @@ fn edit_all(tools: &mut [Editable], kinds: &[EditKind], counter: Counter) -> (Ve
     (edits, left_alone)
 }
 
-fn by_cause<Kind: Copy + Eq + Hash>(savings: &[Saving<Kind>]) -> Vec<Cause<Kind>> {
-    let mut causes: IndexMap<Kind, Cause<Kind>> = IndexMap::new();
+fn by_cause<Kind: Copy + Eq + Hash>(savings: &[Saving<Kind>]) -> Vec<SavingByEdit<Kind>> {
+    let mut causes: IndexMap<Kind, SavingByEdit<Kind>> = IndexMap::new();
     for saving in savings {
-        let cause = causes.entry(saving.kind).or_insert(Cause { kind: saving.kind, tools: 0, tokens: 0 });
+        let cause = causes.entry(saving.kind).or_insert(SavingByEdit { kind: saving.kind, tools: 0, tokens: 0 });
         cause.tools += 1;
         cause.tokens += u64::from(saving.tokens);
     }

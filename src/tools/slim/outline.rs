@@ -11,21 +11,21 @@ const UNION_KEYWORDS: [&str; 3] = ["anyOf", "oneOf", "allOf"];
 
 pub struct Outline {
     /// Every subschema, each before those inside it.
-    pub places: Vec<Place>,
-    pub references: Vec<Reference>,
+    pub places: Vec<Subschema>,
+    pub references: Vec<SchemaRef>,
     targets: BTreeSet<String>,
     has_foreign_reference: bool,
 }
 
-pub struct Place {
+pub struct Subschema {
     pub pointer: String,
-    pub role: Role,
+    pub role: SchemaRole,
     /// The name of the nearest property or definition, this one included.
     pub name: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum SchemaRole {
     Root,
     /// A branch of a union at the root, whose properties the client reads without following references.
     RootBranch,
@@ -34,7 +34,7 @@ pub enum Role {
     Other,
 }
 
-pub struct Reference {
+pub struct SchemaRef {
     /// The object that has the `$ref`.
     pub from: String,
     pub to: String,
@@ -44,7 +44,7 @@ impl Outline {
     pub fn of(schema: &Value) -> Self {
         let mut outline =
             Self { places: Vec::new(), references: Vec::new(), targets: BTreeSet::new(), has_foreign_reference: false };
-        outline.add_places(schema, Place { pointer: String::new(), role: Role::Root, name: String::new() });
+        outline.add_places(schema, Subschema { pointer: String::new(), role: SchemaRole::Root, name: String::new() });
         outline.add_references(schema, &mut String::new());
         outline.targets = outline.references.iter().map(|reference| reference.to.clone()).collect();
         outline
@@ -55,9 +55,9 @@ impl Outline {
         let places: HashSet<&str> = self.places.iter().map(|place| place.pointer.as_str()).collect();
         let leads_to_a_schema_or_nowhere =
             |target: &String| places.contains(target.as_str()) || schema.pointer(target).is_none();
-        let changes_how_references_resolve = |(place, object): (&Place, &Object)| {
+        let changes_how_references_resolve = |(place, object): (&Subschema, &Object)| {
             let has_text = |keyword: &str| object.get(keyword).is_some_and(Value::is_string);
-            let has_own_base = place.role != Role::Root && (has_text("$id") || has_text("id"));
+            let has_own_base = place.role != SchemaRole::Root && (has_text("$id") || has_text("id"));
             has_own_base || has_text("$dynamicRef") || has_text("$recursiveRef")
         };
         !self.has_foreign_reference
@@ -66,12 +66,12 @@ impl Outline {
     }
 
     /// The subschemas that are objects, which leaves out `true` and `false`.
-    pub fn objects<'a>(&'a self, schema: &'a Value) -> impl Iterator<Item = (&'a Place, &'a Object)> {
+    pub fn objects<'a>(&'a self, schema: &'a Value) -> impl Iterator<Item = (&'a Subschema, &'a Object)> {
         self.places.iter().filter_map(|place| Some((place, schema.pointer(&place.pointer)?.as_object()?)))
     }
 
     /// Edits inner subschemas first, so that an edit never moves a place that is still to come.
-    pub fn edit_each(&self, schema: &mut Value, mut edit: impl FnMut(&Place, &mut Object)) {
+    pub fn edit_each(&self, schema: &mut Value, mut edit: impl FnMut(&Subschema, &mut Object)) {
         for place in self.places.iter().rev() {
             if let Some(Value::Object(object)) = schema.pointer_mut(&place.pointer) {
                 edit(place, object);
@@ -89,7 +89,7 @@ impl Outline {
         self.targets.range(prefix.clone()..).next().is_some_and(|target| target.starts_with(&prefix))
     }
 
-    fn add_places(&mut self, schema: &Value, place: Place) {
+    fn add_places(&mut self, schema: &Value, place: Subschema) {
         let children = children(schema, &place);
         self.places.push(place);
         for (child, place) in children {
@@ -101,7 +101,7 @@ impl Outline {
     fn add_references(&mut self, value: &Value, pointer: &mut String) {
         if let Some(reference) = value.get("$ref").and_then(Value::as_str) {
             match local_pointer(reference) {
-                Some(to) => self.references.push(Reference { from: pointer.clone(), to }),
+                Some(to) => self.references.push(SchemaRef { from: pointer.clone(), to }),
                 None => self.has_foreign_reference = true,
             }
         }
@@ -122,11 +122,11 @@ pub fn with_ancestors(pointer: &str) -> impl Iterator<Item = &str> {
         .take_while(|outer| !outer.is_empty())
 }
 
-fn children<'a>(schema: &'a Value, parent: &Place) -> Vec<(&'a Value, Place)> {
+fn children<'a>(schema: &'a Value, parent: &Subschema) -> Vec<(&'a Value, Subschema)> {
     let mut children = Vec::new();
     for (keyword, value) in schema.as_object().into_iter().flatten() {
         let keyword = keyword.as_str();
-        let place = |rest: &str, role, name: &str| Place {
+        let place = |rest: &str, role, name: &str| Subschema {
             pointer: format!("{}/{keyword}{rest}", parent.pointer),
             role,
             name: name.to_owned(),
@@ -136,12 +136,12 @@ fn children<'a>(schema: &'a Value, parent: &Place) -> Vec<(&'a Value, Place)> {
                 members.iter().map(|(name, member)| (member, place(&format!("/{}", escaped(name)), role, name))),
             ),
             (Value::Array(items), _) if holds_a_list(keyword) => {
-                let is_root_union = parent.role == Role::Root && UNION_KEYWORDS.contains(&keyword);
-                let role = if is_root_union { Role::RootBranch } else { Role::Other };
+                let is_root_union = parent.role == SchemaRole::Root && UNION_KEYWORDS.contains(&keyword);
+                let role = if is_root_union { SchemaRole::RootBranch } else { SchemaRole::Other };
                 let numbered = items.iter().enumerate();
                 children.extend(numbered.map(|(index, item)| (item, place(&format!("/{index}"), role, &parent.name))));
             }
-            _ if holds_one(keyword) => children.push((value, place("", Role::Other, &parent.name))),
+            _ if holds_one(keyword) => children.push((value, place("", SchemaRole::Other, &parent.name))),
             _ => {}
         }
     }
@@ -149,11 +149,11 @@ fn children<'a>(schema: &'a Value, parent: &Place) -> Vec<(&'a Value, Place)> {
 }
 
 /// For a keyword that holds schemas by name.
-fn role_of_members(keyword: &str) -> Option<Role> {
+fn role_of_members(keyword: &str) -> Option<SchemaRole> {
     match keyword {
-        "properties" => Some(Role::Property),
-        "patternProperties" | "dependentSchemas" | "dependencies" => Some(Role::Other),
-        _ => DEFINITION_KEYWORDS.contains(&keyword).then_some(Role::Definition),
+        "properties" => Some(SchemaRole::Property),
+        "patternProperties" | "dependentSchemas" | "dependencies" => Some(SchemaRole::Other),
+        _ => DEFINITION_KEYWORDS.contains(&keyword).then_some(SchemaRole::Definition),
     }
 }
 

@@ -11,14 +11,14 @@ use serde_json::Value;
 use serde_json::ser::{PrettyFormatter, Serializer};
 
 use crate::catalog::{Definition, SCHEMA_KEYS};
-use crate::json::Source;
+use crate::json::JsonFile;
 use crate::tools::schema::countable;
 
 /// Bedrock keeps a schema one level further in, at `inputSchema.json`.
 const BEDROCK_KEY: &str = "json";
 
 /// A tool's schema where the file has it.
-pub struct Site {
+pub struct SchemaSite {
     /// The tool's place in the catalog.
     pub tool: usize,
     /// With every digit of its integers, which a catalog rounds as the client does.
@@ -27,7 +27,7 @@ pub struct Site {
 }
 
 /// The sites in the order of the text. Tools with equal schemas take theirs in turn.
-pub fn sites(text: &str, definitions: &[&Definition]) -> Vec<Site> {
+pub fn sites(text: &str, definitions: &[&Definition]) -> Vec<SchemaSite> {
     let mut tools_by_schema: HashMap<&str, std::collections::VecDeque<usize>> = HashMap::default();
     for (tool, definition) in definitions.iter().enumerate() {
         tools_by_schema.entry(&definition.schema.compact).or_default().push_back(tool);
@@ -36,14 +36,14 @@ pub fn sites(text: &str, definitions: &[&Definition]) -> Vec<Site> {
         SCHEMA_KEYS.into_iter().chain([BEDROCK_KEY]).flat_map(|key| objects_under(key, text)).collect();
     starts.sort_unstable();
 
-    let mut sites: Vec<Site> = Vec::new();
+    let mut sites: Vec<SchemaSite> = Vec::new();
     for start in starts {
         if sites.last().is_some_and(|last| start < last.span.end) {
             continue;
         }
         let Some((schema, span)) = object_at(text, start) else { continue };
         if let Some(tools) = tools_by_schema.get_mut(countable(&schema).compact.as_str()) {
-            sites.extend(tools.front().map(|&tool| Site { tool, schema, span }));
+            sites.extend(tools.front().map(|&tool| SchemaSite { tool, schema, span }));
             tools.rotate_left(1);
         }
     }
@@ -51,7 +51,7 @@ pub fn sites(text: &str, definitions: &[&Definition]) -> Vec<Site> {
 }
 
 /// `schemas` has each tool's new schema.
-pub fn rewritten(text: &str, sites: &[Site], schemas: &[&Value]) -> String {
+pub fn rewritten(text: &str, sites: &[SchemaSite], schemas: &[&Value]) -> String {
     let mut rewritten = String::with_capacity(text.len());
     let mut copied = 0;
     for site in sites.iter().filter(|site| site.schema != *schemas[site.tool]) {
@@ -85,7 +85,7 @@ fn object_at(text: &str, start: usize) -> Option<(Value, Range<usize>)> {
         }
     }
     let span = start..start + scanner.token_end();
-    let source = Source::as_the_client_reads(Path::new(""), &text[span.clone()]);
+    let source = JsonFile::as_the_client_reads(Path::new(""), &text[span.clone()]);
     Some((serde_json::from_str(source.strict()).ok()?, span))
 }
 

@@ -7,10 +7,9 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Saving;
 use super::edit::Editable;
 use super::outline::Outline;
-use crate::client::definitions::cut;
+use crate::claude_code::client::definitions::cut;
 use crate::tokens::Counter;
 
 pub const LONGEST_SHORT_ENUM: usize = 20;
@@ -147,4 +146,12 @@ fn cause_of(keyword: &str, value: &Value) -> Option<SuggestionKind> {
 /// The pieces of a text, which end after a full stop and a space, or with their line.
 fn sentences(text: &str) -> impl Iterator<Item = &str> {
     text.split_inclusive('\n').flat_map(|line| line.split_inclusive(". "))
+}
+
+/// What one kind of edit or cut saves in one tool.
+#[derive(Debug, Clone, Serialize)]
+pub struct Saving<Kind> {
+    pub kind: Kind,
+    pub tool: String,
+    pub tokens: u32,
 }

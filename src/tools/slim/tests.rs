@@ -6,7 +6,7 @@ use crate::tools::schema::generated::{any_input_schema, any_value, verdicts, wit
 
 fn slimmed(schema: &Value) -> Value {
     let catalog = json!([{ "name": "find_parcel", "description": "Finds it.", "inputSchema": schema }]);
-    let result = slim(Path::new("post.json"), &catalog.to_string(), &Options::default()).unwrap();
+    let result = slim(Path::new("post.json"), &catalog.to_string(), &SlimOptions::default()).unwrap();
     let saved: u64 = result.edits.iter().map(|edit| u64::from(edit.tokens)).sum();
     assert_eq!(result.tokens.old - result.tokens.new, saved);
     serde_json::from_str::<Value>(result.text().unwrap()).unwrap()[0]["inputSchema"].take()
@@ -86,7 +86,7 @@ fn the_rest_of_the_file_is_written_as_it_was() {
         format!("// é\r\n[{{\r\n\t\"name\": \"a\", \"_meta\": {{ \"x\": 1e3 }},\r\n\t\"inputSchema\": {schema},\r\n}}]")
     };
     let before = file("{\r\n\t\t\"required\": [], // none\r\n\t\t\"maximum\": 18446744073709551615\r\n\t}");
-    let result = slim(Path::new("t.json"), &before, &Options::default()).unwrap();
+    let result = slim(Path::new("t.json"), &before, &SlimOptions::default()).unwrap();
     assert_eq!(result.text().unwrap(), file("{\r\n\t\t\"maximum\": 18446744073709551615\r\n\t}"));
 }
 
@@ -100,7 +100,7 @@ fn cuts_that_change_the_meaning_are_measured_and_not_made() {
         tool("c", &"word ".repeat(2000), json!({})),
     ])
     .to_string();
-    let result = slim(Path::new("t.json"), &text, &Options::default()).unwrap();
+    let result = slim(Path::new("t.json"), &text, &SlimOptions::default()).unwrap();
     let mut suggested: Vec<String> =
         result.suggestions.iter().map(|saving| format!("{} {}", saving.tool, saving.kind.name())).collect();
     suggested.sort();
@@ -139,6 +139,6 @@ fn the_generated_schemas_call_for_every_kind_of_edit() {
     let tools: Vec<Value> = (0..200)
         .map(|n| json!({ "name": format!("t{n}"), "inputSchema": strategy.new_tree(&mut runner).unwrap().current() }))
         .collect();
-    let result = slim(Path::new("t.json"), &json!(tools).to_string(), &Options::default()).unwrap();
+    let result = slim(Path::new("t.json"), &json!(tools).to_string(), &SlimOptions::default()).unwrap();
     assert_eq!(result.causes.len(), EditKind::ALL.len(), "{:?}", result.causes);
 }

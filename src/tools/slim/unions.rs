@@ -3,12 +3,12 @@
 use foldhash::HashSet;
 use serde_json::Value;
 
-use super::outline::{Outline, Role};
+use super::outline::{Outline, SchemaRole};
 use crate::tools::schema::{ANNOTATIONS, Object, constrained_type};
 
 pub fn shorten_unions(schema: &mut Value, outline: &Outline) {
     outline.edit_each(schema, |place, object| {
-        if place.role == Role::Root || outline.has_target_inside(&place.pointer) {
+        if place.role == SchemaRole::Root || outline.has_target_inside(&place.pointer) {
             return;
         }
         for keyword in ["anyOf", "oneOf", "allOf"] {

@@ -6,11 +6,11 @@ use foldhash::HashMap;
 
 use super::inference::{Guess, Inference, InferredSession, lists_no_builtins};
 use super::inventory::Inventory;
-use crate::client::Mode;
+use crate::claude_code::client::Mode;
 
+use crate::claude_code::transcript::{PriceList, Recording, Recordings};
 use crate::error::Result;
 use crate::scenario::Scenario;
-use crate::transcript::{PriceList, Recording, Recordings};
 
 /// A project's present setup is the one that this many of its latest sessions show.
 const LATEST_SESSIONS: usize = 5;

@@ -8,19 +8,19 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::limits::ContextLimits;
 use super::steps::startup_at_launch;
-use super::tool_sizes::{Evidence, SizedTool, ToolSizes, Unseen, stand_ins};
-use crate::client::definitions::split_name;
-use crate::client::deny::ToolRules;
-use crate::client::env::{MODE_VARIABLE, RESULT_CAP_VARIABLE};
-use crate::client::fixed_costs::{Entrypoint, FIXED_COSTS_SPREAD};
-use crate::client::models::LONG_WINDOW;
-use crate::client::release::{Feature, RELEASES};
-use crate::client::{Client, Decision, Mode, Role, SEARCH_TOOL, Settings};
+use super::tool_sizes::{Evidence, InferredTool, KnownSizes, Unseen, stand_ins};
+use crate::claude_code::client::definitions::split_name;
+use crate::claude_code::client::deny::ToolRules;
+use crate::claude_code::client::env::{MODE_VARIABLE, RESULT_CAP_VARIABLE};
+use crate::claude_code::client::fixed_costs::FIXED_COSTS_SPREAD;
+use crate::claude_code::client::models::LONG_WINDOW;
+use crate::claude_code::client::release::{Feature, RELEASES};
+use crate::claude_code::client::{Client, Decision, Entrypoint, Mode, Role, SEARCH_TOOL, Settings};
+use crate::claude_code::transcript::{Recording, Turn};
 use crate::limits;
-use crate::loadout::{Loadout, Sums};
 use crate::scenario::Scenario;
+use crate::setup::{SizedSetup, Sums};
 use crate::tokens::Generation;
-use crate::transcript::{Recording, Turn};
 
 /// No model's minimum for caching is larger.
 const SURELY_CACHEABLE_TOKENS: u64 = 4096;
@@ -42,7 +42,7 @@ pub enum Guess {
 pub struct Inference {
     /// The user's scenario, before any flag or option.
     pub written: Scenario,
-    pub sizes: ToolSizes,
+    pub sizes: KnownSizes,
     /// The written settings that size the fixed costs. Any other could contradict a recording.
     settings: Settings,
 }
@@ -57,7 +57,7 @@ pub struct InferredSetup<'r> {
     pub recording: &'r Recording,
     pub mode: Mode,
     pub scenario: Scenario,
-    pub loadout: Arc<Loadout>,
+    pub sized: Arc<SizedSetup>,
     /// What the client's rules give, before the transcript corrects them.
     pub limits_by_rule: ContextLimits,
     /// The tokens of the first request that neither the fixed costs nor the scenario explain. It holds in every mode.
@@ -66,7 +66,7 @@ pub struct InferredSetup<'r> {
     pub agent_type: Option<&'r str>,
     /// Whether it is a subagent that was given fewer servers than its session had.
     pub is_restricted: bool,
-    tools: Vec<SizedTool>,
+    tools: Vec<InferredTool>,
     /// The tokens of the scenario's servers that the first request is taken to have held, beyond `tools`.
     unseen_tool_tokens: u64,
 }
@@ -88,7 +88,7 @@ impl Inference {
         }
         // Every recorded result has passed the cap that the user had.
         settings.env.set(RESULT_CAP_VARIABLE, &limits::TOKENS.to_string());
-        Self { sizes: ToolSizes::new(&written), settings, written }
+        Self { sizes: KnownSizes::new(&written), settings, written }
     }
 
     pub fn session<'r>(&self, session: &'r Recording, guess: Guess) -> InferredSession<'r> {
@@ -124,7 +124,7 @@ impl Inference {
         settings.deferrable_scale = (builtins.is_empty() && !is_sized).then_some(0.0);
         let mut scenario = Scenario::of_servers("", settings, Vec::new());
         scenario.builtins = builtins.into_iter().map(|name| (name, 0.0)).collect();
-        scenario.memo = self.written.memo.clone();
+        scenario.size_cache = self.written.size_cache.clone();
 
         let mut setup = self.assemble(recording, mode, scenario, tools);
         if setup.fit_estimates(guess, self.written.draft.lists_servers) {
@@ -164,17 +164,17 @@ impl Inference {
         recording: &'r Recording,
         mode: Mode,
         mut scenario: Scenario,
-        tools: Vec<SizedTool>,
+        tools: Vec<InferredTool>,
     ) -> InferredSetup<'r> {
         scenario.servers = self.sizes.servers(&tools);
-        let mut loadout = Loadout::new(&scenario);
-        let limits_by_rule = ContextLimits::of(&loadout.client);
-        limits_by_rule.as_shown_by(recording).impose_on(&mut loadout.client);
+        let mut sized = SizedSetup::new(&scenario);
+        let limits_by_rule = ContextLimits::of(&sized.client);
+        limits_by_rule.as_shown_by(recording).impose_on(&mut sized.client);
         InferredSetup {
             recording,
             mode,
             scenario,
-            loadout: Arc::new(loadout),
+            sized: Arc::new(sized),
             limits_by_rule,
             correction: 0,
             agent_type: None,
@@ -192,7 +192,7 @@ impl InferredSetup<'_> {
     }
 
     fn modelled_startup(&self) -> u64 {
-        startup_at_launch(self.recording, &self.loadout.layout(self.mode))
+        startup_at_launch(self.recording, &self.sized.startup(self.mode))
     }
 
     /// The startup context as the requests show it. A session that goes on from an earlier one only bounds it.
@@ -203,7 +203,7 @@ impl InferredSetup<'_> {
         if self.recording.inherited.is_some() || first.before.compaction.is_some() {
             return smallest.min(expected);
         }
-        let chars_per_token = self.loadout.counter.generation.chars_per_token();
+        let chars_per_token = self.sized.counter.generation.chars_per_token();
         let prompt = f64::from(first.before.prompt_chars.unwrap_or(0)) / chars_per_token;
         smallest.min(first.first_context().saturating_sub(prompt as u64))
     }
@@ -216,9 +216,9 @@ impl InferredSetup<'_> {
             return false;
         }
         let (shown, modelled) = (self.shown_startup(0), self.modelled_startup());
-        let has_builtins = self.loadout.client.baseline.deferrable_tools > 0;
+        let has_builtins = self.sized.client.baseline.deferrable_tools > 0;
         let guesses_high = matches!(guess, Guess::ToolSizes(scale) if scale > 1.0);
-        if shown < modelled && (has_builtins || self.tools.iter().any(SizedTool::is_borrowed)) {
+        if shown < modelled && (has_builtins || self.tools.iter().any(InferredTool::is_borrowed)) {
             let scale = shown as f64 / modelled as f64;
             self.tools.iter_mut().filter(|tool| tool.is_borrowed()).for_each(|tool| tool.scale(scale));
             self.scenario.settings.deferrable_scale.get_or_insert(scale);
@@ -241,15 +241,15 @@ impl InferredSetup<'_> {
         let own_offset = written.settings.baseline_offset.filter(|_| !self.recording.is_subagent());
         let room = beyond_table - i64::from(own_offset.unwrap_or(0));
         // The table may be too high, by as much as real first requests differ from each other.
-        let fixed_costs = self.loadout.startup(Decision::Deferred, &Sums::default()) as f64;
+        let fixed_costs = self.sized.startup_tokens(Decision::Deferred, &Sums::default()) as f64;
         let most_room = room + if own_offset.is_some() { 0 } else { (fixed_costs * FIXED_COSTS_SPREAD) as i64 };
         let held = if all <= most_room { all } else { room.max(likely.min(most_room)).max(0) };
 
         self.correction = beyond_table - held;
         self.unseen_tool_tokens = held.cast_unsigned().saturating_sub(memory);
-        let loadout = Arc::get_mut(&mut self.loadout).expect("the loadout is not shared yet");
-        loadout.memory_tokens = held as u32;
-        loadout.client.baseline = loadout.client.baseline.offset_by(as_offset(self.correction));
+        let sized = Arc::get_mut(&mut self.sized).expect("the loadout is not shared yet");
+        sized.memory_tokens = held as u32;
+        sized.client.baseline = sized.client.baseline.offset_by(as_offset(self.correction));
     }
 
     /// Whether a subagent's first request is large enough to hold this session's definitions.

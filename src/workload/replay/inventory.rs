@@ -6,14 +6,14 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::inference::model_of;
-use super::tool_sizes::{Evidence, SizedTool, ToolSizes};
-use crate::client::definitions::{sanitise, server_of};
-use crate::transcript::{Name, Recording, Recordings};
+use super::tool_sizes::{Evidence, InferredTool, KnownSizes};
+use crate::claude_code::client::definitions::{sanitise, server_of};
+use crate::claude_code::transcript::{Name, Recording, Recordings};
 
 #[derive(Default)]
 pub struct Inventory {
     /// Each tool by its full name, at the largest size seen, with the number of sessions that had it.
-    tools: BTreeMap<Name, (SizedTool, usize)>,
+    tools: BTreeMap<Name, (InferredTool, usize)>,
     /// By server: the sessions that list or call any of its tools.
     sessions: HashMap<String, usize>,
     /// The servers whose unused tools some session names too.
@@ -24,7 +24,7 @@ pub struct Inventory {
 }
 
 impl Inventory {
-    pub(super) fn new(recordings: &Recordings, sizes: &ToolSizes) -> Self {
+    pub(super) fn new(recordings: &Recordings, sizes: &KnownSizes) -> Self {
         let mut inventory = Self::default();
         let tools_of = |session: &Recording| sizes.tools_of(session, model_of(session).1, &[]);
         for sessions in recordings.sessions.chunks(256) {
@@ -38,7 +38,7 @@ impl Inventory {
         inventory
     }
 
-    fn add(&mut self, session: &Recording, tools: Vec<SizedTool>) {
+    fn add(&mut self, session: &Recording, tools: Vec<InferredTool>) {
         for server in tools.iter().filter_map(|tool| server_of(&tool.full_name)).collect::<HashSet<_>>() {
             *self.sessions.entry(server.to_owned()).or_default() += 1;
             if session.lists_its_tools() {
@@ -53,7 +53,7 @@ impl Inventory {
         }
     }
 
-    pub(super) fn tools(&self) -> impl Iterator<Item = &SizedTool> {
+    pub(super) fn tools(&self) -> impl Iterator<Item = &InferredTool> {
         self.tools.values().map(|(tool, _)| tool)
     }
 

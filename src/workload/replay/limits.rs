@@ -1,8 +1,8 @@
 //! The window and the compaction size that a recorded conversation had.
 
-use crate::client::Client;
-use crate::client::models::STANDARD_WINDOW;
-use crate::transcript::Recording;
+use crate::claude_code::client::Client;
+use crate::claude_code::client::models::STANDARD_WINDOW;
+use crate::claude_code::transcript::Recording;
 
 /// An automatic compaction this far below the rule's trigger shows that the user had moved it.
 const EARLY_COMPACTION: f64 = 0.9;

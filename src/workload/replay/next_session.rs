@@ -5,12 +5,11 @@ use super::history::History;
 use super::inference::{Guess, as_offset};
 use super::patched::settings_under;
 use super::servers;
-use crate::client::env::RESULT_CAP_VARIABLE;
-use crate::client::fixed_costs::Entrypoint;
-use crate::client::{Client, Mode, Settings};
+use crate::claude_code::client::env::RESULT_CAP_VARIABLE;
+use crate::claude_code::client::{Client, Entrypoint, Mode, Settings};
+use crate::claude_code::transcript::Recording;
 use crate::finding::Finding;
 use crate::scenario::{RecordedKey, Scenario};
-use crate::transcript::Recording;
 
 /// Enough for a median to shed an odd session, and few enough to follow a change of setup.
 const LATEST_SESSIONS: usize = 5;
@@ -56,9 +55,9 @@ pub fn startup_offset(history: &History, scenario: &Scenario) -> Option<(i32, Fi
         let inferred = history.inference.conversation(session, None, Guess::Likeliest);
         // An offset is from the table, so it also holds any built-in tools that the session turned out to lack.
         let by_table = Client::new(&Settings { deferrable_scale: None, ..inferred.scenario.settings.clone() });
-        let lacking = by_table.baseline.deferrable_tools - inferred.loadout.client.baseline.deferrable_tools;
+        let lacking = by_table.baseline.deferrable_tools - inferred.sized.client.baseline.deferrable_tools;
         let offset = inferred.correction - if inferred.mode == Mode::False { lacking.into() } else { 0 };
-        (offset as f64 * generation.per_token_of(inferred.loadout.counter.generation)).round() as i64
+        (offset as f64 * generation.per_token_of(inferred.sized.counter.generation)).round() as i64
     };
     let mut offsets: Vec<i64> = sessions.iter().map(offset_of).collect();
     offsets.sort_unstable();

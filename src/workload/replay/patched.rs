@@ -10,15 +10,15 @@ use super::inference::{InferredSetup, as_offset};
 use super::limits::ContextLimits;
 use super::servers;
 use super::steps::{self, Mapping};
-use crate::client::Settings;
-use crate::client::definitions::{sanitise, server_of};
-use crate::client::env::MODE_VARIABLE;
-use crate::client::tariff::Prices;
-use crate::loadout::{Layout, Loadout};
+use crate::claude_code::client::Settings;
+use crate::claude_code::client::definitions::{sanitise, server_of};
+use crate::claude_code::client::env::MODE_VARIABLE;
+use crate::claude_code::client::tariff::Prices;
+use crate::claude_code::transcript::{Call, Turn};
 use crate::scenario::{RecordedKey, Scenario, Server, Via};
-use crate::transcript::{Call, Turn};
+use crate::setup::{SizedSetup, StartupContext};
 use crate::workload::extra_calls::ExtraCalls;
-use crate::workload::profile::Profile;
+use crate::workload::profile::WorkloadShape;
 use crate::workload::session::Session;
 
 /// A session that is ready to run in any mode.
@@ -30,7 +30,7 @@ pub struct PatchedSession {
 }
 
 pub struct PatchedConversation {
-    pub loadout: Arc<Loadout>,
+    pub sized: Arc<SizedSetup>,
     pub session: Session,
     /// As recorded, under any change.
     pub advisors_usd: Prices,
@@ -59,13 +59,13 @@ impl PatchedConversation {
         history: &History,
         inferred: &InferredSetup,
         changed: Option<ChangedSetup>,
-        profile: &Profile,
+        profile: &WorkloadShape,
     ) -> Self {
-        let (scenario, loadout) = match &changed {
-            Some(changed) => (&changed.scenario, changed.loadout.clone()),
-            None => (&inferred.scenario, inferred.loadout.clone()),
+        let (scenario, sized) = match &changed {
+            Some(changed) => (&changed.scenario, changed.sized.clone()),
+            None => (&inferred.scenario, inferred.sized.clone()),
         };
-        let (recording, before, after) = (inferred.recording, &inferred.loadout.client, &loadout.client);
+        let (recording, before, after) = (inferred.recording, &inferred.sized.client, &sized.client);
         let is_repriced = after.model.id != before.model.id
             || after.tariff.prices.input != before.tariff.prices.input
             || scenario.settings.prices != inferred.scenario.settings.prices;
@@ -82,31 +82,31 @@ impl PatchedConversation {
             tariff
         };
         let mapping = Mapping {
-            loadout: &loadout,
+            sized: &sized,
             profile,
-            generation: inferred.loadout.counter.generation,
+            generation: inferred.sized.counter.generation,
             start: scenario.workload.warm_start.map(|_| profile.rules.start),
-            original: &inferred.loadout.layout(inferred.mode),
+            original: &inferred.sized.startup(inferred.mode),
             tariff: &tariff,
         };
         let mut session = steps::session(recording, &mapping);
-        if let Some(extra_calls) = ExtraCalls::new(scenario, &loadout).filter(|_| !recording.is_subagent()) {
+        if let Some(extra_calls) = ExtraCalls::new(scenario, &sized).filter(|_| !recording.is_subagent()) {
             session = extra_calls.add_to(Cow::Owned(session), recording.turns.len()).into_owned();
         }
-        let can_call = recording.calls().map(|call| can_make(&loadout, call)).collect();
-        Self { loadout, session, advisors_usd: history.prices.advisors(recording), can_call }
+        let can_call = recording.calls().map(|call| can_make(&sized, call)).collect();
+        Self { sized, session, advisors_usd: history.prices.advisors(recording), can_call }
     }
 
     /// In the mode that was recorded, or that the scenario sets.
-    pub fn own_layout(&self) -> Layout<'_> {
-        self.loadout.layout(self.loadout.client.mode)
+    pub fn own_startup(&self) -> StartupContext<'_> {
+        self.sized.startup(self.sized.client.mode)
     }
 }
 
-fn can_make(loadout: &Loadout, call: &Call) -> bool {
-    let deny = &loadout.client.deny;
+fn can_make(sized: &SizedSetup, call: &Call) -> bool {
+    let deny = &sized.client.deny;
     if call.is_mcp() {
-        return loadout.find(&call.tool).is_some_and(|id| !loadout.tool(id).denied);
+        return sized.find(&call.tool).is_some_and(|id| !sized.tool(id).denied);
     }
     let is_denied_agent = call.agent_type.as_ref().is_some_and(|agent| deny.matches_agent(agent));
     call.is_search() || !(deny.matches_builtin(&call.tool) || is_denied_agent)
@@ -114,7 +114,7 @@ fn can_make(loadout: &Loadout, call: &Call) -> bool {
 
 pub(super) struct ChangedSetup {
     scenario: Scenario,
-    pub loadout: Arc<Loadout>,
+    pub sized: Arc<SizedSetup>,
     sets_lifetime: bool,
 }
 
@@ -129,7 +129,7 @@ pub(super) fn setup_under(
     let mut settings = settings_under(stated, &inferred.scenario.settings);
     let mut offset = inferred.correction;
     if inferred.recording.is_subagent() {
-        if inferred.loadout.client.model.id != main.loadout.client.model.id {
+        if inferred.sized.client.model.id != main.sized.client.model.id {
             settings.model.clone_from(&inferred.scenario.settings.model);
         }
         settings = settings.of_agent(agent.and_then(|agent| agent.model.as_deref()));
@@ -159,14 +159,14 @@ pub(super) fn setup_under(
     let mut scenario = Scenario::of_servers("", settings, servers);
     scenario.builtins.clone_from(&inferred.scenario.builtins);
     (scenario.agents, scenario.memory_tokens) = (agents, inferred.memory_in(stated));
-    (scenario.tokenizer, scenario.memo) = (stated.tokenizer, stated.memo.clone());
+    (scenario.tokenizer, scenario.size_cache) = (stated.tokenizer, stated.size_cache.clone());
     scenario.workload = stated.workload.clone();
-    let mut loadout =
-        agent.map_or_else(|| Loadout::new(&scenario), |agent| Loadout::of_recorded_agent(&scenario, agent));
-    if ContextLimits::of(&loadout.client) == inferred.limits_by_rule && !stated.settings.sets_compaction_window() {
-        ContextLimits::of(&inferred.loadout.client).impose_on(&mut loadout.client);
+    let mut sized =
+        agent.map_or_else(|| SizedSetup::new(&scenario), |agent| SizedSetup::of_recorded_agent(&scenario, agent));
+    if ContextLimits::of(&sized.client) == inferred.limits_by_rule && !stated.settings.sets_compaction_window() {
+        ContextLimits::of(&inferred.sized.client).impose_on(&mut sized.client);
     }
-    ChangedSetup { scenario, loadout: Arc::new(loadout), sets_lifetime }
+    ChangedSetup { scenario, sized: Arc::new(sized), sets_lifetime }
 }
 
 /// The scenario's settings, with the recorded ones wherever it states none.

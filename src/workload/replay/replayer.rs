@@ -2,18 +2,17 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::findings;
 use super::history::History;
 use super::inference::{Guess, InferredSession, InferredSetup};
 use super::next_session::next_session;
 use super::patched::{PatchedConversation, PatchedSession, setup_under};
-use super::servers;
+use super::{findings, servers};
+use crate::claude_code::transcript::Recording;
 use crate::finding::{Finding, Findings};
 use crate::scenario::Scenario;
 use crate::scenario::format::ScenarioFile;
-use crate::transcript::Recording;
 use crate::workload::info::{Warmth, WorkloadInfo, WorkloadKind};
-use crate::workload::profile::Profile;
+use crate::workload::profile::WorkloadShape;
 
 pub struct Replayer {
     pub history: Arc<History>,
@@ -22,7 +21,7 @@ pub struct Replayer {
     /// Whether the scenario leaves every setup as it was, which spares sizing each one twice.
     changes_nothing: bool,
     /// By generation. Making one takes longer than replaying a session.
-    profiles: [OnceLock<Profile>; 2],
+    profiles: [OnceLock<WorkloadShape>; 2],
 }
 
 impl Replayer {
@@ -61,9 +60,9 @@ impl Replayer {
     fn prepare(&self, session: &InferredSession, is_patched: bool) -> PatchedSession {
         let conversation = |inferred: &InferredSetup| {
             let changed = is_patched.then(|| setup_under(&self.history, &self.stated, inferred, &session.main));
-            let generation = changed.as_ref().map_or(&inferred.loadout, |changed| &changed.loadout).counter.generation;
-            let profile =
-                self.profiles[generation as usize].get_or_init(|| Profile::new(&self.stated.workload, generation));
+            let generation = changed.as_ref().map_or(&inferred.sized, |changed| &changed.sized).counter.generation;
+            let profile = self.profiles[generation as usize]
+                .get_or_init(|| WorkloadShape::new(&self.stated.workload, generation));
             PatchedConversation::new(&self.history, inferred, changed, profile)
         };
         PatchedSession {

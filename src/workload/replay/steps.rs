@@ -7,27 +7,27 @@
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
-use crate::client::definitions::sanitise;
-use crate::client::tariff::{CacheTtl, Tariff};
-use crate::loadout::{Layout, Loadout, ToolId};
+use crate::claude_code::client::definitions::sanitise;
+use crate::claude_code::client::tariff::{CacheTtl, Tariff};
+use crate::claude_code::transcript::{Call, Compaction, LOOKBACK_BLOCKS, ListChange, Recording, Turn};
+use crate::setup::{SizedSetup, StartupContext, ToolId};
 use crate::tokens::Generation;
-use crate::transcript::{Call, Compaction, LOOKBACK_BLOCKS, ListChange, Recording, Turn};
-use crate::workload::profile::Profile;
+use crate::workload::profile::WorkloadShape;
 use crate::workload::session::{Need, Purpose, Query, Recorded, ServerEvent, Session, Start, Step, Switch};
 
 /// What a `tool_reference` block adds to the definition that it loads.
 pub const REFERENCE_TOKENS: u32 = 10;
 
-/// How a transcript's figures map onto a loadout.
+/// How a transcript's figures map onto a setup.
 pub struct Mapping<'a> {
-    pub loadout: &'a Loadout,
-    pub profile: &'a Profile,
+    pub sized: &'a SizedSetup,
+    pub profile: &'a WorkloadShape,
     /// The generation that the transcript was counted in.
     pub generation: Generation,
     /// In place of the start that the transcript shows.
     pub start: Option<Start>,
     /// The setup that the transcript ran under, as far as it can be inferred.
-    pub original: &'a Layout<'a>,
+    pub original: &'a StartupContext<'a>,
     /// The prices of a request that wrote with this lifetime.
     pub tariff: &'a dyn Fn(&Turn, CacheTtl) -> Tariff,
 }
@@ -87,13 +87,13 @@ pub fn session(recording: &Recording, mapping: &Mapping) -> Session {
 
 impl<'a> Builder<'a> {
     fn usable(&self, name: &str) -> Option<ToolId> {
-        let loadout = self.mapping.loadout;
-        loadout.find(name).filter(|&id| !loadout.tool(id).denied)
+        let sized = self.mapping.sized;
+        sized.find(name).filter(|&id| !sized.tool(id).denied)
     }
 
     /// A transcript spells a server's name as its tools' names do.
     fn server(&self, name: &str) -> Option<usize> {
-        self.mapping.loadout.servers.iter().position(|server| sanitise(&server.name) == name)
+        self.mapping.sized.servers.iter().position(|server| sanitise(&server.name) == name)
     }
 
     fn find_late_servers(&mut self, turns: &[&Turn]) {
@@ -124,7 +124,7 @@ impl<'a> Builder<'a> {
     fn begin(&mut self, first: &'a Turn, recording: &Recording) {
         self.switch(first);
         let original = self.mapping.original;
-        let front = original.loadout.stable_prefix(original.decision(), &original.sums);
+        let front = original.sized.stable_prefix(original.decision(), &original.sums);
         let as_recorded = Start::Recorded { tokens: clamped(first.first_read()), front: clamped(front) };
         self.session.rules.start = self.mapping.start.unwrap_or(as_recorded);
         self.prompt(first.first_context().saturating_sub(startup_at_launch(recording, original)));
@@ -181,7 +181,7 @@ impl<'a> Builder<'a> {
         if compaction.summary_chars > 0 {
             sizes.summary = self.scaled(self.text_tokens(compaction.summary_chars));
         }
-        let left = self.scaled(after.first_context().saturating_sub(self.mapping.original.startup()));
+        let left = self.scaled(after.first_context().saturating_sub(self.mapping.original.tokens()));
         let restored = i64::from(left) - i64::from(sizes.summary) - self.last_step.cast_signed();
         sizes.restored = restored.try_into().unwrap_or(i32::MIN);
         self.overestimate = 0;
@@ -246,11 +246,11 @@ impl<'a> Builder<'a> {
 
     /// A request's growth less what the engine adds by itself: definitions, new names and `search_output`.
     fn own_growth(&mut self, turn: &Turn, next: Option<&Turn>, search_output: u64) -> u32 {
-        let loadout = self.mapping.original.loadout;
-        let loaded = turn.loaded().filter_map(|name| loadout.find(name));
-        let definitions: u64 = loaded.map(|id| u64::from(loadout.tool(id).searched + REFERENCE_TOKENS)).sum();
+        let sized = self.mapping.original.sized;
+        let loaded = turn.loaded().filter_map(|name| sized.find(name));
+        let definitions: u64 = loaded.map(|id| u64::from(sized.tool(id).searched + REFERENCE_TOKENS)).sum();
         let arriving = next.iter().flat_map(|next| next.before.listed_servers());
-        let names = listed_tokens(loadout, arriving);
+        let names = listed_tokens(sized, arriving);
 
         let whole = u64::from(self.scaled(self.growth(turn, next)));
         let added_by_engine = definitions + names + search_output + self.overestimate;
@@ -289,22 +289,22 @@ impl<'a> Builder<'a> {
         (f64::from(chars) / self.mapping.generation.chars_per_token()) as u64
     }
 
-    /// From the transcript's tokens to the loadout's.
+    /// From the transcript's tokens to the setup's.
     fn scaled(&self, tokens: u64) -> u32 {
-        (tokens as f64 * self.mapping.loadout.counter.generation.per_token_of(self.mapping.generation)).round() as u32
+        (tokens as f64 * self.mapping.sized.counter.generation.per_token_of(self.mapping.generation)).round() as u32
     }
 }
 
 /// The startup context of a recording's first request, which lacks the servers that connected later.
-pub fn startup_at_launch(recording: &Recording, layout: &Layout) -> u64 {
+pub fn startup_at_launch(recording: &Recording, startup: &StartupContext) -> u64 {
     let turns: Vec<&Turn> = recording.metered_turns().collect();
-    layout.startup().saturating_sub(listed_tokens(layout.loadout, late_servers(&turns).into_iter()))
+    startup.tokens().saturating_sub(listed_tokens(startup.sized, late_servers(&turns).into_iter()))
 }
 
 /// What the names of these servers' tools take in the list of deferred tools.
-fn listed_tokens<'n>(loadout: &Loadout, servers: impl Iterator<Item = &'n str>) -> u64 {
-    let servers = servers.filter_map(|name| loadout.servers.iter().find(|server| server.name == name));
-    servers.flat_map(|server| &loadout.tools[server.tools.clone()]).map(|tool| u64::from(tool.name_line)).sum()
+fn listed_tokens<'n>(sized: &SizedSetup, servers: impl Iterator<Item = &'n str>) -> u64 {
+    let servers = servers.filter_map(|name| sized.servers.iter().find(|server| server.name == name));
+    servers.flat_map(|server| &sized.tools[server.tools.clone()]).map(|tool| u64::from(tool.name_line)).sum()
 }
 
 /// The servers that were first listed after the first request.

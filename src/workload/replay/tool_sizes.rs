@@ -7,15 +7,15 @@ use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
 use super::steps::REFERENCE_TOKENS;
-use crate::catalog::presets::{self, Figures};
-use crate::catalog::{Body, Catalog, MEAN_TOOL_TOKENS, Marks, Tool};
-use crate::client::definitions::{sanitise, server_of, split_name};
-use crate::client::models::typical;
-use crate::client::{Mode, Settings};
-use crate::loadout::Loadout;
+use crate::catalog::presets::{self};
+use crate::catalog::{Body, Catalog, Figures, MEAN_TOOL_TOKENS, Marks, Tool};
+use crate::claude_code::client::definitions::{sanitise, server_of, split_name};
+use crate::claude_code::client::models::typical;
+use crate::claude_code::client::{Mode, Settings};
+use crate::claude_code::transcript::{Name, Recording, Turn};
 use crate::scenario::{Scenario, Server, Via};
+use crate::setup::SizedSetup;
 use crate::tokens::{Counter, Generation, Tokenizer};
-use crate::transcript::{Name, Recording, Turn};
 
 /// A call's framing and that of its result.
 const CALL_FRAMING_TOKENS: u64 = 54;
@@ -23,7 +23,7 @@ const CALL_FRAMING_TOKENS: u64 = 54;
 const MOST_SHARED_CATALOGS: usize = 2_000;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct SizedTool {
+pub struct InferredTool {
     pub full_name: Name,
     pub tokens: u32,
     pub evidence: Evidence,
@@ -53,11 +53,11 @@ static PRESET_TOOLS: LazyLock<HashMap<String, Vec<(String, Figures)>>> = LazyLoc
 });
 
 /// What is known of tools' sizes, worked out once for all transcripts.
-pub struct ToolSizes {
+pub struct KnownSizes {
     /// The scenario's servers, by generation.
-    sized: [Loadout; 2],
+    by_generation: [SizedSetup; 2],
     /// Most sessions have the same servers as the one before, whose names need not be counted again.
-    catalogs: Mutex<HashMap<Vec<SizedTool>, Arc<Catalog>>>,
+    catalogs: Mutex<HashMap<Vec<InferredTool>, Arc<Catalog>>>,
 }
 
 /// The part of a scenario's startup context that a first request could hold without its transcript showing it.
@@ -68,7 +68,7 @@ pub struct Unseen {
     pub likely_tokens: u64,
 }
 
-impl SizedTool {
+impl InferredTool {
     pub fn scale(&mut self, factor: f64) {
         self.tokens = (f64::from(self.tokens) * factor) as u32;
     }
@@ -79,23 +79,28 @@ impl SizedTool {
     }
 }
 
-impl ToolSizes {
+impl KnownSizes {
     pub fn new(scenario: &Scenario) -> Self {
         let mut scenario = scenario.clone();
         scenario.agents.clear();
 
         scenario.servers.iter_mut().for_each(|server| drop(server.via.take_if(|via| matches!(via, Via::Agent(_)))));
-        let sized = [Generation::V3, Generation::V47].map(|generation| {
+        let by_generation = [Generation::V3, Generation::V47].map(|generation| {
             // The settings of today, such as a deny rule, say nothing of the tools that a session had.
             scenario.settings = Settings { model: Some(typical(generation).to_owned()), ..Settings::default() };
-            Loadout::new(&scenario)
+            SizedSetup::new(&scenario)
         });
-        Self { sized, catalogs: Mutex::default() }
+        Self { by_generation, catalogs: Mutex::default() }
     }
 
     /// `inherited` are the tools that the conversation is taken to have had, if it lists none.
-    pub fn tools_of(&self, recording: &Recording, generation: Generation, inherited: &[SizedTool]) -> Vec<SizedTool> {
-        let sized = &self.sized[generation as usize];
+    pub fn tools_of(
+        &self,
+        recording: &Recording,
+        generation: Generation,
+        inherited: &[InferredTool],
+    ) -> Vec<InferredTool> {
+        let sized = &self.by_generation[generation as usize];
         let deferred: HashSet<&Name> = recording.deferred.iter().collect();
         let loaded: HashSet<&Name> = recording.turns.iter().flat_map(Turn::loaded).collect();
         let shown = sizes_shown(recording);
@@ -105,7 +110,7 @@ impl ToolSizes {
         let names: IndexSet<&Name, foldhash::fast::RandomState> =
             recording.listed_tools().chain(unlisted.iter().map(|tool| &tool.full_name)).chain(used).collect();
 
-        let layout = sized.layout(Mode::True);
+        let startup = sized.startup(Mode::True);
         let size = |name: &Name| {
             let (server, own_name) = split_name(name).filter(|(server, _)| !server.is_empty())?;
             let known = sized.find(name).map(|id| sized.tool(id));
@@ -113,25 +118,25 @@ impl ToolSizes {
                 .or_else(|| Some((*shown.get(name)?, Evidence::Search)))
                 .or_else(|| Some((preset_size(server, own_name, generation)?, Evidence::Preset)))
                 .unwrap_or((MEAN_TOOL_TOKENS, Evidence::Guess));
-            let is_pinned_now = known.is_some_and(|tool| layout.is_pinned(tool));
+            let is_pinned_now = known.is_some_and(|tool| startup.is_pinned(tool));
             let seems_pinned = if deferred.is_empty() { is_pinned_now } else { !deferred.contains(name) };
             let is_pinned = seems_pinned && !loaded.contains(name);
-            Some(SizedTool { full_name: name.clone(), tokens, evidence, is_pinned })
+            Some(InferredTool { full_name: name.clone(), tokens, evidence, is_pinned })
         };
         names.into_iter().filter_map(size).collect()
     }
 
     /// What the scenario's servers would have added to a first request, beyond the `known` tools.
-    pub fn unseen(&self, recording: &Recording, mode: Mode, generation: Generation, known: &[SizedTool]) -> Unseen {
-        let (sized, mut unseen) = (&self.sized[generation as usize], Unseen::default());
-        let layout = sized.layout(mode);
+    pub fn unseen(&self, recording: &Recording, mode: Mode, generation: Generation, known: &[InferredTool]) -> Unseen {
+        let (sized, mut unseen) = (&self.by_generation[generation as usize], Unseen::default());
+        let startup = sized.startup(mode);
         let mut is_known = vec![false; sized.tools.len()];
         known.iter().filter_map(|tool| sized.find(&tool.full_name)).for_each(|id| is_known[id as usize] = true);
         for (place, server) in sized.servers.iter().enumerate() {
             let mut tokens = 0;
             for tool in sized.usable(server.tools.clone()).filter(|&id| !is_known[id as usize]).map(|id| sized.tool(id))
             {
-                let is_upfront = mode == Mode::False || layout.is_pinned(tool);
+                let is_upfront = mode == Mode::False || startup.is_pinned(tool);
                 // The list of deferred tools leaves out those that load up front.
                 let would_be_listed = recording.lists_its_tools() && (!is_upfront || recording.deferred.is_empty());
                 if !would_be_listed {
@@ -140,8 +145,8 @@ impl ToolSizes {
             }
             let was_there = is_known[server.tools.clone()].contains(&true);
             if was_there || tokens > 0 {
-                let sums = layout.server_sums(place);
-                let tokens = (tokens + sums.instructions).min(sums.at_startup(layout.decision()));
+                let sums = startup.server_sums(place);
+                let tokens = (tokens + sums.instructions).min(sums.at_startup(startup.decision()));
                 unseen.tokens += tokens;
                 unseen.likely_tokens += if was_there { tokens } else { 0 };
             }
@@ -150,20 +155,20 @@ impl ToolSizes {
     }
 
     /// The servers that these tools belong to.
-    pub fn servers<'t>(&self, tools: impl IntoIterator<Item = &'t SizedTool>) -> Vec<Server> {
-        let mut servers = IndexMap::<&str, Vec<SizedTool>>::new();
+    pub fn servers<'t>(&self, tools: impl IntoIterator<Item = &'t InferredTool>) -> Vec<Server> {
+        let mut servers = IndexMap::<&str, Vec<InferredTool>>::new();
         for tool in tools {
             servers.entry(server_of(&tool.full_name).unwrap_or_default()).or_default().push(tool.clone());
         }
         servers.into_iter().map(|(name, tools)| Server::new(name, self.catalog(tools))).collect()
     }
 
-    fn catalog(&self, tools: Vec<SizedTool>) -> Arc<Catalog> {
+    fn catalog(&self, tools: Vec<InferredTool>) -> Arc<Catalog> {
         let mut shared = self.catalogs.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(catalog) = shared.get(&tools) {
             return catalog.clone();
         }
-        let entry = |tool: &SizedTool| Tool {
+        let entry = |tool: &InferredTool| Tool {
             name: tool.full_name.to_string(),
             body: Body::Fixed(tool.tokens),
             marks: Marks { always_load: tool.is_pinned.then_some(true), ..Marks::default() },
@@ -185,9 +190,9 @@ fn preset_size(server: &str, own_name: &str, generation: Generation) -> Option<u
 }
 
 /// Tools of the mean size that come to about this many tokens, standing in for servers that left no trace.
-pub fn stand_ins(tokens: u32) -> impl Iterator<Item = SizedTool> {
+pub fn stand_ins(tokens: u32) -> impl Iterator<Item = InferredTool> {
     const MOST: u32 = 1000;
-    (0..MOST.min(tokens / MEAN_TOOL_TOKENS)).map(|number| SizedTool {
+    (0..MOST.min(tokens / MEAN_TOOL_TOKENS)).map(|number| InferredTool {
         full_name: format!("mcp__unlisted__tool_{number}").into(),
         tokens: MEAN_TOOL_TOKENS,
         evidence: Evidence::Guess,

@@ -1,30 +1,16 @@
 //! The charts of a comparison without teams, and the bars that other charts share with them.
 
-use plotters::style::RGBColor;
-
-use super::super::{footer, metric_format};
+use super::super::footer;
+use super::drawing::{Drawing, panel};
 use super::{context_chart, startup_charts};
-use crate::answers::compare::Comparison;
-use crate::compare::phrases::{marked, more_round_trips, noun, quoted, remark};
-use crate::compare::{Confidence, Metric, OptionName, OptionResult, Ranking, Status};
-use crate::report::chart::bars::{Bar, Bars, Panel};
-use crate::report::chart::{self, Chart, GREY, Plot};
-use crate::units::{less_or_more, listed, percent};
+use crate::answers::compare::Compared;
+use crate::compare::phrases::{marked, more_round_trips, noun, quoted};
+use crate::compare::{Confidence, Metric, Ranking};
+use crate::report::chart::bars::Bars;
+use crate::report::chart::{Chart, Plot};
+use crate::units::{less_or_more, listed};
 
-/// A chart that does not yet have its name and its footer.
-pub struct Drawing {
-    pub title: String,
-    pub subtitle: String,
-    pub plot: Plot,
-}
-
-impl Drawing {
-    pub fn into_chart(self, name: &'static str, footer: &str) -> Chart {
-        Chart { name, title: self.title, subtitle: self.subtitle, footer: footer.to_owned(), plot: self.plot }
-    }
-}
-
-pub fn all(comparison: &Comparison) -> Vec<Chart> {
+pub fn all(comparison: &Compared) -> Vec<Chart> {
     let ranking = &comparison.ranking;
     let footer = footer(&comparison.inputs, &ranking.unmeasured);
     let context = context_chart::context(ranking).into_chart("context", &footer);
@@ -35,26 +21,6 @@ pub fn all(comparison: &Comparison) -> Vec<Chart> {
         let startup = startup_charts::by_option(comparison).into_chart("startup", &footer);
         vec![startup, figures(ranking).into_chart("options", &footer), context]
     }
-}
-
-/// An option has one colour in every chart. `place` is its place among the options.
-pub fn color(name: &OptionName, place: usize) -> RGBColor {
-    match name {
-        OptionName::Mode(mode) => chart::color_of(*mode),
-        OptionName::Given(_) => chart::color_at(place),
-    }
-}
-
-pub fn dash(name: &OptionName, place: usize) -> Option<(f64, f64)> {
-    match name {
-        OptionName::Mode(mode) => chart::dash_of(*mode),
-        OptionName::Given(_) => chart::dash_at(place),
-    }
-}
-
-/// An option and its twins, with their mark, for a label.
-pub fn names(ranking: &Ranking, option: &OptionResult) -> String {
-    marked(ranking.with_twins(option).map(ToString::to_string).collect::<Vec<_>>().join(", "), option)
 }
 
 fn figures(ranking: &Ranking) -> Drawing {
@@ -71,36 +37,6 @@ fn figures(ranking: &Ranking) -> Drawing {
         subtitle: format!("Means, by {by}.{}", how_sure(ranking)),
         plot: Plot::Bars(Bars { panels: panels.into(), same_unit: false, keys: Vec::new() }),
     }
-}
-
-pub fn panel(title: &str, ranking: &Ranking, metric: Metric) -> Panel {
-    let bars = ranking.options.iter().enumerate().map(|(place, option)| bar(option, place, metric));
-    Panel { title: title.into(), format: metric_format(metric), bars: bars.collect(), limit: None }
-}
-
-/// An option whose sessions stop gets no bar, and one that is marked gets a grey one.
-fn bar(option: &OptionResult, place: usize, metric: Metric) -> Bar {
-    let (label, stat, format) = (option.name().to_string(), option.metrics[&metric], metric_format(metric));
-    if !option.has_figures {
-        return Bar { label, parts: Vec::new(), note: unfinished(option) };
-    }
-    let note = match (remark(option), option.outcomes.unfinished()) {
-        (Some(remark), _) => format!("{}, {remark}", format(stat.mean)),
-        (None, 0) if stat.margin > 0.0 => format!("{} (p95 {})", format(stat.mean), format(stat.p95)),
-        (None, 0) => format(stat.mean),
-        (None, unfinished) => format!("{}, {unfinished} unfinished", format(stat.mean)),
-    };
-    let color =
-        if option.status != Status::Works || !option.does_the_work() { GREY } else { color(option.name(), place) };
-    Bar { label, parts: vec![(stat.mean, color)], note }
-}
-
-pub fn unfinished(option: &OptionResult) -> String {
-    let outcomes = &option.outcomes;
-    if outcomes.failed == outcomes.sessions() {
-        return "every session fails".into();
-    }
-    format!("{} of sessions do not finish", percent(outcomes.unfinished_share()))
 }
 
 /// The verdict in one line.

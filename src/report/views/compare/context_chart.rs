@@ -1,10 +1,10 @@
 //! The context of one typical session, request by request, under each option.
 
-use super::charts::{Drawing, color, dash, names};
-use crate::client::Decision;
+use super::drawing::{Drawing, color, dash, names};
+use crate::claude_code::client::Decision;
 use crate::compare::phrases::quoted;
 use crate::compare::{OptionResult, Ranking, TimelineRequest};
-use crate::report::chart::lines::{Axis, Lines, Series};
+use crate::report::chart::lines::{ChartAxis, Curve, Lines};
 use crate::report::chart::{INK, Marker, Plot};
 use crate::sim::{Outcome, RequestKind};
 use crate::units::{number, quantity, tokens};
@@ -15,7 +15,7 @@ const MOST_LINES: usize = 6;
 pub fn context(ranking: &Ranking) -> Drawing {
     let drawn: Vec<(usize, &OptionResult)> =
         ranking.distinct().filter(|(_, option)| option.info.paired).take(MOST_LINES).collect();
-    let series: Vec<Series> = drawn.iter().map(|(place, option)| series(ranking, *place, option)).collect();
+    let series: Vec<Curve> = drawn.iter().map(|(place, option)| series(ranking, *place, option)).collect();
     let drawn: Vec<&OptionResult> = drawn.into_iter().map(|(_, option)| option).collect();
 
     let keys = [
@@ -28,8 +28,8 @@ pub fn context(ranking: &Ranking) -> Drawing {
     let keys =
         keys.into_iter().filter(|(marker, _)| is_used(marker)).map(|(marker, label)| (marker, INK, label.to_owned()));
     let lines = Lines {
-        x: Axis { label: "Request".into(), format: number },
-        y: Axis { label: "Context (tokens)".into(), format: tokens },
+        x: ChartAxis { label: "Request".into(), format: number },
+        y: ChartAxis { label: "Context (tokens)".into(), format: tokens },
         whole_x: true,
         keys: keys.collect(),
         limits: limits(&drawn),
@@ -56,7 +56,7 @@ fn finishes(option: &OptionResult) -> bool {
     option.timeline.as_ref().is_some_and(|timeline| timeline.outcome == Outcome::Completed)
 }
 
-fn series(ranking: &Ranking, place: usize, option: &OptionResult) -> Series {
+fn series(ranking: &Ranking, place: usize, option: &OptionResult) -> Curve {
     let mut points: Vec<(f64, f64)> =
         (1..).map(f64::from).zip(events(option).map(|event| event.context_tokens as f64)).collect();
     let marker = |event: &TimelineRequest| match event.kind {
@@ -73,7 +73,7 @@ fn series(ranking: &Ranking, place: usize, option: &OptionResult) -> Series {
         }
         markers.extend(points.last().map(|last| (*last, Marker::Cross)));
     }
-    Series {
+    Curve {
         label: names(ranking, option),
         color: color(option.name(), place),
         dash: dash(option.name(), place),

@@ -2,19 +2,20 @@
 
 pub mod charts;
 mod context_chart;
+pub mod drawing;
 mod startup_charts;
 pub mod tables;
 mod teams;
 
 use super::{add_basis, add_cautions, diff, paste};
-use crate::answers::compare::Comparison;
+use crate::answers::compare::Compared;
 use crate::compare::phrases::quoted;
 use crate::compare::{Ranking, Status, Trial};
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
 use crate::units::{listed, percent, signed};
 
-pub fn compare(comparison: &Comparison) -> Document {
+pub fn compare(comparison: &Compared) -> Document {
     let (ranking, findings) = (&comparison.ranking, &comparison.findings);
     let subject = if ranking.is_of_modes() { "Tool search" } else { "Options" };
     let mut document =
@@ -29,7 +30,7 @@ pub fn compare(comparison: &Comparison) -> Document {
 }
 
 /// All of a comparison but its assumptions.
-pub fn add_answer(document: &mut Document, comparison: &Comparison) {
+pub fn add_answer(document: &mut Document, comparison: &Compared) {
     let (ranking, findings) = (&comparison.ranking, &comparison.findings);
     let is_good = ranking.winning().is_some_and(|winner| winner.status < Status::OverBudget);
     document.lead(if is_good { Tone::Plain } else { Tone::Bad }, &ranking.verdict);

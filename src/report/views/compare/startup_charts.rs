@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 
-use super::charts::{Drawing, names};
+use super::drawing::{Drawing, names};
 use crate::answers::check::{ServerLoad, ServerState};
-use crate::answers::compare::Comparison;
-use crate::client::Decision;
+use crate::answers::compare::Compared;
+use crate::claude_code::client::Decision;
 use crate::compare::phrases::{marked, quoted};
 use crate::compare::{OptionResult, Ranking};
 use crate::report::chart::bars::{Bar, Bars, Panel};
@@ -19,7 +19,7 @@ const FURTHEST_WINDOW: f64 = 3.5;
 const SUBTITLE: &str = "What is in the context before the first prompt.";
 
 /// The total in each mode, the count against the threshold of `auto`, and each server's part.
-pub fn by_mode(comparison: &Comparison) -> Drawing {
+pub fn by_mode(comparison: &Compared) -> Drawing {
     let (check, ranking) = (&comparison.startup, &comparison.ranking);
     let (counted, threshold) = (check.auto.counted_tokens as f64, check.auto.threshold_tokens as f64);
     let side = if counted < threshold { "is below" } else { "reaches" };
@@ -54,10 +54,10 @@ pub fn by_mode(comparison: &Comparison) -> Drawing {
 }
 
 /// Before and after: the total under each option, for each team if there are teams.
-pub fn by_option(comparison: &Comparison) -> Drawing {
+pub fn by_option(comparison: &Compared) -> Drawing {
     let parts = comparison.parts();
     let longest = parts.iter().map(|part| longest_start(&part.ranking)).fold(0.0, f64::max);
-    let panel = |part: &Comparison| {
+    let panel = |part: &Compared| {
         let bars = part.ranking.options.iter().map(|option| total_bar(marked(option.name(), option), option)).collect();
         let title = part.team.as_ref().map_or("Startup context by option", |team| &team.name);
         totals_panel(title, bars, &part.ranking, longest)
@@ -66,8 +66,8 @@ pub fn by_option(comparison: &Comparison) -> Drawing {
 }
 
 /// Tells of the winner if that changes the start, or else of the option that changes it most.
-fn before_and_after(comparison: &Comparison) -> String {
-    let start = |part: &Comparison, option: usize| part.ranking.options[option].info.startup_tokens;
+fn before_and_after(comparison: &Compared) -> String {
+    let start = |part: &Compared, option: usize| part.ranking.options[option].info.startup_tokens;
     let largest_change = |option: usize| {
         let changes =
             comparison.parts().iter().map(|part| (start(part, option).abs_diff(start(part, 0)), part, option));

@@ -1,10 +1,11 @@
 //! A comparison across teams: the bill of each under each option, and what each has to change.
 
 use super::super::{footer_of, paste};
-use super::charts::{self, Drawing};
+use super::charts::{self};
+use super::drawing::Drawing;
 use super::{startup_charts, tables};
 use crate::advise::SettingsChange;
-use crate::answers::compare::Comparison;
+use crate::answers::compare::Compared;
 use crate::compare::phrases::{mark, quoted, remark, what_is_wrong};
 use crate::compare::{Metric, OptionResult, Ranking, Status};
 use crate::finding::Severity;
@@ -20,7 +21,7 @@ const MOST_TEAMS_DRAWN: usize = 6;
 const LONGEST_HEADER: usize = 18;
 
 /// The whole bill under each option, and then each team's part of it.
-pub fn add_overview(document: &mut Document, comparison: &Comparison) {
+pub fn add_overview(document: &mut Document, comparison: &Compared) {
     add_totals(document, &comparison.ranking);
     add_bills_by_team(document, comparison);
 }
@@ -39,7 +40,7 @@ fn add_totals(document: &mut Document, ranking: &Ranking) {
 }
 
 /// A row for each option, and a column for each team; or the other way round, if that is narrower.
-fn add_bills_by_team(document: &mut Document, comparison: &Comparison) {
+fn add_bills_by_team(document: &mut Document, comparison: &Compared) {
     let teams: Vec<(&str, &Ranking)> = comparison.teams.iter().map(|team| (team.team_name(), &team.ranking)).collect();
     let options: Vec<String> = comparison.ranking.options.iter().map(|option| option.name().to_string()).collect();
     let headers = |names: Vec<&str>| {
@@ -93,7 +94,7 @@ fn bill(ranking: &Ranking, place: usize) -> Option<String> {
 }
 
 /// Teams that have the same steps to take share one section.
-pub fn add_steps(document: &mut Document, comparison: &Comparison) {
+pub fn add_steps(document: &mut Document, comparison: &Compared) {
     if comparison.ranking.judgement.keep_current {
         return;
     }
@@ -117,7 +118,7 @@ pub fn add_steps(document: &mut Document, comparison: &Comparison) {
     }
 }
 
-pub fn add_details(document: &mut Document, comparison: &Comparison) {
+pub fn add_details(document: &mut Document, comparison: &Compared) {
     for part in &comparison.teams {
         let Some(team) = &part.team else { continue };
         let (people, sessions) = (grouped(team.people), number(team.sessions_per_month));
@@ -132,7 +133,7 @@ pub fn add_details(document: &mut Document, comparison: &Comparison) {
     );
 }
 
-pub fn charts(comparison: &Comparison) -> Vec<Chart> {
+pub fn charts(comparison: &Compared) -> Vec<Chart> {
     let footer = footer_of(&basis(comparison), &comparison.ranking.unmeasured);
     vec![
         startup_charts::by_option(comparison).into_chart("startup", &footer),
@@ -142,13 +143,13 @@ pub fn charts(comparison: &Comparison) -> Vec<Chart> {
 }
 
 /// What the teams' inputs have in common, on one line.
-fn basis(comparison: &Comparison) -> String {
-    let of_teams = |input: &dyn Fn(&Comparison) -> String| {
+fn basis(comparison: &Compared) -> String {
+    let of_teams = |input: &dyn Fn(&Compared) -> String| {
         let values: indexmap::IndexSet<String> = comparison.teams.iter().map(input).collect();
         excerpt(&listed(&Vec::from_iter(values), 3), 80)
     };
     let workload =
-        |team: &Comparison| team.inputs.workload.as_ref().map(|workload| workload.name.clone()).unwrap_or_default();
+        |team: &Compared| team.inputs.workload.as_ref().map(|workload| workload.name.clone()).unwrap_or_default();
     let parts = [
         excerpt(&comparison.inputs.scenario, 80),
         format!("{} on {}", quantity(comparison.teams.len(), "team"), of_teams(&|team| team.inputs.model.clone())),
@@ -159,7 +160,7 @@ fn basis(comparison: &Comparison) -> String {
     parts.join(" · ")
 }
 
-pub fn add_basis(document: &mut Document, comparison: &Comparison) {
+pub fn add_basis(document: &mut Document, comparison: &Compared) {
     let inputs = &comparison.inputs;
     let prices = inputs
         .prices_as_of
@@ -170,15 +171,15 @@ pub fn add_basis(document: &mut Document, comparison: &Comparison) {
     document.note(format!("{} · ctxbudget {}", basis(comparison), inputs.ctxbudget_version));
 }
 
-fn is_billed(team: &Comparison) -> bool {
+fn is_billed(team: &Compared) -> bool {
     team.team.as_ref().is_some_and(|team| team.billing == Billing::Api)
 }
 
 /// In dollars, stacked by team; or in tokens, where no team pays by the token.
-fn monthly_bill(comparison: &Comparison) -> Drawing {
+fn monthly_bill(comparison: &Compared) -> Drawing {
     let ranking = &comparison.ranking;
     let in_dollars = comparison.teams.iter().any(is_billed);
-    let teams: Vec<&Comparison> = comparison.teams.iter().filter(|team| is_billed(team) || !in_dollars).collect();
+    let teams: Vec<&Compared> = comparison.teams.iter().filter(|team| is_billed(team) || !in_dollars).collect();
     let amount = |option: &OptionResult| if in_dollars { option.monthly_usd() } else { option.monthly?.tokens };
     let format: fn(f64) -> String = if in_dollars { rough_usd } else { tokens };
     let color = |team: usize| if team < MOST_TEAMS_DRAWN { chart::color_at(team) } else { chart::GREY };
@@ -193,7 +194,7 @@ fn monthly_bill(comparison: &Comparison) -> Drawing {
             };
         };
         let part =
-            |(team, part): (usize, &&Comparison)| (amount(&part.ranking.options[place]).unwrap_or(0.0), color(team));
+            |(team, part): (usize, &&Compared)| (amount(&part.ranking.options[place]).unwrap_or(0.0), color(team));
         let change = ranking.change(place, 0).filter(|_| place > 0).map(|change| signed(change, percent));
         let range = option.monthly.and_then(|monthly| monthly.range_usd).and_then(range_of_bill);
         let remarks: Vec<String> = [remark(option), change, range].into_iter().flatten().collect();
@@ -206,7 +207,7 @@ fn monthly_bill(comparison: &Comparison) -> Drawing {
     let panel =
         Panel { title: title.into(), format: if in_dollars { crate::units::usd } else { tokens }, bars, limit: None };
 
-    let key = |(team, part): (usize, &&Comparison)| (Marker::Square, color(team), part.team_name().to_owned());
+    let key = |(team, part): (usize, &&Compared)| (Marker::Square, color(team), part.team_name().to_owned());
     let mut keys: Vec<_> = teams.iter().enumerate().take(MOST_TEAMS_DRAWN).map(key).collect();
     if teams.len() > MOST_TEAMS_DRAWN {
         keys.push((Marker::Square, chart::GREY, quantity(teams.len() - MOST_TEAMS_DRAWN, "other team")));
@@ -227,12 +228,12 @@ fn range_of_bill(range: Range) -> Option<String> {
     (low != high).then(|| format!("{low} to {high}"))
 }
 
-fn round_trips(comparison: &Comparison) -> Drawing {
+fn round_trips(comparison: &Compared) -> Drawing {
     let ranking = &comparison.ranking;
     let judgement = &ranking.judgement;
     let chosen =
         judgement.winner.filter(|winner| *winner != 0 && !ranking.is_tie()).or(judgement.runner_up).unwrap_or(0);
-    let change = |team: &Comparison| Some(team.ranking.options[chosen].versus_first.as_ref()?[&Metric::Requests].mean);
+    let change = |team: &Compared| Some(team.ranking.options[chosen].versus_first.as_ref()?[&Metric::Requests].mean);
     let name = quoted(ranking.options[chosen].name());
     let title = match Range::of(comparison.teams.iter().filter_map(change)) {
         Some(range) if range.low.abs().max(range.high.abs()) >= 0.05 => {
@@ -243,7 +244,7 @@ fn round_trips(comparison: &Comparison) -> Drawing {
         Some(_) if chosen > 0 => format!("{name} adds no round trips"),
         _ => "Round trips in a session".into(),
     };
-    let panel = |team: &Comparison| charts::panel(team.team_name(), &team.ranking, Metric::Requests);
+    let panel = |team: &Compared| super::drawing::panel(team.team_name(), &team.ranking, Metric::Requests);
     Drawing {
         title,
         subtitle: "Mean requests to the model in a session, by team and option.".into(),

@@ -1,0 +1,141 @@
+//! The client's settings, agents and `/context`, as the keys of a scenario that mean the same.
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::claude_code::client::env::Env;
+use crate::claude_code::client::fixed_costs::Baseline;
+use crate::claude_code::client::models::Model;
+use crate::claude_code::client::release::Feature;
+use crate::claude_code::client::{Client, Decision};
+use crate::claude_code::config::context_report::ContextReport;
+use crate::claude_code::config::{AgentFile, ClientConfig, Installation, is_read_by, not_understood};
+use crate::finding::Findings;
+use crate::scenario::format::{AgentSection, BaselineSection, FORMAT_VERSION, PermissionsSection, ScenarioFile};
+use crate::scenario::values::{EnvValue, Names, Whole};
+
+/// A setting with this value does what the variable does when it is on.
+const SWITCHES: [(&str, bool, &str); 2] =
+    [("autoCompactEnabled", false, NO_AUTO_COMPACT), ("disableArtifact", true, "CLAUDE_CODE_DISABLE_ARTIFACT")];
+const NO_AUTO_COMPACT: &str = "DISABLE_AUTO_COMPACT";
+const TOOL_SEARCH: &str = "ENABLE_TOOL_SEARCH";
+const WINDOW_EXPECTED: &str = "a number of tokens";
+
+impl ClientConfig {
+    /// A scenario with the model, variables and deny rules, and no servers yet.
+    pub fn scenario(&self, findings: &mut Findings) -> ScenarioFile {
+        let settings = &self.settings;
+        let switched = SWITCHES.iter().filter(|(setting, value, _)| settings.value(setting) == value);
+        let switched = switched.map(|(_, _, variable)| ((*variable).to_owned(), "1".to_owned()));
+        let env = Env::new(settings.inherited.clone().into_iter().chain(settings.variables()).chain(switched));
+        findings.extend(env.misspelt().clone());
+
+        let model = settings.value("model").as_str().filter(|_| env.text("ANTHROPIC_MODEL").is_none());
+        let deny: Vec<String> = settings.deny_rules().map(|(rule, _)| rule.to_owned()).collect();
+        let mut file = ScenarioFile {
+            schema_version: Some(Whole(FORMAT_VERSION)),
+            name: Some(self.machine.project_name()),
+            model: model.map(str::to_owned),
+            env: Some(env.iter().map(|(name, value)| (name.to_owned(), EnvValue(value.to_owned()))).collect()),
+            permissions: (!deny.is_empty()).then(|| PermissionsSection { deny: Some(deny), ..Default::default() }),
+            servers: Some(Default::default()),
+            ..ScenarioFile::default()
+        };
+        if let Some(found) = settings.first("autoCompactWindow")
+            && let Some(window) = understood("autoCompactWindow", found, WINDOW_EXPECTED, findings)
+        {
+            file.client.get_or_insert_default().auto_compact_window = Some(window);
+        }
+        for (model, id) in settings.object("modelOverrides") {
+            if let Some(id) = id.as_str() {
+                let overrides = file.client.get_or_insert_default().model_overrides.get_or_insert_default();
+                overrides.insert(model.to_owned(), id.to_owned());
+            }
+        }
+        let mut by_policy = settings.managed_layers().filter_map(|layer| layer.document["env"].get(TOOL_SEARCH));
+        if by_policy.next().is_some_and(|mode| mode == "force") {
+            file.client.get_or_insert_default().managed_tool_search = Some(true);
+            file.env.get_or_insert_default().insert(TOOL_SEARCH.into(), EnvValue("true".into()));
+        }
+        file
+    }
+
+    /// Adds the settings that depend on the release or on the model.
+    pub fn add_settings_of(&self, client: &Client, file: &mut ScenarioFile, findings: &mut Findings) {
+        if let Some(found) = self.settings.first("promptCacheTtl")
+            && is_read_by(client, "promptCacheTtl", Feature::CacheTtlSetting, findings)
+            && let Some(ttl) = understood("promptCacheTtl", found, "5m or 1h", findings)
+        {
+            file.client.get_or_insert_default().cache_ttl = Some(ttl);
+        }
+        if let Some(found) = self.compact_window_of(&client.model)
+            && is_read_by(client, "modelSettings", Feature::PerModelCompactWindow, findings)
+            && let Some(window) = understood("modelSettings", found, WINDOW_EXPECTED, findings)
+        {
+            file.client.get_or_insert_default().auto_compact_window = Some(window);
+        }
+    }
+
+    fn compact_window_of(&self, model: &Model) -> Option<(&Value, &str)> {
+        let is_this_model = |name: &str| Model::find(name.trim_end_matches("[1m]"), &model.id).id == model.id;
+        self.settings.layers().find_map(|layer| {
+            let by_model = layer.document["modelSettings"].as_object()?;
+            let mut own = by_model.iter().filter(|(name, _)| is_this_model(name));
+            Some((own.find_map(|(_, own)| own.get("autoCompactWindow"))?, &*layer.place))
+        })
+    }
+}
+
+impl Installation<'_> {
+    /// As [`ClientConfig::scenario`], with what `/config` keeps in `~/.claude.json`.
+    pub fn scenario(&self, findings: &mut Findings) -> ScenarioFile {
+        let mut file = self.setup.scenario(findings);
+        let is_unset = self.setup.settings.value("autoCompactEnabled").is_null();
+        if is_unset && self.state.document["autoCompactEnabled"] == false {
+            file.env.get_or_insert_default().insert(NO_AUTO_COMPACT.into(), EnvValue("1".into()));
+        }
+        file
+    }
+}
+
+fn understood<T: DeserializeOwned>(
+    setting: &str,
+    (value, place): (&Value, &str),
+    expected: &'static str,
+    findings: &mut Findings,
+) -> Option<T> {
+    let parsed = T::deserialize(value).ok();
+    findings.extend(parsed.is_none().then(|| not_understood(setting, place, expected)));
+    parsed
+}
+
+impl ContextReport {
+    /// `/context` has one row for the built-in tools that are loaded, which depend on the `decision`.
+    /// `measured` fills in what the report leaves out.
+    pub fn baseline(&self, measured: &Baseline, decision: Decision) -> BaselineSection {
+        let (core, deferrable) = if decision == Decision::Deferred || self.shows_search {
+            (self.system_tools.saturating_sub(measured.search_tool), self.deferred_system_tools)
+        } else {
+            let core = u64::from(self.system_tools) * u64::from(measured.core_tools)
+                / u64::from(measured.core_tools + measured.deferrable_tools);
+            (core as u32, Some(self.system_tools - core as u32))
+        };
+        BaselineSection {
+            system_prompt: Some(Whole(self.system_prompt)),
+            core_tools: Some(Whole(core)),
+            deferrable_tools: deferrable.map(Whole),
+            ..BaselineSection::default()
+        }
+    }
+}
+
+impl AgentFile {
+    pub fn section(&self) -> AgentSection {
+        AgentSection {
+            model: self.model.clone(),
+            tools: self.tools.clone().map(Names),
+            disallowed_tools: self.disallowed_tools.clone().map(Names),
+            ..Default::default()
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Which model a name means: aliases, the variables that repoint them, and names as people type them.
+
+use super::models::{Model, is_other_vendors};
+use super::release::RELEASES;
+use super::{Provider, Settings};
+
+/// What Bedrock's ids start with unless the user names another region, or none.
+const DEFAULT_REGION: &str = "us.";
+
+/// A model as the user asked for it.
+pub struct ChosenModel {
+    pub model: Model,
+    /// The id that requests carry, which on Bedrock names a region.
+    pub provider_id: String,
+    pub asks_long_window: bool,
+}
+
+/// A name without the words that ask for the 1M window.
+struct TypedName<'a> {
+    name: &'a str,
+    asks_long_window: bool,
+}
+
+pub fn choose(settings: &Settings) -> ChosenModel {
+    let asked = TypedName::parse(settings.model.as_deref().or(settings.env.text("ANTHROPIC_MODEL")).unwrap_or(""));
+    let wanted = match &*alias_in(asked.name) {
+        "" | "default" => TypedName::parse(default_name(settings)),
+        _ => TypedName { asks_long_window: false, ..asked },
+    };
+
+    let alias = family_alias(&alias_in(wanted.name), settings);
+    let built_in = RELEASES.alias(&alias, settings.version(), settings.provider());
+    let repointed = settings.env.text(&format!("ANTHROPIC_DEFAULT_{}_MODEL", alias.to_uppercase()));
+    let target = TypedName::parse(repointed.or(built_in).unwrap_or(wanted.name));
+
+    let model = identify(target.name, built_in, settings);
+    ChosenModel {
+        provider_id: provider_id(target.name, &model, settings),
+        model,
+        asks_long_window: asked.asks_long_window || wanted.asks_long_window || target.asks_long_window,
+    }
+}
+
+fn default_name(settings: &Settings) -> &str {
+    let of_provider = match settings.provider() {
+        Provider::Foundry | Provider::FoundryAzure => "sonnet",
+        _ => &RELEASES.default_model,
+    };
+    let own = settings.env.text("ANTHROPIC_DEFAULT_MODEL").filter(|name| !name.eq_ignore_ascii_case("default"));
+    own.unwrap_or(of_provider)
+}
+
+/// `Claude Opus` and `Default (recommended)`, as `/model` shows them, are `opus` and `default`.
+fn alias_in(name: &str) -> String {
+    let name = name.to_lowercase();
+    name.trim_start_matches("claude ").trim_end_matches(" (recommended)").to_owned()
+}
+
+/// The family behind an alias that stands for another.
+fn family_alias(alias: &str, settings: &Settings) -> String {
+    match alias {
+        // Opus serves plan mode only.
+        "opusplan" => "sonnet",
+        "best" if settings.provider() == Provider::Anthropic => "fable",
+        "best" => "opus",
+        other => other,
+    }
+    .to_owned()
+}
+
+/// `of_alias` is what the alias would have named, had no variable pointed it at `id`.
+fn identify(id: &str, of_alias: Option<&str>, settings: &Settings) -> Model {
+    let overridden = settings.model_overrides.iter().find(|(_, provider_id)| provider_id == id);
+    let id = overridden.map_or(id, |(model, _)| model);
+    if is_other_vendors(id) {
+        return Model::of_other_vendor(id);
+    }
+    let default = || RELEASES.alias(&RELEASES.default_model, settings.version(), settings.provider());
+    Model::find(id, of_alias.or_else(default).unwrap_or_default())
+}
+
+fn provider_id(id: &str, model: &Model, settings: &Settings) -> String {
+    let is_same_model = |name: &str| Model::find(name, model.listed_id()).id == model.id;
+    let overridden = settings.model_overrides.iter().find(|(name, _)| is_same_model(name));
+    let id = overridden.map_or(id, |(_, provider_id)| provider_id);
+    let is_bedrocks_own = id.contains("anthropic.") || id.starts_with("arn:");
+    if settings.provider() == Provider::Bedrock && !is_bedrocks_own {
+        format!("{DEFAULT_REGION}anthropic.{id}")
+    } else {
+        id.to_owned()
+    }
+}
+
+impl<'a> TypedName<'a> {
+    /// Takes `opus[1m]`, `sonnet-4-6-1m` and `Opus 4.6 (1M context)`.
+    fn parse(typed: &'a str) -> Self {
+        const SEPARATORS: [char; 6] = [' ', '\u{A0}', '-', '_', '[', '('];
+        let without = |text: &'a str, word: &str| {
+            let (start, end) = text.split_at_checked(text.len().checked_sub(word.len())?)?;
+            let ends_with_word = end.eq_ignore_ascii_case(word) && start.ends_with(SEPARATORS);
+            ends_with_word.then(|| start.trim_end_matches(SEPARATORS))
+        };
+        let typed = typed.trim();
+        let unclosed = typed.trim_end_matches([']', ')']);
+        let before_context = without(unclosed, "context").unwrap_or(unclosed);
+        match without(before_context, "1m") {
+            Some(name) => Self { name: without(name, "with").unwrap_or(name), asks_long_window: true },
+            None => Self { name: typed, asks_long_window: false },
+        }
+    }
+}
+
+impl Settings {
+    pub fn chosen_model(&self) -> Model {
+        choose(&self.as_read(&mut crate::finding::Findings::default())).model
+    }
+}

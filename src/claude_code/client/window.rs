@@ -1,0 +1,67 @@
+//! The context window, and the size at which the client compacts.
+
+use super::model_choice::ChosenModel;
+use super::models::{LONG_WINDOW, Model, STANDARD_WINDOW};
+use super::release::Feature;
+use super::{ClientFact, Provider, Settings};
+use crate::finding::{Finding, Findings};
+
+/// Room that the client keeps for a reply, at most, and then for the summary request.
+const OUTPUT_RESERVE: u32 = 20_000;
+const COMPACTION_RESERVE: u32 = 13_000;
+/// The reply's room in early releases, whose 4.5 models compact at 155K in public transcripts.
+const EARLY_OUTPUT_RESERVE: u32 = 32_000;
+const SMALLEST_COMPACTION_WINDOW: u32 = 100_000;
+
+pub fn window(chosen: &ChosenModel, settings: &Settings, findings: &mut Findings) -> u32 {
+    const OWN_SIZE: &str = "CLAUDE_CODE_MAX_CONTEXT_TOKENS";
+    let (model, env, version) = (&chosen.model, &settings.env, settings.version());
+    if let Some(window) = env.number(OWN_SIZE, findings) {
+        let is_unknown_model = model.borrowed_from.is_some() && !chosen.asks_long_window;
+        if is_unknown_model || env.is_on("DISABLE_COMPACT") {
+            return window;
+        }
+        findings.push(Finding::warning(OWN_SIZE, ClientFact::MaxContextIgnored));
+    }
+    if chosen.asks_long_window && !model.offers_1m {
+        findings.push(Finding::warning("model", ClientFact::NoLongWindow { model: model.id.clone() }));
+    }
+
+    let route_allows_native_window = match settings.provider() {
+        Provider::Anthropic => !env.names_a_gateway() || version.has(Feature::Native1mBehindGateway),
+        _ => version.has(Feature::Native1mOnCloud),
+    };
+    if env.is_on("CLAUDE_CODE_DISABLE_1M_CONTEXT") {
+        STANDARD_WINDOW
+    } else if chosen.asks_long_window && model.offers_1m {
+        LONG_WINDOW
+    } else if route_allows_native_window {
+        model.window
+    } else {
+        STANDARD_WINDOW
+    }
+}
+
+/// The context size at which the client compacts by itself. None if it never does.
+pub fn compaction_trigger(model: &Model, window: u32, settings: &Settings, findings: &mut Findings) -> Option<u32> {
+    let env = &settings.env;
+    if env.is_on("DISABLE_COMPACT") || env.is_on("DISABLE_AUTO_COMPACT") {
+        return None;
+    }
+    let asked = env.number("CLAUDE_CODE_AUTO_COMPACT_WINDOW", findings).or(settings.auto_compact_window);
+    let is_older_model = model.predates(4, 6);
+    let older_models_wait_for_error = settings.version().has(Feature::OlderModelsCompactOnError);
+    if is_older_model && older_models_wait_for_error && asked.is_none() {
+        return Some(window);
+    }
+
+    let asked = asked.map(|asked| asked.clamp(SMALLEST_COMPACTION_WINDOW, LONG_WINDOW));
+    let compaction_window = asked.or(model.compaction_window).unwrap_or(window).min(window);
+    let reserve = if is_older_model && !older_models_wait_for_error { EARLY_OUTPUT_RESERVE } else { OUTPUT_RESERVE };
+    let output_limits = [model.max_output, env.number("CLAUDE_CODE_MAX_OUTPUT_TOKENS", findings)];
+    let usable = compaction_window.saturating_sub(output_limits.into_iter().flatten().fold(reserve, u32::min));
+
+    let percent = env.number("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", findings).unwrap_or(100).min(100);
+    let by_percent = (u64::from(usable) * u64::from(percent) / 100) as u32;
+    Some(usable.saturating_sub(COMPACTION_RESERVE).min(by_percent))
+}

@@ -1,0 +1,60 @@
+//! The settings and variables with which the client would start.
+
+use super::machine::Machine;
+use super::settings::SettingsFiles;
+use crate::claude_code::client::env::parse_switch;
+use crate::error::Result;
+use crate::mcp::entry::{Author, Scope, ServerEntry, Variables};
+use serde_json::Value;
+use std::path::PathBuf;
+
+/// Claude Code's flags of the same names.
+#[derive(Debug, Clone, Default)]
+pub struct Flags {
+    pub mcp_config: Vec<PathBuf>,
+    pub strict_mcp_config: bool,
+    pub settings: Option<PathBuf>,
+}
+
+pub struct ClientConfig {
+    pub machine: Machine,
+    pub settings: SettingsFiles,
+    pub flags: Flags,
+    /// The process's variables, with those of the settings over them.
+    pub variables: Variables,
+    pub from_settings: Variables,
+}
+
+impl ClientConfig {
+    pub fn read(machine: Machine, flags: &Flags) -> Result<Self> {
+        let settings = SettingsFiles::read(&machine, flags.settings.as_deref())?;
+        let (mut variables, from_settings) = (machine.variables.clone(), settings.variables());
+        variables.extend(from_settings.clone());
+        Ok(Self { machine, settings, flags: flags.clone(), variables, from_settings })
+    }
+
+    /// One server that the user typed, in the shape of an entry of a config.
+    pub fn typed_entry(&self, name: &str, written: &Value) -> Result<ServerEntry> {
+        crate::catalog::check_server_name(name)?;
+        Ok(ServerEntry::new(name, written, "the command line", self.scope(Author::CommandLine)))
+    }
+
+    pub fn scope(&self, author: Author) -> Scope<'_> {
+        Scope {
+            variables: &self.variables,
+            from_settings: &self.from_settings,
+            project: &self.machine.project,
+            helper_folder: &self.machine.project,
+            plugin: None,
+            author,
+        }
+    }
+
+    pub fn switch(&self, variable: &str) -> Option<bool> {
+        parse_switch(self.variables.get(variable)?)
+    }
+
+    pub fn is_on(&self, variable: &str) -> bool {
+        self.switch(variable) == Some(true)
+    }
+}

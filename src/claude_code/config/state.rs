@@ -1,0 +1,34 @@
+//! `~/.claude.json`, where Claude Code keeps the user's servers and its record of each project.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::Machine;
+use super::values::read_if_present;
+use crate::error::Result;
+
+pub struct UserState {
+    pub document: Value,
+    /// This project's record, or null.
+    pub project: Value,
+    /// The file, as it is shown.
+    pub place: String,
+}
+
+impl UserState {
+    pub fn read(machine: &Machine) -> Result<Self> {
+        let path = machine.state_file().unwrap_or_default();
+        let document = read_if_present(&path)?.unwrap_or_default();
+        let project = record_of_project(&document, machine).cloned().unwrap_or_default();
+        Ok(Self { document, project, place: machine.shown(&path) })
+    }
+}
+
+/// It is kept under the repository's root. Earlier releases kept it under the folder that they started in.
+pub fn record_of_project<'v>(document: &'v Value, machine: &Machine) -> Option<&'v Value> {
+    let projects = document["projects"].as_object()?;
+    let record_of = |folder: &Path| projects.iter().find(|(path, _)| Path::new(path) == folder);
+    let (_, record) = record_of(&machine.main_checkout()).or_else(|| machine.folders_to_root().find_map(record_of))?;
+    Some(record)
+}

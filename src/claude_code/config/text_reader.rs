@@ -1,0 +1,55 @@
+//! Reads the Markdown files of memory, skills and agents.
+
+use super::SetupFact;
+use super::front_matter::FrontMatter;
+use crate::files::read_text;
+use crate::finding::{Finding, Findings};
+use crate::limits;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+/// Reads each file once, however many links lead to it.
+pub struct TextReader<'a> {
+    pub findings: &'a mut Findings,
+    pub seen: HashSet<PathBuf>,
+}
+
+impl TextReader<'_> {
+    /// None for a file that is absent or already read.
+    pub fn text_of(&mut self, path: &Path) -> Option<String> {
+        if !path.is_file() || !self.seen.insert(path.canonicalize().ok()?) {
+            return None;
+        }
+        match read_text(path) {
+            Ok(text) => Some(text.replace("\r\n", "\n")),
+            Err(error) => {
+                let cause = error.to_string().replace('\n', "; ");
+                self.findings.push(Finding::warning(path.display().to_string(), SetupFact::FileNotCounted { cause }));
+                None
+            }
+        }
+    }
+
+    pub fn front_matter_of(&mut self, path: &Path) -> Option<FrontMatter> {
+        let about = FrontMatter::of(&self.text_of(path)?);
+        if about.past_limits {
+            let (file, levels, aliases) = (path.display().to_string(), limits::NESTING, limits::YAML_ALIASES);
+            self.findings
+                .push(Finding::warning(file.clone(), SetupFact::FrontMatterPastLimits { file, levels, aliases }));
+        }
+        Some(about)
+    }
+}
+
+/// A skill's or an agent's line in the list that the model sees. Its body is loaded only on use.
+pub fn listing_line(name: &str, description: &str) -> String {
+    if description.is_empty() { format!("- {name}\n") } else { format!("- {name}: {description}\n") }
+}
+
+/// The Markdown files in a folder and those below it, or the path itself if it is such a file.
+pub fn markdown_files(path: &Path) -> Vec<PathBuf> {
+    const FOLDER_DEPTH: usize = 5;
+    let entries = walkdir::WalkDir::new(path).max_depth(FOLDER_DEPTH).follow_links(true).sort_by_file_name();
+    let paths = entries.into_iter().flatten().map(walkdir::DirEntry::into_path);
+    paths.filter(|path| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md"))).collect()
+}

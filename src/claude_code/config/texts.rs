@@ -1,0 +1,31 @@
+//! The user's own text in the startup context: memory files, and what skills and agents say of themselves.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+
+use super::agents::{self, AgentFile};
+use super::text_reader::{TextReader, listing_line};
+use super::{Installation, memory, skills};
+use crate::claude_code::client::Client;
+use crate::finding::Findings;
+
+pub struct OwnTexts {
+    /// Each text, after the name of its file or its kind.
+    pub startup: Vec<(String, String)>,
+    pub agents: IndexMap<String, AgentFile>,
+}
+
+impl Installation<'_> {
+    pub fn own_texts(&self, client: &Client, findings: &mut Findings) -> OwnTexts {
+        let mut reader = TextReader { findings, seen: HashSet::new() };
+        let mut startup = memory::read(self.setup, client, &mut reader);
+        let skills = skills::listing(self, client, &mut reader);
+        let agents = agents::read(self, &mut reader);
+        let agent_listing: String = agents.iter().map(|(name, agent)| listing_line(name, &agent.description)).collect();
+        let listings = [("skill descriptions", skills), ("agent descriptions", agent_listing)];
+        startup
+            .extend(listings.into_iter().filter(|(_, text)| !text.is_empty()).map(|(kind, text)| (kind.into(), text)));
+        OwnTexts { startup, agents: agents::within_limit(agents, reader.findings) }
+    }
+}

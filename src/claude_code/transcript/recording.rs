@@ -1,0 +1,319 @@
+//! What is kept of a conversation.
+
+use std::path::PathBuf;
+
+use super::names::{Id, Name};
+use super::run::{ModelUse, StreamRun};
+use crate::claude_code::client::release::{Feature, Version};
+use crate::claude_code::client::tariff::{CacheTtl, Surcharges, Usage};
+use crate::claude_code::client::{Mode, SEARCH_TOOL};
+
+/// The API looks for a cached prefix no more than this many content blocks back.
+pub const LOOKBACK_BLOCKS: usize = 20;
+
+#[derive(Debug, Default)]
+pub struct Recordings {
+    /// The files that have requests of their own, in the order of their paths.
+    pub sessions: Vec<Recording>,
+    /// Subagents whose session is in none of the files.
+    pub stray_subagents: Vec<Recording>,
+    pub skipped_lines: usize,
+}
+
+/// One conversation: a session's own, or a subagent's.
+#[derive(Debug, Default)]
+pub struct Recording {
+    pub path: PathBuf,
+    pub turns: Vec<Turn>,
+    pub compactions: u32,
+    /// The tools that were listed as deferred at any time.
+    pub deferred: Vec<Name>,
+    /// The last request that this file copied from another.
+    pub inherited: Option<Turn>,
+    /// As the client names it: `cli`, `sdk-cli` for `claude -p`, `sdk-ts`, `claude-vscode` and so on.
+    pub entrypoint: Option<Name>,
+    /// What the stream of a `claude -p` run has beyond its requests. None for a transcript.
+    pub run: Option<Box<StreamRun>>,
+    /// A session's subagents, and theirs, in the order in which they started.
+    pub subagents: Vec<Recording>,
+    /// For a subagent: the call in its session that started it, where that is known.
+    pub started_by: Option<CallPlace>,
+    /// For a subagent: it is the request that summarised its session, which some releases record.
+    pub is_summary: bool,
+    pub parsed_lines: usize,
+    pub skipped_lines: usize,
+    pub(super) links: Links,
+}
+
+/// The ids that tie conversations to each other.
+#[derive(Debug, Default)]
+pub(super) struct Links {
+    pub sessions: Vec<Id>,
+    pub is_fork: bool,
+    pub is_subagent: bool,
+    /// For a subagent: its own id, and that of the call that started it.
+    pub agent: Option<Id>,
+    pub parent_call: Option<Id>,
+    /// For a session: the calls that started subagents, by the call's id and by the subagent's.
+    pub delegations: Vec<(Id, CallPlace)>,
+}
+
+/// A call, by its place in [`Recording::turns`] and then in [`Turn::calls`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct CallPlace {
+    pub turn: usize,
+    pub call: usize,
+}
+
+/// One request, and what happened since the one before.
+#[derive(Debug, Clone, Default)]
+pub struct Turn {
+    pub(super) id: Id,
+    /// Seconds since 1970 at which the request was sent, and at which its reply ended.
+    pub started: Option<f64>,
+    pub ended: Option<f64>,
+    pub model: Name,
+    pub version: Option<Version>,
+    pub usage: Usage,
+    /// The part of `usage.cache_write` that went to the one-hour cache.
+    pub cache_write_1h: u64,
+    pub surcharges: Surcharges,
+    /// Each pass, if the request made several. `usage` is then their sum.
+    pub passes: Box<[Pass]>,
+    /// What other models were asked between passes. It is not in `usage`.
+    pub advisors: Box<[ModelUse]>,
+    /// Why the API says that the cache missed. It explains the past, and no prediction may read it.
+    pub miss_reason: Option<MissReason>,
+    /// False if the output count is a placeholder from the start of the stream.
+    pub output_is_final: bool,
+    /// The size as written of the reply's text, thinking and calls.
+    pub reply_bytes: u32,
+    pub thought: bool,
+    pub calls: Vec<Call>,
+    pub before: Interlude,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Pass {
+    pub context: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum MissReason {
+    Tools,
+    System,
+    Messages,
+    Model,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Interlude {
+    /// The size of a typed prompt, with its expansion.
+    pub prompt_chars: Option<u32>,
+    /// Whether any text came in the user's role, typed or not.
+    pub new_user_turn: bool,
+    /// Whether the session was closed and then resumed.
+    pub resumed: bool,
+    pub compaction: Option<Compaction>,
+    pub old_results_cleared: bool,
+    pub servers: Vec<(Name, ListChange)>,
+}
+
+/// What became of a server in the list of deferred tools.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ListChange {
+    /// Its first tool came into the list.
+    Listed,
+    /// Its last tool left the list.
+    Unlisted,
+}
+
+impl Interlude {
+    pub fn listed_servers(&self) -> impl Iterator<Item = &str> {
+        self.servers.iter().filter(|(_, change)| *change == ListChange::Listed).map(|(name, _)| &**name)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Compaction {
+    pub manual: bool,
+    pub context_before: Option<u32>,
+    pub summary_chars: u32,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Call {
+    pub tool: Name,
+    pub result_chars: Option<u32>,
+    /// The images and documents in its result, which have no characters.
+    pub result_attachments: u32,
+    /// For a search: the tools that it loaded, and whether it named them.
+    pub loaded: Box<[Name]>,
+    pub is_select: bool,
+    /// For a call that starts a subagent: the kind that it asks for, such as `Explore`.
+    pub agent_type: Option<Name>,
+}
+
+impl Recordings {
+    /// Every subagent, whether or not its session was read.
+    pub fn subagents(&self) -> impl Iterator<Item = &Recording> {
+        self.sessions.iter().flat_map(|session| &session.subagents).chain(&self.stray_subagents)
+    }
+
+    pub fn subagent_turns(&self) -> impl Iterator<Item = &Turn> {
+        self.subagents().flat_map(|subagent| &subagent.turns)
+    }
+}
+
+impl Recording {
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.turns.iter().flat_map(|turn| &turn.calls)
+    }
+
+    /// A request with no usage says nothing of the context, which must not seem to vanish.
+    pub fn metered_turns(&self) -> impl Iterator<Item = &Turn> {
+        self.turns.iter().filter(|turn| turn.usage.input() > 0)
+    }
+
+    pub fn call(&self, place: CallPlace) -> &Call {
+        &self.turns[place.turn].calls[place.call]
+    }
+
+    pub fn started(&self) -> Option<f64> {
+        self.turns.iter().find_map(|turn| turn.started)
+    }
+
+    pub fn version(&self) -> Option<Version> {
+        self.turns.iter().find_map(|turn| turn.version)
+    }
+
+    pub fn peak_context(&self) -> u64 {
+        self.turns.iter().map(Turn::last_context).max().unwrap_or(0)
+    }
+
+    /// The name of the folder that holds a session's file. The client keeps one for each project.
+    pub fn project(&self) -> String {
+        let folder = self.path.parent().and_then(|folder| folder.file_name());
+        folder.unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// Whether a program ran the session, through `claude -p` or an SDK.
+    pub fn is_headless(&self) -> bool {
+        self.run.is_some() || self.entrypoint.as_ref().is_some_and(|entrypoint| entrypoint.starts_with("sdk-"))
+    }
+
+    /// The tools that a stream's first line lists, deferred or not.
+    pub fn launch_tools(&self) -> &[Name] {
+        self.run.as_ref().and_then(|run| run.launch.as_ref()).map_or(&[], |launch| &launch.tools)
+    }
+
+    /// The tools that it names, whether it calls them or not.
+    pub fn listed_tools(&self) -> impl Iterator<Item = &Name> {
+        self.deferred.iter().chain(self.launch_tools())
+    }
+
+    /// A session's own conversation, and then its subagents'.
+    pub fn conversations(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.subagents)
+    }
+
+    pub fn is_subagent(&self) -> bool {
+        self.links.is_subagent
+    }
+
+    /// Whether it names the tools that it did not use, too.
+    pub fn lists_its_tools(&self) -> bool {
+        !self.deferred.is_empty() || !self.launch_tools().is_empty()
+    }
+
+    /// Whether it holds a search, or a list of deferred tools.
+    pub fn shows_search(&self) -> bool {
+        !self.deferred.is_empty() || self.calls().any(Call::is_search)
+    }
+
+    /// `ENABLE_TOOL_SEARCH` is not recorded, so this goes by the signs of it.
+    pub fn had_search_on(&self) -> bool {
+        if self.shows_search() {
+            return true;
+        }
+        if !self.launch_tools().is_empty() {
+            return self.launch_tools().iter().any(|tool| &**tool == SEARCH_TOOL);
+        }
+        self.mode_is_unknown()
+    }
+
+    /// Some releases searched by default and recorded no list. There, only a search, or an MCP call that no search
+    /// preceded, shows the mode.
+    pub fn mode_is_unknown(&self) -> bool {
+        let leaves_no_sign = self.version().is_some_and(|version| version.has(Feature::DeferredListUnrecorded));
+        leaves_no_sign && !self.lists_its_tools() && !self.calls().any(|call| call.is_mcp() || call.is_search())
+    }
+
+    /// The likelier value of `ENABLE_TOOL_SEARCH`.
+    pub fn mode(&self) -> Mode {
+        if self.had_search_on() { Mode::True } else { Mode::False }
+    }
+
+    /// The lifetime that most of its writes had.
+    pub fn cache_ttl(&self) -> CacheTtl {
+        let written: u64 = self.turns.iter().map(|turn| turn.usage.cache_write).sum();
+        let for_an_hour: u64 = self.turns.iter().map(|turn| turn.cache_write_1h).sum();
+        if for_an_hour * 2 > written { CacheTtl::OneHour } else { CacheTtl::FiveMinutes }
+    }
+}
+
+impl Turn {
+    pub fn first_context(&self) -> u64 {
+        self.passes.first().map_or(self.usage.input(), |pass| pass.context.into())
+    }
+
+    /// What its first pass found cached. Each later pass reads the one before.
+    pub fn first_read(&self) -> u64 {
+        let read_later: u64 = self.passes.iter().rev().skip(1).map(|pass| u64::from(pass.context)).sum();
+        self.usage.cache_read.saturating_sub(read_later)
+    }
+
+    pub fn last_context(&self) -> u64 {
+        self.passes.last().map_or(self.usage.input(), |pass| pass.context.into())
+    }
+
+    /// The lifetime that most of its write had, if it wrote anything.
+    pub fn cache_ttl(&self) -> Option<CacheTtl> {
+        let is_mostly_an_hour = self.cache_write_1h * 2 > self.usage.cache_write;
+        let ttl = if is_mostly_an_hour { CacheTtl::OneHour } else { CacheTtl::FiveMinutes };
+        (self.usage.cache_write > 0).then_some(ttl)
+    }
+
+    pub fn loaded(&self) -> impl Iterator<Item = &Name> {
+        self.calls.iter().flat_map(|call| &call.loaded)
+    }
+
+    /// A call and its result are one content block each.
+    pub fn call_blocks(&self) -> usize {
+        2 * self.calls.len()
+    }
+
+    /// Whether the request made so many parallel calls that the next one cannot find the cached messages.
+    pub fn calls_pass_the_lookback(&self) -> bool {
+        self.call_blocks() > LOOKBACK_BLOCKS
+    }
+
+    pub fn only_searches(&self) -> bool {
+        !self.calls.is_empty() && self.calls.iter().all(Call::is_search)
+    }
+}
+
+impl Call {
+    pub fn is_search(&self) -> bool {
+        &*self.tool == SEARCH_TOOL
+    }
+
+    pub fn is_mcp(&self) -> bool {
+        self.tool.starts_with("mcp__")
+    }
+
+    /// The tool that starts a subagent was renamed from `Task` to `Agent`.
+    pub fn is_delegation(&self) -> bool {
+        matches!(&*self.tool, "Task" | "Agent")
+    }
+}

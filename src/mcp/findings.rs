@@ -1,0 +1,30 @@
+//! What is found about a server on the way to its catalog.
+
+use crate::finding::facts;
+use crate::units::{excerpt, quantity};
+
+facts! {
+    pub enum ServerFact {
+        #[display("Server {server}: it has a url and no type, so Claude Code would skip it; add \"type\": \"http\".")]
+        UrlWithoutType { server: String },
+        #[display("Server {server}: ${{{}}} is not set, and stays as written.", excerpt(variable, 80))]
+        VariableUnset { server: String, variable: String },
+        #[display("Server {server}: ${{{variable}}} reads as empty, as in Claude Code, which sends no such credential \
+                   to a remote server. If you mean to send it, copy it into a variable with another name.")]
+        CredentialWithheld { server: String, variable: String },
+        #[display("Server {server}: its list has {}, and Claude Code reads only the first {limit}.",
+                  quantity(*pages, "page"))]
+        PagesPastClientLimit { server: String, pages: usize, limit: usize },
+        #[display("Server {server}: it wrote {} to stdout that are not MCP.", quantity(*lines, "line"))]
+        NoiseOnStdout { server: String, lines: usize },
+        #[display("Server {server}: its list was still changing, so it may have more tools.")]
+        ListUnsettled { server: String },
+        #[display("Server {server}: its list repeats a value of its config, which is masked, so its count is a little \
+                   off.")]
+        ConfigValueMasked { server: String },
+        #[display("Server {server}: its entry filters out {}, which the catalog omits.", quantity(*tools, "tool"))]
+        ToolsFilteredOut { server: String, tools: usize },
+        #[display("Server {server} is counted by an estimate: {cause}.")]
+        CaptureReplacedByEstimate { server: String, cause: String },
+    }
+}

@@ -1,0 +1,110 @@
+//! The tokens that tools add to a context, summed by how they are loaded.
+
+use super::SizedTool;
+use crate::claude_code::client::Decision;
+use std::ops::{Add, Sub};
+
+/// What a set of servers adds to the context, in tokens and in tools.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Sums {
+    pub instructions: u64,
+    /// Definitions that are loaded in every mode.
+    pub pinned: u64,
+    pub deferrable: u64,
+    pub names: u64,
+    pub failure_notices: u64,
+    pub pinned_tools: u64,
+    pub deferrable_tools: u64,
+    /// Of each kind, how many the API refuses.
+    pub refused_pinned_tools: u64,
+    pub refused_deferrable_tools: u64,
+}
+
+/// A server's sums under each value of `alwaysLoad`.
+pub(super) struct ServerSums {
+    pub unpinned: Sums,
+    pub pinned: Sums,
+}
+
+impl ServerSums {
+    /// `in_any_mode` is what the server adds beside its tools.
+    pub fn new(tools: &[SizedTool], in_any_mode: Sums) -> Self {
+        let (mut unpinned, mut pinned) = (in_any_mode, in_any_mode);
+        for tool in tools.iter().filter(|tool| !tool.denied) {
+            let (as_pinned, as_deferrable) = (Sums::of_pinned(tool), Sums::of_deferrable(tool));
+            unpinned = unpinned + if tool.own_pin == Some(true) { as_pinned } else { as_deferrable };
+            pinned = pinned + if tool.own_pin == Some(false) { as_deferrable } else { as_pinned };
+        }
+        Self { unpinned, pinned }
+    }
+}
+
+impl Sums {
+    fn of_pinned(tool: &SizedTool) -> Self {
+        Self {
+            pinned: tool.upfront.into(),
+            pinned_tools: 1,
+            refused_pinned_tools: tool.refused.into(),
+            ..Self::default()
+        }
+    }
+
+    fn of_deferrable(tool: &SizedTool) -> Self {
+        Self {
+            deferrable: tool.upfront.into(),
+            names: tool.name_line.into(),
+            deferrable_tools: 1,
+            refused_deferrable_tools: tool.refused.into(),
+            ..Self::default()
+        }
+    }
+
+    pub fn tools(&self) -> u64 {
+        self.pinned_tools + self.deferrable_tools
+    }
+
+    /// These servers' share of the startup context.
+    pub fn at_startup(&self, decision: Decision) -> u64 {
+        self.instructions
+            + self.pinned
+            + if decision == Decision::Upfront { self.deferrable } else { self.names + self.failure_notices }
+    }
+
+    pub fn tools_at_startup(&self, decision: Decision) -> u64 {
+        if decision == Decision::Upfront { self.tools() } else { self.pinned_tools }
+    }
+
+    pub fn refused_at_startup(&self, decision: Decision) -> u64 {
+        self.refused_pinned_tools + if decision == Decision::Upfront { self.refused_deferrable_tools } else { 0 }
+    }
+
+    fn zip(self, other: Self, combine: fn(u64, u64) -> u64) -> Self {
+        Self {
+            instructions: combine(self.instructions, other.instructions),
+            pinned: combine(self.pinned, other.pinned),
+            deferrable: combine(self.deferrable, other.deferrable),
+            names: combine(self.names, other.names),
+            failure_notices: combine(self.failure_notices, other.failure_notices),
+            pinned_tools: combine(self.pinned_tools, other.pinned_tools),
+            deferrable_tools: combine(self.deferrable_tools, other.deferrable_tools),
+            refused_pinned_tools: combine(self.refused_pinned_tools, other.refused_pinned_tools),
+            refused_deferrable_tools: combine(self.refused_deferrable_tools, other.refused_deferrable_tools),
+        }
+    }
+}
+
+impl Add for Sums {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        self.zip(other, u64::add)
+    }
+}
+
+impl Sub for Sums {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        self.zip(other, u64::sub)
+    }
+}
