@@ -6,6 +6,12 @@ use std::path::{Path, PathBuf};
 /// A result whose error is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// An [`Error`] whose message is written as with `format!`.
+macro_rules! error {
+    ($($message:tt)*) => { $crate::error::Error::new(format!($($message)*)) };
+}
+pub(crate) use error;
+
 /// Input that cannot be used. Its `Display` gives the file, the place, the cause and a remedy.
 ///
 /// It never quotes a whole source line, since settings and configs hold secrets.

@@ -6,6 +6,7 @@
 use std::fmt::{self, Debug, Display};
 use std::sync::Arc;
 
+use derive_more::{Deref, DerefMut, IntoIterator};
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
@@ -66,7 +67,7 @@ pub struct Finding {
 }
 
 /// The findings of one result.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deref, DerefMut, IntoIterator)]
 pub struct Findings(Vec<Finding>);
 
 impl Finding {
@@ -146,14 +147,6 @@ impl Serialize for Finding {
 }
 
 impl Findings {
-    pub fn push(&mut self, finding: Finding) {
-        self.0.push(finding);
-    }
-
-    pub fn iter(&self) -> std::slice::Iter<'_, Finding> {
-        self.0.iter()
-    }
-
     pub fn of(&self, severity: Severity) -> impl Iterator<Item = &Finding> {
         self.iter().filter(move |finding| finding.severity == severity)
     }
@@ -197,45 +190,23 @@ impl Findings {
     }
 }
 
-impl Extend<Finding> for Findings {
-    fn extend<I: IntoIterator<Item = Finding>>(&mut self, findings: I) {
-        self.0.extend(findings);
-    }
-}
-
 impl FromIterator<Finding> for Findings {
     fn from_iter<I: IntoIterator<Item = Finding>>(findings: I) -> Self {
         Self(findings.into_iter().collect())
     }
 }
 
-impl IntoIterator for Findings {
-    type Item = Finding;
-    type IntoIter = std::vec::IntoIter<Finding>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.0.into_iter()
-    }
-}
-
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut places = self.places.iter();
-        if let Some((place, name)) = places.next() {
-            match place {
-                FoundIn::Team => write!(f, "Team {name}")?,
-                FoundIn::Option => write!(f, "With “{name}”")?,
-                FoundIn::Agent => write!(f, "Agent {name}")?,
-            }
-            for (place, name) in places {
-                match place {
-                    FoundIn::Team => write!(f, ", team {name}")?,
-                    FoundIn::Option => write!(f, ", with “{name}”")?,
-                    FoundIn::Agent => write!(f, ", agent {name}")?,
-                }
-            }
-            f.write_str(": ")?;
+        for (depth, (place, name)) in self.places.iter().enumerate() {
+            let (first, later) = match place {
+                FoundIn::Team => ("Team", ", team"),
+                FoundIn::Option => ("With", ", with"),
+                FoundIn::Agent => ("Agent", ", agent"),
+            };
+            let name = if *place == FoundIn::Option { &format!("“{name}”") } else { name };
+            write!(f, "{} {name}", if depth == 0 { first } else { later })?;
         }
-        write!(f, "{}", self.fact)
+        write!(f, "{}{}", if self.places.is_empty() { "" } else { ": " }, self.fact)
     }
 }

@@ -1,6 +1,8 @@
 //! Figures as people read them, rounded to the precision that the model has.
 
 use std::borrow::Cow;
+use std::fmt::Display;
+
 /// `1,234,567`.
 pub fn grouped(n: impl Into<u64>) -> String {
     let digits = n.into().to_string();
@@ -88,15 +90,21 @@ pub fn quantity(n: usize, noun: &str) -> String {
 }
 
 /// `a, b and c`, cut to `most` names.
-pub fn listed<S: AsRef<str>>(names: &[S], most: usize) -> String {
-    let mut parts: Vec<String> = names.iter().take(most).map(|name| name.as_ref().to_owned()).collect();
-    if names.len() > most {
-        parts.push(format!("{} more", grouped((names.len() - most) as u64)));
+pub fn listed(names: impl IntoIterator<Item: Display>, most: usize) -> String {
+    let mut names = names.into_iter();
+    let mut parts: Vec<String> = names.by_ref().take(most).map(|name| name.to_string()).collect();
+    if let more @ 1.. = names.count() {
+        parts.push(format!("{} more", grouped(more as u64)));
     }
     match parts.pop() {
         Some(last) if !parts.is_empty() => format!("{} and {last}", parts.join(", ")),
         last => last.unwrap_or_default(),
     }
+}
+
+/// The first of each set of equal items, in their order.
+pub fn distinct<T: std::hash::Hash + Eq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    indexmap::IndexSet::<T>::from_iter(items).into_iter().collect()
 }
 
 /// The start of `text`, with an ellipsis if it has more than `most` characters.

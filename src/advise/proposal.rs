@@ -102,7 +102,7 @@ impl Proposal {
 
 impl fmt::Display for Proposal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let some = |names: &[String]| listed(&Vec::from_iter(names.iter().map(|name| excerpt(name, 40))), 3);
+        let some = |names: &[String]| listed(names.iter().map(|name| excerpt(name, 40)), 3);
         match self {
             Self::Mode { mode: Mode::True } => write!(f, "Turn tool search on"),
             Self::Mode { mode: Mode::False } => write!(f, "Turn tool search off"),

@@ -54,7 +54,7 @@ fn file_for(advice: &Advice, provenance: &dyn Provenance) -> Option<String> {
     if let Proposal::Pins { pin, unpin } = &advice.proposal {
         let files: indexmap::IndexSet<String> =
             pin.iter().chain(unpin).filter_map(|name| provenance.of_server(name)).collect();
-        return (!files.is_empty()).then(|| listed(&Vec::from_iter(files), usize::MAX));
+        return (!files.is_empty()).then(|| listed(files, usize::MAX));
     }
     let mut variables = advice.settings.as_ref()?["env"].as_object().into_iter().flatten();
     variables.find_map(|(name, _)| provenance.file_for_variable(name)).or_else(|| Some(PROJECT_SETTINGS.into()))

@@ -11,7 +11,6 @@ use crate::tokens::{Generation, Tokenizer};
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Presets {
-    pub schema_version: u32,
     /// The model whose tokens these are.
     pub model: String,
     pub presets: Vec<PresetSize>,
@@ -30,7 +29,6 @@ pub struct PresetSize {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ModelList {
-    pub schema_version: u32,
     pub prices_as_of: String,
     pub models: Vec<ModelFacts>,
 }
@@ -56,11 +54,7 @@ pub fn presets(model: Option<String>) -> Presets {
             (visible().count(), visible().map(|tool| &tool.figures).chain(&preset.instructions).map(cost).sum());
         PresetSize { tools, tokens, name: preset.name, package: preset.package, version: preset.version }
     };
-    Presets {
-        schema_version: crate::json::SCHEMA_VERSION,
-        presets: presets::all().map(size).collect(),
-        model: client.model.id,
-    }
+    Presets { presets: presets::all().map(size).collect(), model: client.model.id }
 }
 
 pub fn models() -> ModelList {
@@ -82,9 +76,5 @@ pub fn models() -> ModelList {
             price_caveat: model.price_caveat.clone().or(tier),
         }
     };
-    ModelList {
-        schema_version: crate::json::SCHEMA_VERSION,
-        prices_as_of: MODELS.prices_as_of.clone(),
-        models: MODELS.models.iter().map(facts).collect(),
-    }
+    ModelList { prices_as_of: MODELS.prices_as_of.clone(), models: MODELS.models.iter().map(facts).collect() }
 }

@@ -36,7 +36,6 @@ named_enum! {
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Plan {
-    pub schema_version: u32,
     pub status: GateStatus,
     pub minimize: Objective,
     pub current: PlannedSetup,
@@ -139,7 +138,6 @@ pub fn plan(
     let mut changes =
         results.study.teams.iter().map(|team| SettingsChange::between(team.first(), &team.all[RECOMMENDED]));
     Ok(Plan {
-        schema_version: crate::json::SCHEMA_VERSION,
         status: GateStatus::of(&findings, &unmeasured),
         minimize,
         current: PlannedSetup::of(results, &judgement, lead, CURRENT),

@@ -2,8 +2,9 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use crate::error::error;
 use crate::tools::count::{self, Naming};
-use crate::{Error, Finding, Result, files};
+use crate::{Finding, Result, files};
 
 /// What the definitions in a catalog file cost, as written. `model` is an id or an alias, and None is the
 /// client's default.
@@ -41,8 +42,7 @@ pub fn count(catalog: impl AsRef<Path>, model: Option<&str>) -> Result<Count> {
 pub fn count_tools(server: &str, tools: &(impl Serialize + ?Sized), model: Option<&str>) -> Result<Count> {
     let naming = Naming::Server(server.to_owned());
     let options = count::CountOptions { model: model.map(str::to_owned), naming, ..count::CountOptions::default() };
-    let as_text =
-        |_: &Path| serde_json::to_string(tools).map_err(|cause| Error::new(format!("the tools are not JSON: {cause}")));
+    let as_text = |_: &Path| serde_json::to_string(tools).map_err(|cause| error!("the tools are not JSON: {cause}"));
     count::count(&[server.into()], as_text, &options).map(Count)
 }
 

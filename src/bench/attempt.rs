@@ -11,7 +11,7 @@ use super::store::{self, RunFiles, RunOutcome};
 use super::tasks::{Task, Words};
 use crate::answers::bench::SavedRun;
 use crate::claude_code::transcript::{self, Interner, Launch, PriceList};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::system::child::Program;
 use crate::system::private_file::PrivateFile;
 
@@ -43,7 +43,7 @@ impl Attempt<'_> {
         if let Some(prepare) = &self.task.prepare
             && !self.passes(prepare, Vec::new())?
         {
-            return Err(Error::new(format!("the `prepare` of task `{task}` failed")).remedy(see_log));
+            return Err(error!("the `prepare` of task `{task}` failed").remedy(see_log));
         }
 
         let RunOutput { path, timed_out, was_checked } = self.run_claude()?;
@@ -52,7 +52,7 @@ impl Attempt<'_> {
             return Ok(None);
         }
         if measured.requests == 0 && !timed_out {
-            let error = Error::new(format!("`claude` made no request for task `{task}` under `{option}`"));
+            let error = error!("`claude` made no request for task `{task}` under `{option}`");
             return Err(error.in_file(&path).remedy(format!("check that it is logged in, and {see_log}")));
         }
         if measured.requests > 0 && !was_checked {
@@ -101,7 +101,7 @@ impl Attempt<'_> {
             Ok(End::Stopped(error)) => Err(error),
             Err(cause) => {
                 drop(std::fs::remove_file(&path));
-                Err(Error::new(format!("cannot start `{}`: {cause}", self.series.claude))
+                Err(error!("cannot start `{}`: {cause}", self.series.claude)
                     .remedy("install Claude Code, or give its path with --claude"))
             }
         }
@@ -135,7 +135,7 @@ impl Attempt<'_> {
             Ok(End::Exited(status)) => Ok(status.success()),
             Ok(End::TimedOut) => Ok(false),
             Ok(End::Stopped(error)) => Err(error),
-            Err(cause) => Err(Error::new(format!("cannot start `{}`: {cause}", words.program()))
+            Err(cause) => Err(error!("cannot start `{}`: {cause}", words.program())
                 .remedy(format!("give a task's program and its arguments as separate strings; {RESUME}"))),
         }
     }
@@ -145,7 +145,7 @@ impl Attempt<'_> {
     }
 
     fn not_as_asked(&self, fault: &str) -> Error {
-        Error::new(format!("a run of option `{}` was stopped at its start: {fault}", self.invocation.name))
+        error!("a run of option `{}` was stopped at its start: {fault}", self.invocation.name)
             .remedy(format!("mend the server, or the managed setting or gateway that decides the mode; {RESUME}"))
     }
 }

@@ -12,7 +12,7 @@ use crate::claude_code::client::env::VARIABLES;
 use crate::claude_code::client::tariff::CacheTtl;
 use crate::claude_code::client::{Decision, Mode, SEARCH_TOOL};
 use crate::claude_code::transcript::Launch;
-use crate::error::{Error, Result, suggest};
+use crate::error::{Error, Result, error, suggest};
 use crate::json::JsonFile;
 use crate::scenario::Scenario;
 use crate::setup::SizedSetup;
@@ -74,8 +74,7 @@ impl McpConfig {
         if let Some(entry) = self.servers.get(server) {
             return Ok(entry.clone());
         }
-        let error =
-            Error::new(format!("option `{option}` has the server `{server}`, and no config says how to start it"));
+        let error = error!("option `{option}` has the server `{server}`, and no config says how to start it");
         Err(match &self.path {
             Some(path) => {
                 let known = self.servers.keys().map(String::as_str);
@@ -119,7 +118,7 @@ pub fn invocations(options: &[(String, Scenario)], config: &McpConfig) -> Result
 pub fn refuse_own_flags(arguments: &[String]) -> Result<()> {
     let mut flags = arguments.iter().map(|word| word.split_once('=').map_or(&**word, |(flag, _)| flag));
     match flags.find(|flag| OWN_FLAGS.contains(flag)) {
-        Some(flag) => Err(Error::new(format!("{flag} cannot be passed on to `claude`, as bench decides that itself"))
+        Some(flag) => Err(error!("{flag} cannot be passed on to `claude`, as bench decides that itself")
             .remedy("leave it out; the scenario sets the model and the settings")),
         None => Ok(()),
     }
@@ -131,10 +130,8 @@ impl Invocation {
         let mode = sized.client.mode;
         let decision = sized.startup(mode).decision();
         if decision == Decision::Fails {
-            return Err(Error::new(format!(
-                "option `{name}` cannot really be run: its first request would be rejected"
-            ))
-            .remedy("`ctxbudget check` says why"));
+            return Err(error!("option `{name}` cannot really be run: its first request would be rejected")
+                .remedy("`ctxbudget check` says why"));
         }
 
         let mut servers = Map::new();

@@ -6,7 +6,7 @@ use super::order::{Slot, slots};
 use super::series::{Series, checksum};
 use super::store::{self, OptionRecord, RunFiles};
 use crate::answers::bench::{PlannedOption, Saved, SavedRun, SeriesPlan};
-use crate::error::{Error, Result};
+use crate::error::{Result, error};
 use crate::limits;
 use crate::units::grouped;
 
@@ -76,8 +76,9 @@ impl Series {
     fn pending(&self) -> Result<(Vec<Slot>, Saved)> {
         if self.invocations.len() * self.tasks.len() * self.rounds as usize > limits::BENCH_RUNS {
             let limit = grouped(limits::BENCH_RUNS as u64);
-            return Err(Error::new(format!("the series has more runs than the limit of {limit}"))
-                .remedy("lower --runs, or split the tasks"));
+            return Err(
+                error!("the series has more runs than the limit of {limit}").remedy("lower --runs, or split the tasks")
+            );
         }
         let saved = self.store.read()?;
         self.refuse_changes(&saved)?;
@@ -100,7 +101,7 @@ impl Series {
         store::refuse_clashes(self.invocations.iter().map(|option| &option.name).chain(manifest.options.keys()))?;
         store::refuse_clashes(self.tasks.iter().map(|task| &task.name).chain(manifest.tasks.keys()))?;
         let changed = |what: String| {
-            Error::new(format!("{what} changed since runs were saved here"))
+            error!("{what} changed since runs were saved here")
                 .in_file(self.store.folder())
                 .remedy("undo the change, or choose another folder with --out")
         };

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::answers::bench::{MeasuredRun, Prediction, Saved, SavedRun};
 use crate::claude_code::transcript::{self, PriceList};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::files::{self, Existing};
 use crate::json::JsonFile;
 
@@ -179,17 +179,14 @@ pub fn refuse_clashes<'a>(names: impl IntoIterator<Item = &'a String>) -> Result
     let mut by_folder = foldhash::HashMap::default();
     for name in names {
         if let Some(other) = by_folder.insert(folder_name(name).to_lowercase(), name).filter(|other| *other != name) {
-            return Err(Error::new(format!("`{other}` and `{name}` would be saved in the same folder"))
-                .remedy("rename one of them"));
+            return Err(error!("`{other}` and `{name}` would be saved in the same folder").remedy("rename one of them"));
         }
     }
     Ok(())
 }
 
 pub fn unwritable(path: &Path, cause: &std::io::Error) -> Error {
-    Error::new(format!("cannot write the file: {cause}"))
-        .in_file(path)
-        .remedy("check the folder's permissions and free space")
+    error!("cannot write the file: {cause}").in_file(path).remedy("check the folder's permissions and free space")
 }
 
 /// A name that every file system takes, and that cannot lead out of its folder.
@@ -208,9 +205,8 @@ fn name_of<'a>(folder: &Path, mut known: impl Iterator<Item = &'a String>) -> St
 }
 
 fn entries_of(folder: &Path) -> Result<Vec<PathBuf>> {
-    let unlistable = |cause| {
-        Error::new(format!("cannot list the folder: {cause}")).in_file(folder).remedy("check its path and permissions")
-    };
+    let unlistable =
+        |cause| error!("cannot list the folder: {cause}").in_file(folder).remedy("check its path and permissions");
     let listing = fs::read_dir(folder).map_err(unlistable)?;
     let mut paths: Vec<PathBuf> = listing.map(|entry| Ok(entry.map_err(unlistable)?.path())).collect::<Result<_>>()?;
     // Archives made on macOS hold a hidden twin of each file.

@@ -5,7 +5,7 @@ use std::path::Path;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::json::JsonFile;
 use crate::limits;
 
@@ -60,12 +60,12 @@ pub fn read_tasks(path: &Path) -> Result<Vec<Task>> {
     let mut tasks = Vec::new();
     for (name, task) in written {
         if task.prompt.trim().is_empty() {
-            let error = Error::new(format!("the prompt of `{name}` is empty")).remedy("write what Claude is to do");
+            let error = error!("the prompt of `{name}` is empty").remedy("write what Claude is to do");
             return Err(source.locate(error, &[&name, "prompt"]));
         }
         if task.prompt.len() > limits::PROMPT_BYTES {
             let limit = limits::PROMPT_BYTES / 1_000_000;
-            let error = Error::new(format!("the prompt of `{name}` is longer than the client's limit of {limit} MB"));
+            let error = error!("the prompt of `{name}` is longer than the client's limit of {limit} MB");
             return Err(source.locate(error.remedy("put the material in a file, and name it"), &[&name, "prompt"]));
         }
         tasks.push(Task { name, ..task });

@@ -24,7 +24,6 @@ const AT_ONCE: usize = 12;
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Capture {
-    pub schema_version: u32,
     pub servers: Vec<Captured>,
     /// The scenario that was written.
     pub scenario: Option<String>,
@@ -35,12 +34,7 @@ impl Capture {
     /// Starts nothing.
     pub fn listing(entries: &[ServerEntry], mut findings: Findings) -> Self {
         findings.extend(entries.iter().flat_map(|entry| entry.findings.clone()));
-        Self {
-            schema_version: crate::json::SCHEMA_VERSION,
-            servers: entries.iter().map(Captured::listed).collect(),
-            scenario: None,
-            findings,
-        }
+        Self { servers: entries.iter().map(Captured::listed).collect(), scenario: None, findings }
     }
 
     pub fn run(entries: &[ServerEntry], options: &ConnectOptions, findings: Findings, progress: &dyn Progress) -> Self {

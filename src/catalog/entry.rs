@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Body, Catalog, Definition, Marks, Note, Quirk, Schema, Tool, dialects, in_parallel, quirks, refusal};
-use crate::error::{Error, Result};
+use crate::error::{Result, error};
 use crate::json::Tree;
 use crate::limits;
 use crate::units::{excerpt, grouped};
@@ -15,7 +15,7 @@ pub fn read_tools(entries: &[Tree], catalog: &mut Catalog) -> Result<()> {
     let ungrouped = entries.iter().flat_map(|entry| dialects::group(entry).unwrap_or(std::slice::from_ref(entry)));
     let entries: Vec<(usize, &Tree)> = ungrouped.enumerate().collect();
     if catalog.tools.len() + entries.len() > limits::TOOLS as usize {
-        return Err(Error::new(format!("the list has more than the limit of {} tools", grouped(limits::TOOLS)))
+        return Err(error!("the list has more than the limit of {} tools", grouped(limits::TOOLS))
             .remedy("check that this is the right file"));
     }
     // Docker leaves `arguments` out of a tool that takes none.
@@ -58,12 +58,12 @@ fn read_entry<'a>(index: usize, entry: &Tree<'a>, default_schema: Option<&Tree<'
     let schema = dialects::schema(tool).or(default_schema.map(Cow::Borrowed));
     let schema = schema.as_deref();
     let name = tool.text("name").filter(|name| !name.is_empty()).ok_or_else(|| {
-        Error::new(format!("tool {} of the list has no name", index + 1))
+        error!("tool {} of the list has no name", index + 1)
             .remedy("each tool is an object with `name`, `description` and `inputSchema`")
     })?;
     let misspelt = |wanted: &str| {
         let (key, _) = tool.entries().iter().find(|(key, _)| key != wanted && key.eq_ignore_ascii_case(wanted))?;
-        Some(Error::new(format!("tool `{name}` has the key `{key}`")).remedy(format!("spell it `{wanted}`")))
+        Some(error!("tool `{name}` has the key `{key}`").remedy(format!("spell it `{wanted}`")))
     };
     if let Some(error) = misspelt("description").or_else(|| misspelt("inputSchema")) {
         return Err(error);
@@ -79,7 +79,7 @@ fn read_entry<'a>(index: usize, entry: &Tree<'a>, default_schema: Option<&Tree<'
     let written = Schema::new(schema);
     if written.compact.len() > limits::SCHEMA_BYTES {
         let (name, limit) = (excerpt(name, LONGEST_KIND), limits::SCHEMA_BYTES >> 20);
-        return Err(Error::new(format!("the schema of tool `{name}` is larger than the limit of {limit} MiB"))
+        return Err(error!("the schema of tool `{name}` is larger than the limit of {limit} MiB")
             .remedy("no window could hold it; look for a huge list such as an enum"));
     }
     Ok(ListedTool::Tool(Box::new(Tool {

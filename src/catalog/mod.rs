@@ -16,7 +16,7 @@ pub use quirks::Quirk;
 pub use refusal::Refusal;
 pub use shapes::{load, parse, parse_reduced};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::finding::facts;
 use crate::json::{JsonStyle, Tree};
 use crate::limits;
@@ -168,7 +168,7 @@ pub fn check_server_name(name: &str) -> Result<()> {
         Err(Error::new("a server has an empty name").remedy("give it one, since each tool's name starts with it"))
     } else if name.chars().count() > limits::SERVER_NAME_CHARS {
         let (start, limit) = (excerpt(name, SHOWN_CHARS), limits::SERVER_NAME_CHARS);
-        Err(Error::new(format!("the server name `{start}` is longer than the limit of {limit} characters"))
+        Err(error!("the server name `{start}` is longer than the limit of {limit} characters")
             .remedy("give it a short name, since each tool's name starts with it"))
     } else {
         Ok(())

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Body, Catalog, Figures, Instructions, Marks, Tool};
-use crate::error::{Error, Result, suggest};
+use crate::error::{Result, error, suggest};
 
 /// One preset a line, so that a run parses only those it uses. `scripts/build-presets.sh` writes it.
 const LINES: &str = include_str!("presets.jsonl");
@@ -42,7 +42,7 @@ pub fn find(name: &str) -> Result<Preset> {
             Some(preset) => format!("the preset `{preset}` has tools for {wanted}"),
             None => suggest(name, names(), "`ctxbudget presets` lists them"),
         };
-        Error::new(format!("there is no preset `{name}`")).remedy(remedy)
+        error!("there is no preset `{name}`").remedy(remedy)
     })
 }
 

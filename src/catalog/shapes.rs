@@ -7,7 +7,7 @@ use std::path::Path;
 use sse_core::{SseDecoder, SseEvent};
 
 use super::{Catalog, Instructions, Note, Partial, Tool, dialects, in_parallel, plain, read_tools};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::json::{self, JsonFile, Tree};
 use crate::limits;
 use crate::units::excerpt;
@@ -122,7 +122,7 @@ fn from_messages(messages: &[Tree], partial: Partial) -> Result<Catalog> {
         (Some(page), _) if !cursor(page) => Ok(catalog),
         (_, Some(error)) => {
             let said = error.text("message").or(error.as_str()).unwrap_or("no message");
-            Err(Error::new(format!("this is a saved error, not a tool list: \"{}\"", excerpt(said, 300)))
+            Err(error!("this is a saved error, not a tool list: \"{}\"", excerpt(said, 300))
                 .remedy("fix the request and save it again, or use `ctxbudget capture`"))
         }
         (Some(_), None) if partial == Partial::Accept => {
@@ -171,8 +171,7 @@ fn event_data(text: &str) -> Vec<String> {
 }
 
 fn whole_events<'a>(path: &Path, events: &'a [String]) -> Result<Vec<Tree<'a>>> {
-    let broken =
-        |cause| Error::new(format!("an event is not valid JSON: {cause}")).in_file(path).remedy("save the reply again");
+    let broken = |cause| error!("an event is not valid JSON: {cause}").in_file(path).remedy("save the reply again");
     events.iter().map(|data| serde_json::from_str(data).map_err(broken)).collect()
 }
 

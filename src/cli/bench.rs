@@ -11,7 +11,7 @@ use crate::answers::gate::GateStatus;
 use crate::bench::{McpConfig, Series, SeriesEnd, Store, invocations, read_tasks, refuse_own_flags};
 use crate::claude_code::client::Mode;
 use crate::compare::{Question, Study, distinct_modes};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::finding::Finding;
 use crate::limits;
 use crate::report::csv;
@@ -115,8 +115,7 @@ fn series(args: &BenchArgs, scenario: &Path, tasks: &Path, max_usd: f64, folder:
         timeout: args.timeout,
         claude: args.claude.display().to_string(),
         arguments: args.arguments.clone(),
-        working_folder: std::env::current_dir()
-            .map_err(|cause| Error::new(format!("cannot find the working folder: {cause}")))?,
+        working_folder: std::env::current_dir().map_err(|cause| error!("cannot find the working folder: {cause}"))?,
         store: Store::at(folder),
     })
 }
@@ -129,7 +128,7 @@ fn options(whole: &Scenario, args: &BenchArgs) -> Result<Vec<ScenarioOption>> {
         options = modes.into_iter().map(|mode| whole.draft.first_option().in_mode(mode)).collect();
     }
     if let Some(option) = options.iter().find(|option| option.patch.get(&["teams"]).is_some()) {
-        let error = Error::new(format!("option `{}` cannot really be run: it changes a team", option.name));
+        let error = error!("option `{}` cannot really be run: it changes a team", option.name);
         return Err(whole
             .draft
             .locate(error.remedy("bench one team's setup as a scenario"), &["options", &option.name]));

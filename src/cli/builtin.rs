@@ -39,7 +39,7 @@ pub fn models(output: &Output) -> Result<GateStatus> {
 }
 
 pub fn schema() -> Result<GateStatus> {
-    output::print(&output::json(&ScenarioFile::json_schema()))?;
+    output::print(format!("{:#}\n", serde_json::json!(ScenarioFile::json_schema())).as_bytes())?;
     Ok(GateStatus::Passes)
 }
 

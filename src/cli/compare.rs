@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use super::args::{Folder, Modes, Output, Sampling, Selection, SetupFlags};
-use super::output;
 use super::progress::Meter;
 use super::scenarios::{load_whole, server_change};
 use crate::answers::compare;
@@ -41,8 +40,6 @@ pub fn run(args: &CompareArgs) -> Result<GateStatus> {
     }
     let document = || views::compare::compare(&comparison);
     args.output.show(&comparison, document)?;
-    if let Some(folder) = &args.folder.out {
-        output::write_report(folder, &args.folder.force, &comparison, document(), csv::of_comparison(&comparison))?;
-    }
+    args.folder.write(&comparison, || (document(), csv::of_comparison(&comparison)))?;
     Ok(GateStatus::Passes)
 }

@@ -3,14 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::args::{Folder, Output, Sampling, Selection, SetupFlags};
-use super::output;
 use super::scenarios::resolve_whole;
 use crate::answers::compare::CompareFact;
 use crate::answers::diff::{self, DiffQuestion, FailOn};
 use crate::answers::gate::GateStatus;
 use crate::catalog::{self, Catalog, Partial};
 use crate::compare::Depth;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::files;
 use crate::finding::Finding;
 use crate::report::views::{self, Detail};
@@ -83,9 +82,7 @@ pub fn run(args: &DiffArgs) -> Result<GateStatus> {
         diff.findings.push(Finding::warning("budget.monthlyUsd", CompareFact::MonthlyLimitNotJudged));
     }
     args.output.show(&diff, || views::diff::diff(&diff, args.output.detail()))?;
-    if let Some(folder) = &args.folder.out {
-        output::write_report(folder, &args.folder.force, &diff, views::diff::diff(&diff, Detail::Full), Vec::new())?;
-    }
+    args.folder.write(&diff, || (views::diff::diff(&diff, Detail::Full), Vec::new()))?;
     Ok(diff.status)
 }
 
@@ -139,8 +136,8 @@ fn of_catalogs(mut catalogs: Vec<Catalog>, path: &Path, changes: &SetupFlags, ar
 fn only_catalog(mut catalogs: Vec<Catalog>, server: &str) -> Result<Catalog> {
     let is_meant = |catalog: &Catalog| catalogs.len() == 1 || catalog.server.as_deref() == Some(server);
     let Some(place) = catalogs.iter().position(is_meant) else {
-        let names: Vec<&str> = catalogs.iter().filter_map(|catalog| catalog.server.as_deref()).collect();
-        let error = Error::new(format!("the file holds the servers {}, and none is `{server}`", listed(&names, 8)));
+        let names = catalogs.iter().filter_map(|catalog| catalog.server.as_deref());
+        let error = error!("the file holds the servers {}, and none is `{server}`", listed(names, 8));
         return Err(error.remedy("give --server one of them"));
     };
     Ok(catalogs.swap_remove(place))

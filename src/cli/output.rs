@@ -6,14 +6,16 @@ use std::path::Path;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::args::{Force, Format, Output};
-use crate::error::{Error, Result};
+use super::args::{Folder, Force, Format, Output};
+use crate::error::{Error, Result, error};
 use crate::files::{self, Existing};
 use crate::report::format::{html, markdown, terminal};
 use crate::report::views::{self, Detail};
 use crate::report::{Document, chart};
 use crate::units::printable;
 
+/// Of every result's JSON. It is raised only if a field is removed or changes its meaning.
+const SCHEMA_VERSION: u32 = 2;
 const DEFAULT_WIDTH: usize = 80;
 const WIDEST: usize = 110;
 const NARROWEST: usize = 40;
@@ -21,6 +23,19 @@ const NARROWEST: usize = 40;
 impl Force {
     pub fn existing(&self) -> Existing {
         if self.force { Existing::Replace } else { Existing::Refuse }
+    }
+}
+
+impl Folder {
+    /// Writes the report if `--out` asks for one.
+    pub fn write(
+        &self,
+        result: &impl Serialize,
+        report: impl FnOnce() -> (Document, Vec<(&'static str, Vec<u8>)>),
+    ) -> Result<()> {
+        let Some(folder) = &self.out else { return Ok(()) };
+        let (document, sheets) = report();
+        write_report(folder, &self.force, result, document, sheets)
     }
 }
 
@@ -44,8 +59,16 @@ impl Output {
     }
 }
 
-pub fn json(result: &impl Serialize) -> Vec<u8> {
-    let mut bytes = serde_json::to_vec_pretty(result).expect("every key of a result is a string");
+fn json(result: &impl Serialize) -> Vec<u8> {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Versioned<T> {
+        schema_version: u32,
+        #[serde(flatten)]
+        result: T,
+    }
+    let versioned = Versioned { schema_version: SCHEMA_VERSION, result };
+    let mut bytes = serde_json::to_vec_pretty(&versioned).expect("every key of a result is a string");
     bytes.push(b'\n');
     bytes
 }
@@ -117,9 +140,7 @@ fn width() -> usize {
 /// A reader that has seen enough, as `head` has, is no error.
 fn written(result: std::io::Result<()>) -> Result<()> {
     match result {
-        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
-            Err(Error::new(format!("cannot write the output: {cause}")))
-        }
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(error!("cannot write the output: {cause}")),
         _ => Ok(()),
     }
 }

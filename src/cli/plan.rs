@@ -56,8 +56,6 @@ pub fn run(args: &PlanArgs) -> Result<GateStatus> {
         files::write_file(path, plan.draft.text_for(path).as_bytes(), args.folder.force.existing())?;
         output::wrote(path);
     }
-    if let Some(folder) = &args.folder.out {
-        output::write_report(folder, &args.folder.force, &plan, document(), Vec::new())?;
-    }
+    args.folder.write(&plan, || (document(), Vec::new()))?;
     Ok(plan.status)
 }

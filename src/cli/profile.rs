@@ -6,14 +6,13 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
 use super::args::{Folder, Output};
-use super::output;
 use super::progress::Meter;
 use super::scenarios::load_on_transcripts;
 use crate::answers::gate::GateStatus;
 use crate::answers::profile::{self, Grouping, Period, ProfileQuestion};
 
 use crate::claude_code::config::Machine;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::report::{csv, views};
 
 #[derive(clap::Args)]
@@ -46,7 +45,7 @@ pub struct ProfileArgs {
 
 pub fn run(args: &ProfileArgs) -> Result<GateStatus> {
     if let Some((since, until)) = args.since.zip(args.until).filter(|(since, until)| since > until) {
-        return Err(Error::new(format!("--since {since} is after --until {until}")).remedy("swap them"));
+        return Err(error!("--since {since} is after --until {until}").remedy("swap them"));
     }
 
     let paths = if args.transcripts.is_empty() { vec![own_history()?] } else { args.transcripts.clone() };
@@ -57,9 +56,7 @@ pub fn run(args: &ProfileArgs) -> Result<GateStatus> {
     let profile = profile::profile(&recordings, &whole, &question, &Meter::new("Replaying"))?;
     let document = || views::profile::profile(&profile, args.output.detail());
     args.output.show(&profile, document)?;
-    if let Some(folder) = &args.folder.out {
-        output::write_report(folder, &args.folder.force, &profile, document(), csv::profile::sheets(&profile))?;
-    }
+    args.folder.write(&profile, || (document(), csv::profile::sheets(&profile)))?;
     Ok(GateStatus::Passes)
 }
 

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use super::args::{Folder, Modes, Output, Sampling, Selection, SetupFlags};
-use super::output;
 use super::progress::Meter;
 use super::scenarios::load_whole;
 
@@ -41,14 +40,6 @@ pub fn run(args: &SweepArgs) -> Result<GateStatus> {
     let sweep = sweep::sweep(&chosen, &question, &args.over, &Meter::new("Sweeping"))?;
 
     args.output.show(&sweep, || views::sweep::sweep(&sweep))?;
-    if let Some(folder) = &args.folder.out {
-        output::write_report(
-            folder,
-            &args.folder.force,
-            &sweep,
-            views::sweep::sweep(&sweep),
-            vec![("sweep.csv", csv::sweep(&sweep))],
-        )?;
-    }
+    args.folder.write(&sweep, || (views::sweep::sweep(&sweep), vec![("sweep.csv", csv::sweep(&sweep))]))?;
     Ok(GateStatus::Passes)
 }

@@ -31,7 +31,7 @@ facts! {
                   percent(start.tokens as f64 / start.window as f64), number(*limit), start.heaviest())]
         OverStartupPercent { start: StartupSize, limit: f64 },
         #[display("Over budget.toolTokens of {}: {}, {}.", grouped(*limit), quantity(tools.len(), "tool"),
-                  listed(&with_tokens(tools, ""), 5))]
+                  listed(with_tokens(tools, ""), 5))]
         OverToolTokens { tools: Vec<NamedSize>, limit: u32 },
         #[display("The definitions take {} tokens, over budget.definitionTokens of {}.{}", grouped(*tokens),
                   grouped(*limit), the_most("most", heaviest_tools, ""))]
@@ -145,11 +145,7 @@ fn growth(old: u64, new: u64) -> String {
 }
 
 fn the_most(what: &str, tools: &[NamedSize], sign: &str) -> String {
-    if tools.is_empty() {
-        String::new()
-    } else {
-        format!(" The {what} is in {}.", listed(&with_tokens(tools, sign), 3))
-    }
+    if tools.is_empty() { String::new() } else { format!(" The {what} is in {}.", listed(with_tokens(tools, sign), 3)) }
 }
 
 fn with_tokens(weights: &[NamedSize], sign: &str) -> Vec<String> {

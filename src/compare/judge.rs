@@ -4,6 +4,7 @@
 use serde::Serialize;
 
 use super::assumptions::{Assumption, Uncertainty};
+use crate::units::distinct;
 
 /// A smaller difference than this share of the winner's figure does not matter.
 const LEAST_DIFFERENCE: f64 = 0.01;
@@ -176,7 +177,7 @@ impl Judgement {
     /// What the answer depends on. A tie depends on nothing.
     pub fn deciding_uncertainties(&self) -> Vec<Uncertainty> {
         let trials = self.trials.iter().filter(|trial| trial.overturns && self.confidence == Some(Confidence::Depends));
-        Vec::from_iter(trials.map(|trial| trial.assumption.uncertainty()).collect::<indexmap::IndexSet<_>>())
+        distinct(trials.map(|trial| trial.assumption.uncertainty()))
     }
 
     /// The keys of a scenario that would settle the answer.

@@ -113,7 +113,7 @@ pub fn more_round_trips(trips: f64) -> String {
 
 /// Two sentences: what an answer depends on, and how to settle the first of those things.
 pub fn it_depends(uncertainties: &[Uncertainty]) -> String {
-    let all: Vec<&str> = uncertainties.iter().copied().map(Uncertainty::subject).collect();
+    let all = uncertainties.iter().copied().map(Uncertainty::subject);
     let settling = uncertainties.first().map(|first| format!(" To settle it, {}.", first.remedy()));
-    format!("It depends on {}.{}", listed(&all, usize::MAX), settling.unwrap_or_default())
+    format!("It depends on {}.{}", listed(all, usize::MAX), settling.unwrap_or_default())
 }

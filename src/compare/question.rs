@@ -1,7 +1,7 @@
 //! Which options to compare, and for whom.
 
 use crate::claude_code::client::Mode;
-use crate::error::{Error, Result};
+use crate::error::{Result, error};
 use crate::limits;
 use crate::scenario::{Scenario, ScenarioOption};
 
@@ -59,7 +59,7 @@ pub fn usual_modes(whole: &Scenario, also: Option<Mode>) -> Result<Vec<Mode>> {
 pub fn distinct_modes(modes: &[Mode]) -> Result<Vec<Mode>> {
     let distinct: indexmap::IndexSet<Mode> = modes.iter().copied().collect();
     if !(1..=limits::OPTIONS).contains(&distinct.len()) {
-        return Err(Error::new(format!("a comparison takes 1 to {} modes", limits::OPTIONS))
+        return Err(error!("a comparison takes 1 to {} modes", limits::OPTIONS)
             .remedy("`ctxbudget sweep --over threshold` tries every N"));
     }
     Ok(distinct.into_iter().collect())

@@ -10,7 +10,7 @@ use super::options::{OptionSet, ResolvedOption};
 use super::runs::{OptionInfo, Runs, SessionRun, run_in_batches};
 use super::sample::Sample;
 use super::timeline::Timeline;
-use crate::error::{Error, Result};
+use crate::error::{Result, error};
 use crate::limits;
 use crate::progress::Progress;
 use crate::setup::{SizedSetup, StartupContext};
@@ -305,6 +305,6 @@ pub fn refuse_if_too_long(requests: f64) -> Result<()> {
         return Ok(());
     }
     let (requests, limit) = (grouped(requests as u64), grouped(limits::COMMAND_REQUESTS));
-    Err(Error::new(format!("this would simulate about {requests} requests, and the limit is {limit}"))
+    Err(error!("this would simulate about {requests} requests, and the limit is {limit}")
         .remedy("ask for fewer sessions with --sessions, or for fewer options, teams or values"))
 }

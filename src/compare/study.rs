@@ -10,6 +10,7 @@ use crate::claude_code::client::env::RESULT_CAP_VARIABLE;
 use crate::error::Result;
 use crate::scenario::Scenario;
 use crate::setup::StartupContext;
+use crate::units::distinct;
 
 /// A preset's sessions do not stop with this much room before compaction, if no tool is larger than the second
 /// figure. A test runs every preset at both limits.
@@ -56,9 +57,7 @@ impl Study {
     /// The servers that the figures leave out, as their tools are unknown.
     pub fn unmeasured_servers(&self) -> Vec<String> {
         let options = self.teams.iter().flat_map(OptionSet::shown);
-        Vec::from_iter(
-            options.flat_map(|option| option.sized().unmeasured_servers()).collect::<indexmap::IndexSet<_>>(),
-        )
+        distinct(options.flat_map(|option| option.sized().unmeasured_servers()))
     }
 
     /// About how many requests one run of all the sessions simulates.

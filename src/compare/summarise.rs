@@ -13,6 +13,7 @@ use super::weighted::WeightedRuns;
 use crate::claude_code::client::tariff::Prices;
 use crate::sim::{CostSource, TOOL_MARKS};
 use crate::stats::Range;
+use crate::units::distinct;
 
 /// For one team, or with None for all of them together.
 pub fn summarise(results: &Results, team: Option<usize>) -> Ranking {
@@ -38,8 +39,7 @@ pub fn summarise(results: &Results, team: Option<usize>) -> Ranking {
             .clone()
             .flat_map(|team| results.breaches(Some(team), option))
             .chain(assessed[option].breaches.clone());
-        result.over_budget =
-            Vec::from_iter(breaches.filter_map(|breach| breach.budget_key()).collect::<indexmap::IndexSet<_>>());
+        result.over_budget = distinct(breaches.filter_map(|breach| breach.budget_key()));
         let statuses = by_team.iter().map(|(name, own)| ((*name).clone(), own.statuses[option]));
         result.status_by_team = statuses.filter(|(_, status)| *status != Status::Works).collect();
         result.monthly = results.study.has_teams().then(|| monthly(results, team, option, &assessed[option], &trials));

@@ -65,7 +65,7 @@ impl VerdictWriter<'_> {
 
     fn all_equal(&self) -> Vec<String> {
         let ranking = self.ranking;
-        let all = listed(&Vec::from_iter(ranking.options.iter().map(|option| quoted(option.name()))), 5);
+        let all = listed(ranking.options.iter().map(|option| quoted(option.name())), 5);
         let why = if ranking.distinct().count() == 1 { "behave the same here" } else { "differ by less than 1%" };
         let alike = format!("It does not matter which you choose: {all} {why}, and {}.", self.cost());
         if ranking.judgement.keep_current {
@@ -91,8 +91,8 @@ impl VerdictWriter<'_> {
         let mut sentences = match ranking.judgement.confidence {
             Some(Confidence::Firm) => vec![format!("The answer is firm: {choice}.")],
             Some(Confidence::Depends) => {
-                let subjects: Vec<&str> = uncertainties.iter().copied().map(Uncertainty::subject).collect();
-                vec![format!("It depends on {}.", listed(&subjects, usize::MAX)), format!("On the defaults, {choice}.")]
+                let subjects = uncertainties.iter().copied().map(Uncertainty::subject);
+                vec![format!("It depends on {}.", listed(subjects, usize::MAX)), format!("On the defaults, {choice}.")]
             }
             _ => vec![format!("On the defaults, {choice}.")],
         };

@@ -3,7 +3,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::limits::FILE_BYTES;
 
 pub fn open(path: &Path) -> Result<File> {
@@ -42,7 +42,7 @@ fn text_of(source: impl Read, size: u64, path: &Path) -> Result<String> {
         source.take(FILE_BYTES + 1).read_to_end(&mut bytes).map_err(|cause| unreadable(path, &cause))?;
     }
     if size.max(bytes.len() as u64) > FILE_BYTES {
-        return Err(Error::new(format!("the file is larger than the limit of {} MiB", FILE_BYTES >> 20))
+        return Err(error!("the file is larger than the limit of {} MiB", FILE_BYTES >> 20)
             .in_file(path)
             .remedy("check that this is the right file, or split it"));
     }
@@ -71,7 +71,7 @@ pub fn place(text: &str, offset: usize) -> (usize, usize) {
 fn unreadable(path: &Path, cause: &io::Error) -> Error {
     match cause.kind() {
         io::ErrorKind::NotFound => Error::new("there is no such file").remedy("check the path"),
-        _ => Error::new(format!("cannot read the file: {cause}")).remedy("check its permissions"),
+        _ => error!("cannot read the file: {cause}").remedy("check its permissions"),
     }
     .in_file(path)
 }

@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::TempPath;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 
 /// Lists the checksum of each file written to a folder. A file that still matches is a result, which
 /// may be replaced; any other is the user's.
@@ -94,9 +94,7 @@ fn in_the_way(path: &Path) -> Error {
 }
 
 fn unwritable(path: &Path, cause: &io::Error) -> Error {
-    Error::new(format!("cannot write the file: {cause}"))
-        .in_file(path)
-        .remedy("check the folder's permissions and free space")
+    error!("cannot write the file: {cause}").in_file(path).remedy("check the folder's permissions and free space")
 }
 
 #[cfg(test)]

@@ -9,6 +9,3 @@ pub use relax::replace_lone_surrogates;
 pub use size::{check_values, openings};
 pub use source::{JsonFile, from_value, syntax_error};
 pub use tree::{JsonStyle, Tree, write_string};
-
-/// Of every command's JSON document. It is raised only if a field is removed or changes its meaning.
-pub const SCHEMA_VERSION: u32 = 2;

@@ -1,6 +1,6 @@
 //! A bound on how many values a JSON text holds, since each takes many times its bytes in memory.
 
-use crate::error::{Error, Result};
+use crate::error::{Result, error};
 use crate::units::grouped;
 
 /// Refuses a text with more than `limit` values, without parsing it.
@@ -10,7 +10,7 @@ pub fn check_values(text: &str, limit: usize) -> Result<()> {
     if is_within {
         return Ok(());
     }
-    Err(Error::new(format!("the JSON holds more than the limit of {} values", grouped(limit as u64)))
+    Err(error!("the JSON holds more than the limit of {} values", grouped(limit as u64))
         .remedy("check that this is the right file, and look for a huge list such as an enum"))
 }
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::check_values;
 use super::relax::{Overflow, to_strict};
-use crate::error::{Error, Result, suggest};
+use crate::error::{Error, Result, error, suggest};
 use crate::{files, limits, units};
 
 #[derive(Debug, Clone)]
@@ -96,7 +96,7 @@ impl JsonFile {
             for entry in &object.properties {
                 let key = entry.name.as_str();
                 if !seen.insert(key) {
-                    let error = Error::new(format!("`{key}` is given twice")).remedy("remove or rename one of them");
+                    let error = error!("`{key}` is given twice").remedy("remove or rename one of them");
                     return Err(self.at_offset(error, entry.start()));
                 }
                 if key != skipping {
@@ -133,14 +133,14 @@ pub fn from_value<T: serde::de::DeserializeOwned>(value: serde_json::Value) -> R
 fn data_error(key_path: &str, cause: &serde_json::Error) -> Error {
     let message = bare_message(cause);
     if let Some((typed, known)) = unknown_key(&message) {
-        Error::new(format!("unknown key `{}`", units::excerpt(typed, 80))).remedy(suggest(
+        error!("unknown key `{}`", units::excerpt(typed, 80)).remedy(suggest(
             typed,
             known.iter().copied(),
             &format!("the keys here are {}", known.join(", ")),
         ))
     } else {
         let at = if key_path == "." { String::new() } else { format!("`{key_path}`: ") };
-        Error::new(format!("{at}{}", units::excerpt(&message, 300)))
+        error!("{at}{}", units::excerpt(&message, 300))
             .remedy("correct the value; `ctxbudget schema` describes every key")
     }
 }
@@ -155,11 +155,11 @@ pub fn syntax_error(path: &Path, text: &str, cause: &serde_json::Error) -> Error
     let message = bare_message(cause);
     let at_fault = text.split('\n').nth(cause.line().saturating_sub(1)).unwrap_or_default();
     let at_fault = at_fault[at_fault.floor_char_boundary(cause.column().saturating_sub(1))..].chars().next();
-    let invalid = Error::new(format!("not valid JSON: {message}"));
+    let invalid = error!("not valid JSON: {message}");
     let error = match at_fault {
         _ if text.trim().is_empty() => Error::new("the file is empty").remedy("check that this is the right file"),
         _ if message.contains("recursion limit") => {
-            Error::new(format!("the JSON is nested deeper than the limit of {} levels", limits::NESTING))
+            error!("the JSON is nested deeper than the limit of {} levels", limits::NESTING)
                 .remedy("flatten it; a schema can refer to its parts with $ref")
         }
         _ if text.contains('\0') => Error::new("the file holds NUL bytes, as UTF-16 without a byte-order mark does")

@@ -10,7 +10,7 @@ use crate::catalog::{self, Catalog, Partial};
 use crate::error::Result;
 use crate::json::Tree;
 
-/// Copies of a draft share one shelf.
+/// Copies of a draft share one cache.
 #[derive(Debug, Clone, Default)]
 pub struct CatalogCache(Arc<Mutex<HashMap<CacheKey, Vec<Arc<Catalog>>>>>);
 

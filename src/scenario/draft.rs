@@ -14,7 +14,7 @@ use super::format::{FORMAT_VERSION, ScenarioFile};
 use super::values::{EnvValue, Whole};
 use crate::claude_code::client::deny::removes_something;
 use crate::claude_code::client::env::{Env, MODE_VARIABLE};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::files::stem;
 use crate::json::{self, JsonFile};
 
@@ -270,7 +270,7 @@ fn refuse_other_kinds(source: &JsonFile) -> Result<()> {
     let keys: TellingKeys = source.parse()?;
     let error = match keys.schema_version {
         Some(version) if version > FORMAT_VERSION => {
-            Error::new(format!("the file has format version {version}, and this release reads 1 to {FORMAT_VERSION}"))
+            error!("the file has format version {version}, and this release reads 1 to {FORMAT_VERSION}")
                 .remedy("upgrade ctxbudget")
         }
         _ if keys.servers.is_some() && keys.mode.is_some() => Error::new("a scenario has no key `mode`")

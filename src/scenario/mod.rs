@@ -28,7 +28,7 @@ use crate::claude_code::client::size_cache::SizeCache;
 use crate::claude_code::client::tariff::Prices;
 use crate::claude_code::client::{Entrypoint, Role, Settings};
 use crate::claude_code::transcript::{self, Recordings};
-use crate::error::{Error, Result, suggest};
+use crate::error::{Error, Result, error, suggest};
 use crate::limits;
 use crate::tokens::Tokenizer;
 use format::{AgentSection, BaselineSection, BudgetSection, WorkloadPreset, WorkloadSection};
@@ -104,10 +104,7 @@ impl Scenario {
         let servers = loader.load(file.servers.as_ref(), &draft, &["servers"])?;
         let settings = settings(&draft, &workload);
         let too_many = |what, limit: usize, keys| {
-            draft.locate(
-                Error::new(format!("there are more {what} than the limit of {limit}")).remedy("remove some"),
-                keys,
-            )
+            draft.locate(error!("there are more {what} than the limit of {limit}").remedy("remove some"), keys)
         };
         if file.agents.as_ref().is_some_and(|agents| agents.len() > limits::AGENTS) {
             return Err(too_many("agents", limits::AGENTS, &["agents"]));
@@ -116,10 +113,10 @@ impl Scenario {
         }
         let budgets = 1 + file.agents.as_ref().map_or(0, |agents| agents.len());
         if budgets * servers.iter().map(|server| server.catalog.tools.len()).sum::<usize>() > limits::SIZED_TOOLS {
-            let error = Error::new(format!(
+            let error = error!(
                 "the session and its agents together pass the limit of {} tools",
                 crate::units::grouped(limits::SIZED_TOOLS as u64)
-            ));
+            );
             return Err(draft.locate(error.remedy("check fewer agents at a time"), &["agents"]));
         }
         let agents = file.agents.iter().flatten().map(|(name, section)| agent(name, section, &draft, &mut loader));
@@ -264,7 +261,7 @@ fn agent(name: &str, section: &AgentSection, draft: &ScenarioDraft, loader: &mut
         || agent.prompt_tokens > 0
         || !agent.own_servers.is_empty();
     if agent.fork && own_setup {
-        let error = Error::new(format!("agent `{name}` is a fork, which has its parent's model, prompt and tools"))
+        let error = error!("agent `{name}` is a fork, which has its parent's model, prompt and tools")
             .remedy("remove `fork`, or the rest");
         return Err(draft.locate(error, &["agents", name, "fork"]));
     }
@@ -277,7 +274,7 @@ fn workload(draft: &ScenarioDraft) -> Result<WorkloadSection> {
         let base =
             ScenarioDraft::read(Path::new(&path), None)?.file.workload.filter(|base| base.from.is_none()).ok_or_else(
                 || {
-                    let error = Error::new(format!("{path} has no workload of its own"))
+                    let error = error!("{path} has no workload of its own")
                         .remedy("name a file that `ctxbudget replay --fit` wrote");
                     draft.locate(error, &["workload", "from"])
                 },
@@ -297,9 +294,9 @@ pub(super) fn check_agents(servers: &[Server], agents: &[Agent], draft: &Scenari
         let Some(Via::Agent(name)) = &server.via else { continue };
         let error = match agents.iter().find(|agent| agent.name == *name) {
             Some(agent) if !agent.fork => continue,
-            Some(_) => Error::new(format!("agent `{name}` is a fork, which has only its parent's tools"))
+            Some(_) => error!("agent `{name}` is a fork, which has only its parent's tools")
                 .remedy("name an agent that is not a fork"),
-            None => Error::new(format!("there is no agent `{name}`")).remedy(suggest(
+            None => error!("there is no agent `{name}`").remedy(suggest(
                 name,
                 agents.iter().map(|agent| &*agent.name),
                 "add it to `agents`, with a usage of 0 if it does nothing else",
@@ -309,8 +306,7 @@ pub(super) fn check_agents(servers: &[Server], agents: &[Agent], draft: &Scenari
     }
     for agent in agents {
         if let Some(server) = agent.own_servers.iter().find(|server| matches!(server.via, Some(Via::Agent(_)))) {
-            let error =
-                Error::new(format!("server `{}` is already an agent's own", server.name)).remedy("remove `via`");
+            let error = error!("server `{}` is already an agent's own", server.name).remedy("remove `via`");
             return Err(draft.locate(error, &["agents", &agent.name, "mcpServers", &server.name, "via"]));
         }
     }

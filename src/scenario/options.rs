@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::format::{Billing, TeamSection};
 use super::patch::ScenarioOption;
 use super::{Patch, Scenario, ScenarioDraft};
-use crate::error::{Error, Result, suggest};
+use crate::error::{Error, Result, error, suggest};
 use crate::units::{excerpt, listed};
 use crate::{json, limits};
 
@@ -114,7 +114,7 @@ impl ScenarioDraft {
         } else {
             format!("its options are {}", listed(&names, limits::OPTIONS))
         };
-        let error = Error::new(format!("--option: the scenario has no option `{}`", excerpt(name, 80)));
+        let error = error!("--option: the scenario has no option `{}`", excerpt(name, 80));
         Err(error.remedy(suggest(name, names, &otherwise)))
     }
 
@@ -136,8 +136,7 @@ impl ScenarioDraft {
         let (Some(people), Some(each)) =
             (changed.people.or(own.people), changed.sessions_per_person_month.or(own.sessions_per_person_month))
         else {
-            let error =
-                Error::new(format!("team `{name}` has no size")).remedy("give it people and sessionsPerPersonMonth");
+            let error = error!("team `{name}` has no size").remedy("give it people and sessionsPerPersonMonth");
             return Err(self.locate(error, &["teams", name]));
         };
         let limit = |patch: &Patch| patch.get(&MONTHLY_LIMIT).map(Value::as_f64);
@@ -217,7 +216,7 @@ impl ScenarioDraft {
         for (key, count, limit) in [("options", options.len(), limits::OPTIONS), ("teams", teams.len(), limits::TEAMS)]
         {
             if count > limit {
-                let error = Error::new(format!("there are more {key} than the limit of {limit}"));
+                let error = error!("there are more {key} than the limit of {limit}");
                 return Err(self.locate(error.remedy("split the scenario"), &[key]));
             }
         }
@@ -225,10 +224,7 @@ impl ScenarioDraft {
             options.iter().map(|option| ("options", &option.name)).chain(teams.iter().map(|team| ("teams", team)));
         for (key, name) in names {
             if name.trim().is_empty() || name.len() > limits::OPTION_NAME_BYTES {
-                let error = Error::new(format!(
-                    "a name in `{key}` is empty, or longer than {} bytes",
-                    limits::OPTION_NAME_BYTES
-                ));
+                let error = error!("a name in `{key}` is empty, or longer than {} bytes", limits::OPTION_NAME_BYTES);
                 return Err(self.locate(error.remedy("give it a short name"), &[key, name]));
             }
         }
@@ -250,8 +246,7 @@ impl ScenarioDraft {
     fn check_names_in(&self, option: &ScenarioOption, teams: &[String]) -> Result<()> {
         let unknown = |what: &str, key: &str, name: &str, known: &[String]| {
             let remedy = suggest(name, known.iter().map(String::as_str), "check the name");
-            let error =
-                Error::new(format!("option `{}` names the {what} `{name}`, which the scenario lacks", option.name));
+            let error = error!("option `{}` names the {what} `{name}`, which the scenario lacks", option.name);
             Err(self.locate(error.remedy(remedy), &["options", &option.name, key, name]))
         };
         if let Some((name, _)) = option.patch.entries(&["teams"]).find(|(name, _)| !teams.contains(name)) {

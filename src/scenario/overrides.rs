@@ -7,7 +7,7 @@ use super::values::Real;
 use super::{Patch, ScenarioDraft};
 use crate::catalog::{self, Partial};
 use crate::claude_code::client::Mode;
-use crate::error::{Error, Result, suggest};
+use crate::error::{Result, error, suggest};
 use crate::files::stem;
 use crate::json;
 use crate::tokens::Tokenizer;
@@ -75,7 +75,7 @@ impl ScenarioDraft {
             let unknown = patch.removed_names(&[key]).find(|name| !known.contains(name));
             if let Some(name) = unknown.filter(|_| !(is_recorded && key == "servers")) {
                 let remedy = suggest(name, known.iter().map(String::as_str), "check the name");
-                return Err(Error::new(format!("the scenario has no {noun} `{name}`")).remedy(remedy));
+                return Err(error!("the scenario has no {noun} `{name}`").remedy(remedy));
             }
         }
         json::from_value::<ScenarioFile>(patch.removed_keys().to_value()).map(drop).map_err(|(error, _)| error)
@@ -98,7 +98,7 @@ impl ScenarioDraft {
         if servers.shift_remove(name).is_none() {
             let remedy =
                 suggest(name, servers.keys().map(String::as_str), "`ctxbudget check` lists the scenario's servers");
-            return Err(Error::new(format!("--remove: the scenario has no server `{name}`")).remedy(remedy));
+            return Err(error!("--remove: the scenario has no server `{name}`").remedy(remedy));
         }
         self.removed.push(name.to_owned());
         self.dropped_servers.push(name.to_owned());
@@ -117,7 +117,7 @@ impl ScenarioDraft {
                 section.usage = Some(Real(0.0));
             }
             if self.file.servers.get_or_insert_default().insert(name.clone(), section.clone()).is_some() {
-                return Err(Error::new(format!("--add: the scenario already has a server `{name}`"))
+                return Err(error!("--add: the scenario already has a server `{name}`")
                     .remedy(format!("replace it with --remove {name}, or name the new one with --add OTHER={what}")));
             }
             self.added.push(name);

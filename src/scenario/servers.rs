@@ -12,7 +12,7 @@ use super::{ScenarioDraft, Via};
 use crate::catalog::{self, Catalog, Instructions, Note, Partial, presets};
 use crate::claude_code::client::connect::Connection;
 use crate::claude_code::client::definitions::split_name;
-use crate::error::{Error, Result, suggest};
+use crate::error::{Error, Result, error, suggest};
 use crate::limits;
 use crate::units::{grouped, listed};
 
@@ -104,8 +104,8 @@ impl Loader {
         let key = match given[..] {
             [key] => key,
             [] if section.is_described() || self.may_take_recorded_tools => "",
-            [] => return Err((Error::new(format!("server `{name}` has no tools")).remedy(choose_one), "")),
-            _ => return Err((Error::new(format!("server `{name}` has {}", listed(&given, 4))).remedy(choose_one), "")),
+            [] => return Err((error!("server `{name}` has no tools").remedy(choose_one), "")),
+            _ => return Err((error!("server `{name}` has {}", listed(&given, 4)).remedy(choose_one), "")),
         };
         let catalog = source_catalog(name, section, catalog_cache).map_err(|error| (error, key))?;
         let catalog = edited(catalog, section, catalog_cache).map_err(|error| (error, "only"))?;
@@ -113,7 +113,7 @@ impl Loader {
         self.tools += catalog.tools.len();
         if self.servers > limits::SERVERS || self.tools > limits::TOOLS as usize {
             let limit = format!("{} servers or {} tools", grouped(limits::SERVERS as u64), grouped(limits::TOOLS));
-            return Err((Error::new(format!("the scenario passes the limit of {limit}")).remedy("split it"), ""));
+            return Err((error!("the scenario passes the limit of {limit}").remedy("split it"), ""));
         }
         let plain = Server::new(name, catalog);
         let default_usage = if section.calls_per_session.is_some() { 0.0 } else { plain.usage };
@@ -159,17 +159,15 @@ fn source_catalog(name: &str, section: &ServerSection, catalog_cache: &CatalogCa
 fn from_file(name: &str, path: &str, partial: Partial, catalog_cache: &CatalogCache) -> Result<Arc<Catalog>> {
     let read = || {
         if !Path::new(path).exists() {
-            return Err(
-                Error::new(format!("there is no catalog at {path}")).remedy("a path is relative to the scenario file")
-            );
+            return Err(error!("there is no catalog at {path}").remedy("a path is relative to the scenario file"));
         }
         catalog::load(Path::new(path), partial)
     };
     match &catalog_cache.get(CacheKey::File(path.to_owned(), partial), read)?[..] {
         [only] => Ok(only.clone()),
         several => several.iter().find(|catalog| catalog.server.as_deref() == Some(name)).cloned().ok_or_else(|| {
-            let names: Vec<&str> = several.iter().filter_map(|catalog| catalog.server.as_deref()).collect();
-            Error::new(format!("{path} holds the servers {}, and none is `{name}`", listed(&names, 8)))
+            let names = several.iter().filter_map(|catalog| catalog.server.as_deref());
+            error!("{path} holds the servers {}, and none is `{name}`", listed(names, 8))
                 .remedy("name the server as the catalog does")
         }),
     }
@@ -203,8 +201,7 @@ fn edited(original: Arc<Catalog>, section: &ServerSection, catalog_cache: &Catal
 
 fn keep_only(catalog: &mut Catalog, patterns: &[String]) -> Result<()> {
     if patterns.len() > limits::TOOLSET_PATTERNS {
-        let error =
-            Error::new(format!("`only` has more than the limit of {} names", grouped(limits::TOOLSET_PATTERNS as u64)));
+        let error = error!("`only` has more than the limit of {} names", grouped(limits::TOOLSET_PATTERNS as u64));
         return Err(error.remedy("cover several with a *"));
     }
     for pattern in patterns {
@@ -212,7 +209,7 @@ fn keep_only(catalog: &mut Catalog, patterns: &[String]) -> Result<()> {
         if !catalog.tools.iter().any(|tool| glob.matches(own_name(&tool.name))) {
             let names: Vec<&str> = catalog.tools.iter().map(|tool| &*tool.name).collect();
             let remedy = suggest(pattern, names.iter().copied(), &format!("its tools are {}", listed(&names, 40)));
-            return Err(Error::new(format!("`{pattern}` in `only` matches no tool of this server")).remedy(remedy));
+            return Err(error!("`{pattern}` in `only` matches no tool of this server").remedy(remedy));
         }
     }
     retain_matching(catalog, patterns);

@@ -7,7 +7,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use super::history::Snapshot;
 use crate::answers::compare::{self, Compared};
 use crate::compare::Depth;
-use crate::error::{Error, Result};
+use crate::error::{Result, error};
 
 pub struct Answers {
     quick: Lane,
@@ -53,7 +53,7 @@ impl Answers {
 impl Lane {
     fn new() -> Result<Self> {
         let threads = ThreadPoolBuilder::new().build();
-        let threads = threads.map_err(|cause| Error::new(format!("cannot start threads: {cause}")))?;
+        let threads = threads.map_err(|cause| error!("cannot start threads: {cause}"))?;
         Ok(Self { threads, last: Mutex::default() })
     }
 }

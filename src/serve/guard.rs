@@ -7,7 +7,7 @@ use oxhttp::model::uri::Authority;
 use oxhttp::model::{Body, Request, Response};
 use subtle::ConstantTimeEq;
 
-use crate::error::{Error, Result};
+use crate::error::{Result, error};
 
 const TOKEN_BYTES: usize = 24;
 const LOOPBACK_NAMES: [&str; 2] = ["127.0.0.1", "localhost"];
@@ -29,7 +29,7 @@ pub struct Token(String);
 impl Token {
     pub fn new() -> Result<Self> {
         let mut bytes = [0; TOKEN_BYTES];
-        getrandom::fill(&mut bytes).map_err(|cause| Error::new(format!("cannot make a random token: {cause}")))?;
+        getrandom::fill(&mut bytes).map_err(|cause| error!("cannot make a random token: {cause}"))?;
         Ok(Self(BASE64_URL_SAFE_NO_PAD.encode(bytes)))
     }
 

@@ -14,7 +14,7 @@ mod upload;
 
 pub use origin::PageSource;
 
-use crate::error::{Error, Result};
+use crate::error::{Result, error};
 use crate::system::loopback;
 use guard::Token;
 use routes::Site;
@@ -31,7 +31,7 @@ pub fn start(origin: PageSource, port: Option<u16>) -> Result<String> {
         })
     });
     let address = address.map_err(|cause| {
-        Error::new(format!("cannot listen on port {}: {cause}", port.unwrap_or(0)))
+        error!("cannot listen on port {}: {cause}", port.unwrap_or(0))
             .remedy("choose another with --port, or leave that out to get any free one")
     })?;
     Ok(format!("http://{address}{path}"))

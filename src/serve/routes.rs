@@ -15,7 +15,7 @@ use super::review::Edit;
 use super::{page, upload};
 use crate::answers::compare::Compared;
 use crate::compare::Depth;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::limits;
 use crate::report::format::html;
 use crate::report::{Document, chart, views};
@@ -135,13 +135,12 @@ fn document(comparison: &Compared, state: &Snapshot) -> Document {
 
 fn edit_in(request: &mut Request<Body>) -> Result<Edit> {
     let bytes = body(request, EDIT_BYTES)?.ok_or_else(|| Error::new("this value is too long"))?;
-    serde_json::from_slice(&bytes)
-        .map_err(|cause| Error::new(format!("this is not a change that can be made: {cause}")))
+    serde_json::from_slice(&bytes).map_err(|cause| error!("this is not a change that can be made: {cause}"))
 }
 
 fn uploaded_in(request: &mut Request<Body>) -> Result<Vec<Edit>> {
     let bytes = body(request, limits::UPLOAD_BYTES)?.ok_or_else(|| {
-        Error::new(format!("the file is larger than the limit of {} MiB", limits::UPLOAD_BYTES >> 20))
+        error!("the file is larger than the limit of {} MiB", limits::UPLOAD_BYTES >> 20)
             .remedy("name it as a `catalog` in a scenario file")
     })?;
     let servers = upload::servers(&parameter(request, "name").unwrap_or_default(), &bytes)?;
@@ -152,7 +151,7 @@ fn uploaded_in(request: &mut Request<Body>) -> Result<Vec<Edit>> {
 fn body(request: &mut Request<Body>, most_bytes: usize) -> Result<Option<Vec<u8>>> {
     let mut bytes = Vec::new();
     let read = request.body_mut().take(most_bytes as u64 + 1).read_to_end(&mut bytes);
-    read.map_err(|cause| Error::new(format!("cannot read the request: {cause}")))?;
+    read.map_err(|cause| error!("cannot read the request: {cause}"))?;
     Ok((bytes.len() <= most_bytes).then_some(bytes))
 }
 

@@ -31,6 +31,7 @@ use crate::claude_code::client::size_cache::{Searches, SizeCache};
 use crate::claude_code::client::sizes::CatalogSizes;
 use crate::finding::Findings;
 use crate::tokens::Counter;
+use crate::units::distinct;
 
 pub struct SizedSetup {
     pub client: Client,
@@ -100,7 +101,7 @@ impl SizedSetup {
     pub fn unmeasured_servers(&self) -> Vec<String> {
         let servers = self.with_agents().flat_map(|sized| &sized.servers);
         let unmeasured = servers.filter(|server| server.unmeasured.is_some() || server.has_empty_catalog);
-        Vec::from_iter(unmeasured.map(|server| server.name.clone()).collect::<indexmap::IndexSet<_>>())
+        distinct(unmeasured.map(|server| server.name.clone()))
     }
 
     /// The session's findings, then what each agent has beyond them.

@@ -341,7 +341,7 @@ fn generated_sessions_bear_the_expected_cost_of_chance_misses() {
 }
 
 #[test]
-fn detours_lengthen_generated_sessions_with_search_on_and_leave_scripts_exact() {
+fn extra_requests_lengthen_generated_sessions_with_search_on_and_leave_scripts_exact() {
     let overhead = json!({ "extraRequestsPerSearch": 0.5, "searchMissShare": 0.25 });
     let mean_extra_requests = |mode| {
         let mut workload = json!({ "prompts": 1, "requestsPerPrompt": 2, "callsPerRequest": 1, "mcpShare": 1, "selectShare": 1, "builtinSearchesPer100Requests": 0 });

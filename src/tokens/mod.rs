@@ -5,8 +5,6 @@ mod generation;
 #[cfg_attr(not(feature = "tiktoken"), path = "no_tiktoken.rs")]
 mod tiktoken;
 
-use serde::Deserialize;
-
 use crate::catalog::{Figures, Schema};
 use crate::json::write_string;
 use claude::Cuts;

@@ -50,7 +50,6 @@ pub enum Naming {
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Counts {
-    pub schema_version: u32,
     pub model: String,
     pub tokenizer: &'static str,
     pub tokens: u64,
@@ -125,14 +124,7 @@ pub fn count(paths: &[PathBuf], read: impl Fn(&Path) -> Result<String>, options:
         files.push(file);
     }
     let tokens = files.iter().map(|file| file.tokens).sum();
-    Ok(Counts {
-        schema_version: crate::json::SCHEMA_VERSION,
-        model: client.model.id,
-        tokenizer: counter.describe(),
-        tokens,
-        files,
-        findings,
-    })
+    Ok(Counts { model: client.model.id, tokenizer: counter.describe(), tokens, files, findings })
 }
 
 impl Naming {

@@ -7,7 +7,7 @@ use crate::claude_code::client::Role;
 use crate::claude_code::client::definitions::{sanitise, server_prefix, split_name};
 use crate::claude_code::client::release::RELEASES;
 use crate::claude_code::client::search::selected_names;
-use crate::error::{Error, Result, suggest};
+use crate::error::{Error, Result, error, suggest};
 use crate::finding::{Finding, Findings};
 use crate::limits;
 use crate::scenario::Scenario;
@@ -38,8 +38,8 @@ pub fn compile(
     let count = |step: &StepSection| 1 + step.script.as_ref().map_or(0, Vec::len);
     let keys = ["workload", "script"];
     if steps.iter().map(count).sum::<usize>() > limits::STEPS as usize {
-        let error = Error::new(format!("the script has more than the limit of {} steps", grouped(limits::STEPS)))
-            .remedy("shorten it");
+        let error =
+            error!("the script has more than the limit of {} steps", grouped(limits::STEPS)).remedy("shorten it");
         return Err(scenario.draft.locate(error, &keys));
     } else if !steps.iter().any(|step| step.call.is_some() || step.reply.is_some() || step.agent.is_some()) {
         return Err(scenario
@@ -125,7 +125,7 @@ impl<'a> Compiler<'a> {
             let tool = self.sized.tool(id);
             if let Some(server) = tool.server {
                 if !self.is_connected[server] {
-                    return Err(Error::new(format!("`{name}` is called while its server is disconnected"))
+                    return Err(error!("`{name}` is called while its server is disconnected")
                         .remedy("add a connect step before it"));
                 }
                 seconds = self.profile.mcp_tool_seconds;
@@ -161,11 +161,7 @@ impl<'a> Compiler<'a> {
             return Ok(());
         }
         let names = sized.tools.iter().map(|tool| &*tool.name).chain(RELEASES.core_builtins.iter().map(String::as_str));
-        Err(Error::new(format!("there is no tool `{name}`")).remedy(suggest(
-            name,
-            names,
-            "name it as mcp__SERVER__TOOL",
-        )))
+        Err(error!("there is no tool `{name}`").remedy(suggest(name, names, "name it as mcp__SERVER__TOOL")))
     }
 
     fn delegate(&mut self, name: &str, result: u32, steps: &[StepSection], keys: &[&str]) -> Result<()> {
@@ -180,12 +176,10 @@ impl<'a> Compiler<'a> {
             return Ok(());
         }
         if is_denied {
-            return Err(
-                Error::new(format!("a deny rule removes the agent `{name}`")).remedy("remove the rule, or this step")
-            );
+            return Err(error!("a deny rule removes the agent `{name}`").remedy("remove the rule, or this step"));
         }
         let agent = agents.iter().position(|agent| agent.name == name).ok_or_else(|| {
-            Error::new(format!("there is no agent `{name}`")).remedy(suggest(
+            error!("there is no agent `{name}`").remedy(suggest(
                 name,
                 agents.iter().map(|agent| &*agent.name),
                 "add it to `agents`",
@@ -215,7 +209,7 @@ impl<'a> Compiler<'a> {
             None => {
                 let remedy =
                     suggest(name, self.sized.servers.iter().map(|server| &*server.name), "add it to `servers`");
-                return Err(Error::new(format!("there is no server `{name}`")).remedy(remedy));
+                return Err(error!("there is no server `{name}`").remedy(remedy));
             }
         }
         Ok(())
@@ -243,13 +237,11 @@ fn check_keys(step: &StepSection) -> Result<()> {
         [_] => &[],
         [] => return Err(Error::new("this step does nothing").remedy(format!("give it one of {KINDS}"))),
         _ => {
-            return Err(
-                Error::new(format!("this step has {}", listed(&kinds, 9))).remedy("make each a step of its own")
-            );
+            return Err(error!("this step has {}", listed(&kinds, 9)).remedy("make each a step of its own"));
         }
     };
     match details.iter().find(|detail| !allowed.contains(detail)) {
-        Some(detail) => Err(Error::new(format!("`{detail}` does not belong with `{}`", kinds[0]))
+        Some(detail) => Err(error!("`{detail}` does not belong with `{}`", kinds[0])
             .remedy("a prompt takes pauseSeconds, a call takes output and result, and an agent those and script")),
         None => Ok(()),
     }

@@ -6,7 +6,7 @@ use super::generate::Generator;
 use super::info::{DEFAULT_SEED, DEFAULT_SESSIONS, WorkloadFact, WorkloadInfo, WorkloadKind};
 use super::script;
 use super::session::Session;
-use crate::error::{Error, Result};
+use crate::error::{Result, error};
 use crate::finding::{Finding, Findings};
 use crate::limits;
 use crate::scenario::Scenario;
@@ -67,8 +67,7 @@ impl<'b> Workload<'b> {
         if each > limits::STEPS.into() || each * calls * f64::from(sessions) > limits::REQUESTS as f64 {
             let limit =
                 format!("{} requests a session or {} calls in all", grouped(limits::STEPS), grouped(limits::REQUESTS));
-            let error = Error::new(format!("the workload passes the limit of {limit}"))
-                .remedy("ask for fewer or shorter sessions");
+            let error = error!("the workload passes the limit of {limit}").remedy("ask for fewer or shorter sessions");
             return Err(scenario.draft.locate(error, &["workload"]));
         }
 

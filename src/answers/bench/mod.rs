@@ -15,7 +15,7 @@ pub use plan::{PlannedOption, SeriesPlan, ShownSettings, predict};
 pub use saved::{MeasuredRun, Prediction, Saved, SavedRun};
 pub use verdict::Verdict;
 
-use crate::error::{Error, Result, suggest};
+use crate::error::{Error, Result, error, suggest};
 use crate::finding::{Finding, Findings, facts};
 use crate::units::{listed, quantity, usd};
 use arm::Arm;
@@ -51,7 +51,6 @@ facts! {
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Bench {
-    pub schema_version: u32,
     /// The reference first.
     pub options: Vec<BenchOption>,
     pub tasks: Vec<String>,
@@ -111,7 +110,6 @@ pub fn bench(saved: Saved, first: Option<&str>) -> Result<Bench> {
     let verdict = verdict::decide(&arms);
     let models: IndexSet<&str> = saved.runs.iter().filter_map(|run| run.measured.model.as_deref()).collect();
     Ok(Bench {
-        schema_version: crate::json::SCHEMA_VERSION,
         options: arms.iter().map(result).collect(),
         winner: verdict.winner().map(str::to_owned),
         verdict,
@@ -138,8 +136,8 @@ fn option_names<'a>(saved: &'a Saved, first: Option<&str>) -> Result<Vec<&'a str
 pub fn with_first<'a>(mut names: IndexSet<&'a str>, first: Option<&str>) -> Result<Vec<&'a str>> {
     if let Some(first) = first {
         let Some(position) = names.get_index_of(first) else {
-            let known = crate::units::listed(&Vec::from_iter(&names), 10);
-            return Err(Error::new(format!("--first: there is no option `{first}`")).remedy(suggest(
+            let known = crate::units::listed(&names, 10);
+            return Err(error!("--first: there is no option `{first}`").remedy(suggest(
                 first,
                 names.iter().copied(),
                 &format!("the options are {known}"),

@@ -16,7 +16,6 @@ use crate::setup::{StartupContext, StartupPart};
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Checked {
-    pub schema_version: u32,
     pub status: GateStatus,
     pub mode: Mode,
     pub decision: Decision,
@@ -162,7 +161,6 @@ pub fn of_option(option: &ResolvedOption, breaches: &[Breach]) -> Checked {
     let mut parts = sized.own_parts(decision).to_vec();
     parts.push(StartupPart { name: "MCP servers", tokens: startup.sums.at_startup(decision) });
     Checked {
-        schema_version: crate::json::SCHEMA_VERSION,
         status: GateStatus::of(&findings, &unmeasured),
         mode,
         decision,

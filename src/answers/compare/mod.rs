@@ -20,7 +20,6 @@ use crate::scenario::Team;
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Compared {
-    pub schema_version: u32,
     /// Set in a team's own comparison.
     #[serde(flatten)]
     pub team: Option<Team>,
@@ -53,19 +52,7 @@ pub fn compare(study: &Study, depth: Depth, progress: &dyn Progress) -> Result<C
     let mut findings = Findings::of_teams(teams.iter().map(|team| (Some(team.team_name()), &team.findings)));
     findings.extend(findings::of_all_teams(&results));
     let Compared { inputs, startup, runs, .. } = teams[0].clone();
-    let schema_version = crate::json::SCHEMA_VERSION;
-    Ok(Compared {
-        schema_version,
-        team: None,
-        ranking: overall,
-        paste: None,
-        teams,
-        findings,
-        inputs,
-        change: None,
-        startup,
-        runs,
-    })
+    Ok(Compared { team: None, ranking: overall, paste: None, teams, findings, inputs, change: None, startup, runs })
 }
 
 fn of_team(results: &Results, team: usize, overall: Option<&Ranking>) -> Result<Compared> {
@@ -87,7 +74,6 @@ fn of_team(results: &Results, team: usize, overall: Option<&Ranking>) -> Result<
         }
     });
     Ok(Compared {
-        schema_version: crate::json::SCHEMA_VERSION,
         team: options.first().team.clone(),
         ranking,
         paste,

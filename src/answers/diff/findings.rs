@@ -7,7 +7,7 @@ use crate::compare::ResolvedOption;
 use crate::finding::{Finding, Findings, facts};
 use crate::scenario::{Scenario, Server};
 use crate::tools::diff::{Pair, SchemaChange};
-use crate::units::{listed, number, quantity};
+use crate::units::{distinct, listed, number, quantity};
 
 named_enum! {
     pub enum FailOn {
@@ -57,7 +57,7 @@ pub fn loosened_limits(sides: Pair<&ResolvedOption>) -> Findings {
 
 pub fn breaking(changes: &[SchemaChange]) -> Option<Finding> {
     let breaking = || changes.iter().filter(|change| change.breaking);
-    let tools = Vec::from_iter(breaking().map(|change| change.tool.clone()).collect::<IndexSet<_>>());
+    let tools = distinct(breaking().map(|change| change.tool.clone()));
     (!tools.is_empty())
         .then(|| Finding::problem("--fail-on", DiffFact::BreakingChanges { changes: breaking().count(), tools }))
 }

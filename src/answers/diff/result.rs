@@ -17,7 +17,6 @@ use crate::tools::diff::{self, Pair, SchemaChange, ToolChange};
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Diff {
-    pub schema_version: u32,
     pub status: GateStatus,
     pub decision: Pair<Decision>,
     /// The rule behind the new decision.
@@ -85,7 +84,6 @@ impl Diff {
         let unmeasured = findings::unmeasured_servers(sides, &mut findings);
 
         Ok(Self {
-            schema_version: crate::json::SCHEMA_VERSION,
             status: GateStatus::of(&findings, &unmeasured),
             decision,
             reason: sides.new.sized().client.conditions.reason(startups.new.mode, startups.new.counted()).to_string(),

@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::finding::Findings;
 use crate::scenario::{Scenario, ScenarioOption};
 use crate::tools::diff::Pair;
+use crate::units::distinct;
 
 pub struct DiffQuestion<'s> {
     /// Each whole scenario, with the option to take it under.
@@ -39,8 +40,7 @@ pub fn diff(question: &DiffQuestion) -> Result<Diff> {
 
     let mut findings = Findings::of_teams(teams.iter().map(|team| (team.team.as_deref(), &team.findings)));
     findings.extend(gate::problems(&results.breaches(None, 1)));
-    let unmeasured =
-        Vec::from_iter(teams.iter().flat_map(|team| team.unmeasured.clone()).collect::<indexmap::IndexSet<_>>());
+    let unmeasured = distinct(teams.iter().flat_map(|team| team.unmeasured.clone()));
     let change = |size: Pair<u64>| size.new.abs_diff(size.old);
     let most_changed = teams
         .iter()

@@ -62,7 +62,6 @@ pub struct ProfileQuestion {
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Profile {
-    pub schema_version: u32,
     /// What was recorded, subagents included. Sources add up to it, and so do groups.
     pub cost_usd: f64,
     pub subagent_cost_usd: f64,
@@ -201,7 +200,6 @@ pub fn profile(
         findings.push(Finding::warning("transcripts", ProfileFact::UndatedRequests { requests: undated_requests }));
     }
     Ok(Profile {
-        schema_version: crate::json::SCHEMA_VERSION,
         cost_usd: total.usd.total(),
         subagent_cost_usd: accounts.iter().fold(0.0, |usd, account| usd + account.subagent_usd),
         unrecorded_summary_usd: accounts.iter().fold(0.0, |usd, account| usd + unrecorded_summary_usd(account)),

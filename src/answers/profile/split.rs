@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::account::{Account, Spend};
 use super::source::ByKind;
-use crate::error::{Error, Result};
+use crate::error::{Result, error};
 use crate::stats::{Estimate, ratio};
 
 #[derive(Debug, Clone, Serialize)]
@@ -34,9 +34,7 @@ pub struct Side {
 }
 
 pub fn split(accounts: &[Account], date: Date) -> Result<Split> {
-    let empty = |side: &str| {
-        Error::new(format!("--split: no request is {side} {date}")).remedy("choose a date inside the history")
-    };
+    let empty = |side: &str| error!("--split: no request is {side} {date}").remedy("choose a date inside the history");
     let before = side(accounts, |day| day < date).ok_or_else(|| empty("before"))?;
     let after = side(accounts, |day| day >= date).ok_or_else(|| empty("on or after"))?;
     let has_interval = before.sessions > 1 && after.sessions > 1;

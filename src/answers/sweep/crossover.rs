@@ -82,6 +82,6 @@ impl Display for Flip {
             Decision::Deferred => format!("{} defers", quoted(name)),
             Decision::Fails => format!("{} fails", quoted(name)),
         });
-        f.write_str(&listed(&Vec::from_iter(winner.into_iter().chain(decisions)), usize::MAX))
+        f.write_str(&listed(winner.into_iter().chain(decisions), usize::MAX))
     }
 }

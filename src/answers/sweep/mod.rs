@@ -15,7 +15,7 @@ pub use points::Point;
 
 use super::inputs::Inputs;
 use crate::compare::{OptionName, Question};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::finding::{Finding, Findings, facts};
 use crate::limits;
 use crate::progress::Progress;
@@ -33,7 +33,6 @@ facts! {
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Sweep {
-    pub schema_version: u32,
     pub axis: Axis,
     pub second_axis: Option<Axis>,
     /// Along the first axis, for each value of the second.
@@ -70,8 +69,9 @@ pub fn sweep(whole: &Scenario, question: &Question, over: &[Over], progress: &dy
         None => vec![None],
     };
     if columns.len() * rows.len() > limits::SWEEP_POINTS {
-        return Err(Error::new(format!("the sweep has more than the limit of {} points", limits::SWEEP_POINTS))
-            .remedy("give fewer values"));
+        return Err(
+            error!("the sweep has more than the limit of {} points", limits::SWEEP_POINTS).remedy("give fewer values")
+        );
     }
     sweeper.refuse_if_too_large(&columns, &rows)?;
 
@@ -91,7 +91,6 @@ pub fn sweep(whole: &Scenario, question: &Question, over: &[Over], progress: &dy
         findings.push(Finding::warning("prices", SweepFact::OwnPricesForEveryModel));
     }
     Ok(Sweep {
-        schema_version: crate::json::SCHEMA_VERSION,
         axis: first.axis,
         second_axis: second.map(|second| second.axis),
         crossovers,

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use super::axis::{Axis, Value};
 use crate::claude_code::client::Mode;
 use crate::claude_code::client::search::MAX_DEFERRED_TOOLS;
-use crate::error::{Error, Result};
+use crate::error::{Result, error};
 use crate::limits;
 use crate::scenario::Scenario;
 use crate::setup::SizedSetup;
@@ -111,13 +111,13 @@ impl Over {
     pub fn values(&self, scenario: &Scenario, sized: &SizedSetup, shape: Dimensions) -> Result<Vec<Value>> {
         let is_generated = scenario.workload.is_generated();
         if matches!(self.axis, Axis::Prompts | Axis::McpShare) && !is_generated {
-            return Err(Error::new(format!("a sweep over {} needs generated sessions", self.axis.name()))
+            return Err(error!("a sweep over {} needs generated sessions", self.axis.name())
                 .remedy("use a workload preset, or one that `ctxbudget replay --fit` makes from your transcripts"));
         }
         let servers = scenario.servers.len() as u32;
         if let Some(values) = &self.values {
             if self.axis == Axis::Servers && values.iter().any(|value| value.number() > Some(servers.into())) {
-                return Err(Error::new(format!("the scenario has only {servers} servers"))
+                return Err(error!("the scenario has only {servers} servers")
                     .remedy("leave the values out, to add each in turn"));
             }
             return Ok(values.clone());

@@ -10,7 +10,7 @@ use crate::compare::{
     DEFAULT_MODES, Depth, OptionName, OptionSet, Question, Ranking, Results, Sessions, Study, distinct_modes,
     refuse_if_too_long, summarise,
 };
-use crate::error::{Error, Result};
+use crate::error::{Result, error};
 use crate::finding::{Findings, Severity};
 use crate::limits;
 use crate::progress::Progress;
@@ -107,7 +107,7 @@ impl<'a> Sweeper<'a> {
         }
         if tools > limits::SWEPT_TOOLS as f64 {
             let (tools, limit) = (grouped(tools as u64), grouped(limits::SWEPT_TOOLS));
-            return Err(Error::new(format!("the sweep would size {tools} tools in all, and the limit is {limit}"))
+            return Err(error!("the sweep would size {tools} tools in all, and the limit is {limit}")
                 .remedy("give fewer values"));
         }
         refuse_if_too_long(requests)

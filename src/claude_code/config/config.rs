@@ -11,7 +11,7 @@ use super::state::record_of_project;
 use super::values::{Written, listed, strings};
 use super::{ClientConfig, Exclusion, Machine, SetupFact, plugins, yaml};
 use crate::catalog::check_server_name;
-use crate::error::{Error, Result, suggest};
+use crate::error::{Error, Result, error, suggest};
 use crate::finding::{Finding, Findings};
 use crate::json::JsonFile;
 use crate::mcp::entry::{Author, Scope, ServerEntry, Transport};
@@ -80,11 +80,11 @@ fn read(path: &Path) -> Result<Value> {
     }
     let text = files::read_text(path)?;
     let parsed = if text.len() > limits::TOML_OR_YAML_BYTES {
-        Err(Error::new(format!("the file is larger than the limit of {} MiB", limits::TOML_OR_YAML_BYTES >> 20)))
+        Err(error!("the file is larger than the limit of {} MiB", limits::TOML_OR_YAML_BYTES >> 20))
     } else if ending == "toml" {
         toml::from_str(&text).map_err(|cause| {
             let (line, column) = files::place(&text, cause.span().map_or(0, |span| span.start));
-            Error::new(format!("not valid TOML: {}", cause.message())).at(line, column)
+            error!("not valid TOML: {}", cause.message()).at(line, column)
         })
     } else {
         yaml::parse(&text).map_err(Error::from)

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::claude_code::client::models::LONG_WINDOW;
-use crate::error::{Error, Result};
+use crate::error::{Result, error};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ContextReport {
@@ -26,7 +26,7 @@ impl ContextReport {
         let text = plain.to_lowercase();
         let row = |label: &str| text.lines().find_map(|line| figure_after(line.split_once(label)?.1));
         let missing = |label| {
-            Error::new(format!("there is no line such as `{label}: 3.1k tokens`"))
+            error!("there is no line such as `{label}: 3.1k tokens`")
                 .in_file(path)
                 .remedy("run /context in a new session, and paste all of its output")
         };

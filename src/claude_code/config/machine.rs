@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Result};
+use crate::error::{Result, error};
 use crate::mcp::entry::Variables;
 
 /// A longer name of a project's folder is cut here, and gets a hash.
@@ -23,7 +23,7 @@ pub struct Machine {
 impl Machine {
     pub fn current() -> Result<Self> {
         let working_folder =
-            std::env::current_dir().map_err(|cause| Error::new(format!("cannot find the working folder: {cause}")))?;
+            std::env::current_dir().map_err(|cause| error!("cannot find the working folder: {cause}"))?;
         let managed_folder = match std::env::consts::OS {
             "macos" => "/Library/Application Support/ClaudeCode",
             "windows" => r"C:\Program Files\ClaudeCode",

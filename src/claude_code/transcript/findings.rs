@@ -18,7 +18,7 @@ facts! {
         OutputCountsNotFinal { requests: usize },
         /// Each unknown model, with the known one whose prices it was given.
         #[display("Unknown models are assumed to be priced as known ones: {}.",
-                  listed(&Vec::from_iter(models.iter().map(|(model, known)| format!("`{model}` as {known}"))), 5))]
+                  listed(models.iter().map(|(model, known)| format!("`{model}` as {known}")), 5))]
         ModelsPricedAsOthers { models: BTreeMap<String, String> },
     }
 }

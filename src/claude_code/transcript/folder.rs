@@ -10,7 +10,7 @@ use super::names::{Id, Interner, fingerprint};
 use super::reader::read;
 use super::recording::{CallPlace, Recording, Recordings, Turn};
 use super::scan::Scanner;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::files;
 use crate::progress::Progress;
 
@@ -57,9 +57,8 @@ pub fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
     }
     let mut files = Vec::new();
     for entry in walkdir::WalkDir::new(path).sort_by_file_name() {
-        let entry = entry.map_err(|cause| {
-            Error::new(format!("cannot list the folder: {cause}")).in_file(path).remedy("check its permissions")
-        })?;
+        let entry = entry
+            .map_err(|cause| error!("cannot list the folder: {cause}").in_file(path).remedy("check its permissions"))?;
         let is_jsonl = entry.path().extension().is_some_and(|ending| ending.eq_ignore_ascii_case("jsonl"));
         if is_jsonl && entry.path().is_file() {
             files.push(entry.into_path());

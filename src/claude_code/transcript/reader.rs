@@ -12,7 +12,7 @@ use super::names::{Id, Interner, fingerprint};
 use super::recording::{Recording, Turn};
 use super::run::{Ending, Launch, StreamRun};
 use super::scan::{Malformed, Scanned};
-use crate::error::{Error, Result};
+use crate::error::{Result, error};
 use crate::limits::FILE_BYTES;
 
 /// Small enough to stay in the processor's cache between being filled and being scanned.
@@ -48,7 +48,7 @@ fn each_line(mut text: impl BufRead, mut take: impl FnMut(&[u8])) -> Result<()> 
     let mut unfinished = Vec::new();
     let mut number = 1;
     loop {
-        let buffer = text.fill_buf().map_err(|cause| Error::new(format!("cannot read the file: {cause}")))?;
+        let buffer = text.fill_buf().map_err(|cause| error!("cannot read the file: {cause}"))?;
         if buffer.is_empty() {
             take(&unfinished);
             return Ok(());
@@ -67,7 +67,7 @@ fn each_line(mut text: impl BufRead, mut take: impl FnMut(&[u8])) -> Result<()> 
         }
         unfinished.extend_from_slice(&buffer[start..]);
         if unfinished.len() as u64 > FILE_BYTES {
-            let error = Error::new(format!("the line is longer than the limit of {} MiB", FILE_BYTES >> 20));
+            let error = error!("the line is longer than the limit of {} MiB", FILE_BYTES >> 20);
             return Err(error.at(number, 1).remedy("check that this is a transcript"));
         }
         let length = buffer.len();

@@ -149,7 +149,7 @@ fn keyword_words(keyword: &str, old: Option<String>, new: Option<String>) -> Str
 fn shown(value: &Value) -> String {
     match value {
         Value::String(text) if !text.is_empty() => excerpt(text, LONGEST_VALUE),
-        Value::Array(items) if !items.is_empty() => listed(&items.iter().map(shown).collect::<Vec<_>>(), 4),
+        Value::Array(items) if !items.is_empty() => listed(items.iter().map(shown).collect::<Vec<_>>(), 4),
         _ => excerpt(&value.to_string(), LONGEST_VALUE),
     }
 }

@@ -39,8 +39,8 @@ fn other_change(key: &str, value: &Value) -> String {
         }
         ("env.ANTHROPIC_BASE_URL", _, _) => "Unset ANTHROPIC_BASE_URL.".into(),
         (_, Value::Array(tools), Some(server)) => {
-            let tools: Vec<&str> = tools.iter().filter_map(Value::as_str).collect();
-            format!("Configure {server} to offer only {}.", listed(&tools, 8))
+            let tools = tools.iter().filter_map(Value::as_str);
+            format!("Configure {server} to offer only {}.", listed(tools, 8))
         }
         (_, Value::Null, _) => format!("Undo what the scenario calls {key}."),
         _ => format!("Change what the scenario calls {key} to {}.", crate::units::excerpt(&value.to_string(), 80)),

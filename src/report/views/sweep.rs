@@ -7,7 +7,7 @@ use crate::compare::phrases::{it_depends, mark, quoted};
 use crate::compare::{Confidence, Metric, OptionResult, Ranking};
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
-use crate::units::{excerpt, listed, rough_usd, usd};
+use crate::units::{distinct, excerpt, listed, rough_usd, usd};
 
 const LONGEST_HEADER: usize = 14;
 
@@ -52,7 +52,7 @@ pub fn sweep(sweep: &Sweep) -> Document {
         if a_few_stop { " A * marks that a few sessions do not finish." } else { "" }
     ));
     let deciding = sweep.points.iter().flat_map(|point| point.ranking.judgement.deciding_uncertainties());
-    let deciding = Vec::from_iter(deciding.collect::<indexmap::IndexSet<_>>());
+    let deciding = distinct(deciding);
     if !deciding.is_empty() {
         document.text(format!("At some points another option could win. {}", it_depends(&deciding)));
     }
@@ -109,8 +109,8 @@ fn finding(sweep: &Sweep) -> String {
                 let won = sweep.points.iter().filter(|point| point.winner() == Some(option)).count();
                 (won > 0).then(|| format!("{} at {won}", quoted(name)))
             };
-            let shares: Vec<String> = sweep.names.iter().enumerate().filter_map(share).collect();
-            format!("Of {} points, the best is {}", sweep.points.len(), listed(&shares, 8))
+            let shares = sweep.names.iter().enumerate().filter_map(share);
+            format!("Of {} points, the best is {}", sweep.points.len(), listed(shares, 8))
         }
     }
 }

@@ -139,7 +139,7 @@ fn server(name: &str, holdings: &[TeamServer], teams_in_view: usize) -> Markup {
     let field = |kind: &str| Field::new(json!({ "kind": kind, "server": name }));
     let tools = agreed(holdings, |holding| holding.server.catalog.tools.len()).map(|tools| quantity(tools, "tool"));
     let teams = (holdings.len() < teams_in_view)
-        .then(|| format!("only {}", listed(&Vec::from_iter(holdings.iter().map(|holding| holding.team)), 3)));
+        .then(|| format!("only {}", listed(holdings.iter().map(|holding| holding.team), 3)));
     let is_outside_workload = holdings.iter().all(|holding| holding.server.usage == 0.0);
     html! {
         li.field id={ "server-" (url::form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>()) } {

@@ -8,7 +8,7 @@ use serde_json::{Map, json};
 use super::{Comparing, Review};
 use crate::catalog::presets;
 use crate::claude_code::client::Mode;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::limits;
 use crate::scenario::ScenarioDraft;
 use crate::scenario::format::WorkloadPreset;
@@ -133,7 +133,7 @@ impl Review {
 
 /// Another tab may have removed what this one still shows.
 pub fn no_such(what: &str, name: &str) -> Error {
-    Error::new(format!("there is no {what} `{}`", excerpt(name, 80))).remedy("reload the page")
+    error!("there is no {what} `{}`", excerpt(name, 80)).remedy("reload the page")
 }
 
 fn preset(name: &str) -> Result<NewServer> {
@@ -146,19 +146,19 @@ fn preset(name: &str) -> Result<NewServer> {
 
 fn model(typed: &str) -> Result<Option<&str>> {
     if typed.len() > MODEL_BYTES {
-        return Err(Error::new(format!("a model's name has at most {MODEL_BYTES} bytes")));
+        return Err(error!("a model's name has at most {MODEL_BYTES} bytes"));
     }
     Ok(Some(typed.trim()).filter(|model| !model.is_empty()))
 }
 
 fn number(typed: &str, most: u32) -> Result<f64> {
     let number = typed.trim().parse().ok().filter(|number| (0.0..=f64::from(most)).contains(number));
-    number.ok_or_else(|| Error::new(format!("enter a number from 0 to {}", grouped(most))))
+    number.ok_or_else(|| error!("enter a number from 0 to {}", grouped(most)))
 }
 
 fn whole_number(typed: &str, range: RangeInclusive<u32>) -> Result<u32> {
     let (least, most) = range.into_inner();
     let whole = number(typed, most).ok().filter(|number| number.fract() == 0.0 && *number >= f64::from(least));
-    let whole = whole.ok_or_else(|| Error::new(format!("enter a whole number from {least} to {}", grouped(most))))?;
+    let whole = whole.ok_or_else(|| error!("enter a whole number from {least} to {}", grouped(most)))?;
     Ok(whole as u32)
 }

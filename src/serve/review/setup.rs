@@ -6,7 +6,7 @@ use super::Review;
 use super::edit::no_such;
 use crate::catalog;
 use crate::claude_code::client::Mode;
-use crate::error::{Error, Result};
+use crate::error::{Result, error};
 use crate::scenario::format::ServerSection;
 use crate::scenario::{Patch, ScenarioOption};
 use crate::serve::upload::NewServer;
@@ -48,9 +48,7 @@ impl Review {
         let have_it = self.teams_with(name, &self.shown().patch, &self.teams_in_view())?;
         let lack_it: Vec<_> = self.teams_in_view().into_iter().filter(|team| !have_it.contains(team)).collect();
         if lack_it.is_empty() {
-            return Err(
-                Error::new(format!("there is already a server `{name}`")).remedy("to replace it, remove it first")
-            );
+            return Err(error!("there is already a server `{name}`").remedy("to replace it, remove it first"));
         }
         let patch = self.cleared(self.shown().patch, &lack_it, &["servers", name]);
 

@@ -2,7 +2,7 @@
 
 use crate::workload::session::{SearchOverhead, Session, Step};
 
-/// A detour is taken each time that the fractions of one add up to a whole.
+/// An accumulator: each search adds a fraction of an extra request, and one is sent whenever a whole one is due.
 #[derive(Debug, Default)]
 pub struct OverheadDue {
     pub due: SearchOverhead,
@@ -12,8 +12,8 @@ pub struct OverheadDue {
 }
 
 impl OverheadDue {
-    /// If every session began with nothing due, short ones would never take a detour. So each begins with a
-    /// fraction of its own, which follows from its work alone.
+    /// If every session began with nothing due, short ones would never send an extra request. So each begins
+    /// with a fraction of its own, which follows from its work alone.
     pub fn new(session: &Session) -> Self {
         if session.rules.overhead == SearchOverhead::default() {
             return Self::default();

@@ -18,7 +18,7 @@ pub use searcher::Scored;
 
 use crate::claude_code::client::Decision;
 use crate::claude_code::client::search::{Hit, Keywords, MAX_DEFERRED_TOOLS, name_words};
-use crate::error::{Error, Result};
+use crate::error::{Result, error};
 use crate::finding::{Finding, Findings, Severity, facts};
 use crate::scenario::Scenario;
 use crate::setup::{SizedSetup, StartupContext, ToolId};
@@ -67,7 +67,6 @@ pub enum SearchQuestion {
 #[derive(Debug, Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Searched {
-    pub schema_version: u32,
     pub query: Option<String>,
     pub candidates: usize,
     /// The servers that the candidates come from.
@@ -115,12 +114,12 @@ pub fn search(scenario: &Scenario, question: &SearchQuestion) -> Result<Searched
     let candidates = searcher.candidates.len();
     if candidates > MAX_DEFERRED_TOOLS {
         let (tools, most) = (grouped(candidates as u64), grouped(MAX_DEFERRED_TOOLS as u64));
-        return Err(Error::new(format!("the scenario defers {tools} tools, and search holds at most {most}"))
-            .remedy("deny or remove some"));
+        return Err(
+            error!("the scenario defers {tools} tools, and search holds at most {most}").remedy("deny or remove some")
+        );
     }
     let servers: IndexSet<usize> = searcher.candidates.iter().filter_map(|&id| sized.tool(id).server).collect();
     let mut searched = Searched {
-        schema_version: crate::json::SCHEMA_VERSION,
         candidates,
         servers: servers.into_iter().map(|server| sized.servers[server].name.clone()).collect(),
         findings: warnings(&startup),

@@ -58,7 +58,6 @@ pub struct SlimOptions {
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Slimmed {
-    pub schema_version: u32,
     pub path: String,
     pub model: String,
     pub tokenizer: &'static str,
@@ -125,7 +124,6 @@ pub fn slim(path: &Path, text: &str, options: &SlimOptions) -> Result<Slimmed> {
     let schemas: Vec<&Value> = tools.iter().map(|tool| &tool.schema).collect();
     let text = rewrite::rewritten(text, &sites, &schemas);
     Ok(Slimmed {
-        schema_version: crate::json::SCHEMA_VERSION,
         path: path.display().to_string(),
         model: client.model.id,
         tokenizer: counter.describe(),

@@ -247,7 +247,7 @@ impl InferredSetup<'_> {
 
         self.correction = beyond_table - held;
         self.unseen_tool_tokens = held.cast_unsigned().saturating_sub(memory);
-        let sized = Arc::get_mut(&mut self.sized).expect("the loadout is not shared yet");
+        let sized = Arc::get_mut(&mut self.sized).expect("the setup is not shared yet");
         sized.memory_tokens = held as u32;
         sized.client.baseline = sized.client.baseline.offset_by(as_offset(self.correction));
     }

@@ -44,8 +44,7 @@ pub fn finding(ranking: &Ranking) -> String {
     let Some(place) = ranking.chosen() else { return format!("No {} works", noun(ranking)) };
     let (chosen, judgement) = (&ranking.options[place], &ranking.judgement);
     let name = marked(quoted(chosen.name()), chosen);
-    let equals =
-        listed(&Vec::from_iter(judgement.equals.iter().map(|&equal| quoted(ranking.options[equal].name()))), 4);
+    let equals = listed(judgement.equals.iter().map(|&equal| quoted(ranking.options[equal].name())), 4);
     match (judgement.runner_up, ranking.rival()) {
         (None, _) if ranking.options.len() == 1 => format!("What a session takes with {name}"),
         (None, _) if ranking.distinct().count() == 1 => marked(format!("{equals} behave the same"), chosen),

@@ -146,7 +146,7 @@ pub fn charts(comparison: &Compared) -> Vec<Chart> {
 fn basis(comparison: &Compared) -> String {
     let of_teams = |input: &dyn Fn(&Compared) -> String| {
         let values: indexmap::IndexSet<String> = comparison.teams.iter().map(input).collect();
-        excerpt(&listed(&Vec::from_iter(values), 3), 80)
+        excerpt(&listed(values, 3), 80)
     };
     let workload =
         |team: &Compared| team.inputs.workload.as_ref().map(|workload| workload.name.clone()).unwrap_or_default();
