@@ -49,6 +49,16 @@ impl Error {
         self
     }
 
+    /// The remedy is the known word that `typed` is a slip for, or else `otherwise`.
+    pub(crate) fn suggest<'a, S: AsRef<str> + ?Sized + 'a>(
+        self,
+        typed: &str,
+        known: impl IntoIterator<Item = &'a S>,
+        otherwise: &str,
+    ) -> Self {
+        self.remedy(suggest(typed, known.into_iter().map(S::as_ref), otherwise))
+    }
+
     /// The file at fault, if one is.
     pub fn file(&self) -> Option<&Path> {
         self.file.as_deref()

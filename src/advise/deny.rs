@@ -4,8 +4,7 @@ use std::cmp::Reverse;
 
 use super::proposal::Proposal;
 use super::usage::CallCounts;
-use crate::claude_code::client::Decision;
-use crate::claude_code::client::definitions::{sanitise, server_of, server_prefix};
+use crate::claude_code::client::{Decision, sanitise, server_of, server_prefix};
 use crate::compare::{ResolvedOption, Sessions, Study};
 use crate::error::Result;
 use crate::limits;

@@ -5,10 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::claude_code::client::Mode;
-use crate::claude_code::client::definitions::server_of;
-use crate::claude_code::client::env::RESULT_CAP_VARIABLE;
-use crate::claude_code::client::tariff::CacheTtl;
+use crate::claude_code::client::{CacheTtl, Mode, RESULT_CAP_VARIABLE, server_of};
 use crate::compare::Variation;
 use crate::scenario::{Patch, ScenarioDraft};
 use crate::units::{excerpt, listed, tokens};

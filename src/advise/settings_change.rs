@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::claude_code::client::deny::removes_something;
+use crate::claude_code::client::removes_something;
 use crate::claude_code::client::settings_file::{URL_VARIABLE, pins_json, settings_json};
 use crate::compare::ResolvedOption;
 use crate::scenario::{RecordedKey, Scenario, Server};

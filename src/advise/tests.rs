@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::claude_code::client::tariff::CacheTtl;
+use crate::claude_code::client::CacheTtl;
 use crate::claude_code::transcript::{self, Interner, PriceList, Recording, Recordings};
 use crate::compare::{Question, Study};
 use crate::scenario::Scenario;

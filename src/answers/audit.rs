@@ -4,8 +4,7 @@ use serde::Serialize;
 
 use super::check::{self, Checked};
 use crate::advise::{self, Advice, CallCounts, Proposal, ServerUse};
-use crate::claude_code::client::decision::Rule;
-use crate::claude_code::client::env::MODE_VARIABLE;
+use crate::claude_code::client::{MODE_VARIABLE, Rule};
 use crate::compare::{Question, Sessions, Study};
 use crate::error::Result;
 use crate::progress::Progress;

@@ -2,10 +2,7 @@
 
 use serde::Serialize;
 
-use crate::claude_code::client::models::MODELS;
-use crate::claude_code::client::release::Version;
-use crate::claude_code::client::tariff::{CacheTtl, Prices};
-use crate::claude_code::client::{Entrypoint, Provider};
+use crate::claude_code::client::{CacheTtl, Entrypoint, MODELS, Prices, Provider, Version};
 use crate::compare::ResolvedOption;
 use crate::finding::Findings;
 use crate::workload::WorkloadInfo;

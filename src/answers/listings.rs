@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use crate::catalog::Figures;
 use crate::catalog::presets::{self, Preset};
-use crate::claude_code::client::models::{ListPrices, MODELS, Model};
-use crate::claude_code::client::{Client, Settings};
+use crate::claude_code::client::models::ListPrices;
+use crate::claude_code::client::{Client, MODELS, Model, Settings};
 use crate::tokens::{Generation, Tokenizer};
 
 #[derive(Serialize)]

@@ -12,8 +12,7 @@ use crate::compare::{Confidence, Judgement, Metric, Question, Results, Sessions,
 use crate::error::Result;
 use crate::finding::Findings;
 use crate::progress::Progress;
-use crate::scenario::values::Real;
-use crate::scenario::{Patch, Scenario, ScenarioDraft};
+use crate::scenario::{Patch, Real, Scenario, ScenarioDraft};
 use crate::stats::Estimate;
 
 /// The places of the options in a recommendation's results.

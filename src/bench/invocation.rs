@@ -7,12 +7,9 @@ use serde_json::{Map, Value, json};
 
 use super::runnable::{is_route, refuse_unappliable};
 use crate::answers::bench::ShownSettings;
-use crate::claude_code::client::definitions::server_prefix;
-use crate::claude_code::client::env::VARIABLES;
-use crate::claude_code::client::tariff::CacheTtl;
-use crate::claude_code::client::{Decision, Mode, SEARCH_TOOL};
+use crate::claude_code::client::{CacheTtl, Decision, Mode, SEARCH_TOOL, VARIABLES, server_prefix};
 use crate::claude_code::transcript::Launch;
-use crate::error::{Error, Result, error, suggest};
+use crate::error::{Error, Result, error};
 use crate::json::JsonFile;
 use crate::scenario::Scenario;
 use crate::setup::SizedSetup;
@@ -78,7 +75,7 @@ impl McpConfig {
         Err(match &self.path {
             Some(path) => {
                 let known = self.servers.keys().map(String::as_str);
-                error.in_file(path).remedy(suggest(server, known, "add it here, or remove it from the scenario"))
+                error.in_file(path).suggest(server, known, "add it here, or remove it from the scenario")
             }
             None => error.remedy("pass --mcp-config with a file that has it"),
         })

@@ -7,14 +7,13 @@ use serde_json::Value;
 
 use super::{Capture, Captured};
 use crate::catalog::{self, Partial};
-use crate::claude_code::client::definitions::sanitise;
+use crate::claude_code::client::sanitise;
 use crate::claude_code::config::EstimatedTools;
 use crate::error::Result;
 use crate::files::{self, Existing};
 use crate::finding::{Finding, facts};
 use crate::limits;
-use crate::scenario::format::{ScenarioFile, ServerSection};
-use crate::scenario::values::{Real, Whole};
+use crate::scenario::{Real, ScenarioFile, ServerSection, Whole};
 
 const SCENARIO: &str = "scenario.json";
 /// Written instead, once the user has edited that.

@@ -3,16 +3,14 @@
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::claude_code::client::env::Env;
 use crate::claude_code::client::fixed_costs::Baseline;
-use crate::claude_code::client::models::Model;
-use crate::claude_code::client::release::Feature;
-use crate::claude_code::client::{Client, Decision};
+use crate::claude_code::client::{Client, Decision, Env, Feature, Model};
 use crate::claude_code::config::context_report::ContextReport;
 use crate::claude_code::config::{AgentFile, ClientConfig, Installation, is_read_by, not_understood};
 use crate::finding::Findings;
-use crate::scenario::format::{AgentSection, BaselineSection, FORMAT_VERSION, PermissionsSection, ScenarioFile};
-use crate::scenario::values::{EnvValue, Names, Whole};
+use crate::scenario::format::{AgentSection, BaselineSection, PermissionsSection};
+use crate::scenario::values::Names;
+use crate::scenario::{EnvValue, FORMAT_VERSION, ScenarioFile, Whole};
 
 /// A setting with this value does what the variable does when it is on.
 const SWITCHES: [(&str, bool, &str); 2] =

@@ -12,9 +12,7 @@ use crate::claude_code::config::ClientConfig;
 use crate::error::Result;
 use crate::finding::Findings;
 use crate::report::views;
-use crate::scenario::ScenarioDraft;
-use crate::scenario::format::ServerSection;
-use crate::scenario::values::Paths;
+use crate::scenario::{Paths, ScenarioDraft, ServerSection};
 
 struct Places<'a> {
     setup: &'a ClientConfig,

@@ -12,7 +12,7 @@ use crate::answers::listings;
 use crate::error::Result;
 use crate::files;
 use crate::report::views;
-use crate::scenario::format::ScenarioFile;
+use crate::scenario::ScenarioFile;
 use crate::tools::build_preset;
 
 pub fn init(file: &Path, force: &Force) -> Result<GateStatus> {

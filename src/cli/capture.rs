@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::finding::Findings;
 use crate::mcp::entry::ServerEntry;
 use crate::report::views;
-use crate::scenario::format::ScenarioFile;
+use crate::scenario::ScenarioFile;
 
 #[derive(clap::Args)]
 pub struct CaptureArgs {

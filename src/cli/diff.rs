@@ -13,8 +13,7 @@ use crate::error::{Error, Result, error};
 use crate::files;
 use crate::finding::Finding;
 use crate::report::views::{self, Detail};
-use crate::scenario::format::ScenarioFile;
-use crate::scenario::{self, Patch, Scenario, ScenarioDraft};
+use crate::scenario::{self, Patch, Scenario, ScenarioDraft, ScenarioFile};
 use crate::tools::diff::Pair;
 use crate::units::listed;
 

@@ -11,9 +11,7 @@ use crate::answers::replay;
 use crate::compare::Study;
 use crate::error::Result;
 use crate::report::views;
-use crate::scenario::TypedOption;
-use crate::scenario::format::{FORMAT_VERSION, ScenarioFile};
-use crate::scenario::values::Whole;
+use crate::scenario::{FORMAT_VERSION, ScenarioFile, TypedOption, Whole};
 use crate::{files, workload};
 
 #[derive(clap::Args)]

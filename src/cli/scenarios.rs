@@ -8,7 +8,7 @@ use crate::answers::diff::{self, Diff, DiffQuestion};
 use crate::claude_code::client::Mode;
 use crate::claude_code::transcript::{self, Recordings};
 use crate::compare::{Depth, Question};
-use crate::error::{Error, Result, error, suggest};
+use crate::error::{Error, Result, error};
 use crate::scenario::{Overrides, Scenario, ScenarioDraft, ScenarioOption};
 use crate::tools::diff::Pair;
 use crate::units::{excerpt, listed};
@@ -69,11 +69,7 @@ impl Selection {
         }
         let otherwise =
             if known.is_empty() { "add `teams` to it".into() } else { format!("its teams are {}", listed(&known, 10)) };
-        Err(error!("--team: the scenario has no team `{}`", excerpt(name, 80)).remedy(suggest(
-            name,
-            known.iter().map(String::as_str),
-            &otherwise,
-        )))
+        Err(error!("--team: the scenario has no team `{}`", excerpt(name, 80)).suggest(name, known.iter(), &otherwise))
     }
 
     /// The option that was named, or else the first.

@@ -6,8 +6,7 @@ use super::judge::{RankKey, Status, too_many_stop};
 use super::metric::Metric;
 use super::options::OptionSet;
 use super::runs::Runs;
-use crate::scenario::Team;
-use crate::scenario::format::Billing;
+use crate::scenario::{Billing, Team};
 
 /// An option's means over some sessions.
 #[derive(Debug, Clone, Copy)]

@@ -9,8 +9,7 @@ use super::options::{OptionSet, ResolvedOption};
 use crate::claude_code::client::Role;
 use crate::claude_code::client::fixed_costs::FIXED_COSTS_SPREAD;
 use crate::error::Result;
-use crate::scenario::format::WorkloadPreset;
-use crate::scenario::{Patch, Scenario};
+use crate::scenario::{Patch, Scenario, WorkloadPreset};
 use crate::units::number;
 use crate::workload::replay::Guess;
 

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::breach::{Breach, GrowthLimit, GrowthOf, NamedSize, StartupSize};
 use crate::claude_code::client::Decision;
 use crate::claude_code::client::search::MAX_DEFERRED_TOOLS;
-use crate::scenario::format::BudgetSection;
+use crate::scenario::BudgetSection;
 use crate::setup::{StartupContext, available_tools};
 
 /// How many tools a finding about a total names.

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::claude_code::client::Decision;
-use crate::claude_code::client::decision::{Conditions, Gateway};
+use crate::claude_code::client::{Conditions, Decision, Gateway};
 use crate::error::Result;
 use crate::scenario::{Patch, Scenario};
 use crate::setup::{SizedSetup, StartupContext};

@@ -15,7 +15,7 @@ use super::study::Study;
 use super::weighted::WeightedRuns;
 use crate::error::Result;
 use crate::progress::Progress;
-use crate::scenario::format::Billing;
+use crate::scenario::Billing;
 use crate::workload::WorkloadKind;
 
 /// A generated session's dollars are a median of 82% off for a real repository.
@@ -28,6 +28,9 @@ pub enum Depth {
     WithConfidence,
 }
 
+/// An assumption, with the assessments by team. A team has None where it leaves nothing open.
+type TrialAssessments = (Assumption, Vec<Option<Vec<Assessment>>>);
+
 pub struct Results {
     pub study: Study,
     /// What the options are scored by.
@@ -36,8 +39,7 @@ pub struct Results {
     pub runs: Vec<Runs>,
     /// By team, and then by option.
     assessed: Vec<Vec<Assessment>>,
-    /// By assumption, and then by team. A team has None where it leaves nothing open.
-    trials: Option<Vec<(Assumption, Vec<Option<Vec<Assessment>>>)>>,
+    trials: Option<Vec<TrialAssessments>>,
 }
 
 impl Results {
@@ -92,7 +94,7 @@ impl Results {
         let shown = self.runs[0].shown();
         let places = [options, &[shown, shown + 1]].concat();
         let of_team = |team: &OptionSet| OptionSet { all: pick(&team.all, &places), ..team.clone() };
-        let of_trial = |(assumption, teams): &(Assumption, Vec<Option<Vec<Assessment>>>)| {
+        let of_trial = |(assumption, teams): &TrialAssessments| {
             (*assumption, teams.iter().map(|team| team.as_ref().map(|team| pick(team, &places))).collect())
         };
         let study = Study { teams: self.study.teams.iter().map(of_team).collect() };
@@ -151,7 +153,7 @@ impl Results {
 
     pub(super) fn assessed_trials(&self, team: Option<usize>) -> Vec<(Assumption, Vec<Assessment>)> {
         let Some(trials) = &self.trials else { return Vec::new() };
-        let of_trial = |(assumption, teams): &(Assumption, Vec<Option<Vec<Assessment>>>)| {
+        let of_trial = |(assumption, teams): &TrialAssessments| {
             let or_usual = teams.iter().zip(&self.assessed).map(|(own, usual)| &own.as_ref().unwrap_or(usual)[..]);
             Some((
                 *assumption,

@@ -8,8 +8,7 @@ use serde::Serialize;
 use super::judge::too_many_stop;
 use super::metric::Metric;
 use super::options::{OptionName, OptionSet, ResolvedOption};
-use crate::claude_code::client::decision::Rule;
-use crate::claude_code::client::{Decision, Mode};
+use crate::claude_code::client::{Decision, Mode, Rule};
 use crate::progress::Progress;
 use crate::sim::{Outcome, Summary};
 use crate::stats::{Estimate, Pairs, comparable_means};
@@ -55,7 +54,7 @@ pub struct Runs {
     for_spread: Vec<Arc<Vec<SessionRun>>>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, derive_more::Add)]
 pub struct Outcomes {
     pub completed: usize,
     pub overflow: usize,
@@ -103,15 +102,6 @@ impl Outcomes {
 
     pub fn unfinished_share(&self) -> f64 {
         self.unfinished() as f64 / self.sessions() as f64
-    }
-
-    pub(super) fn plus(self, other: Self) -> Self {
-        Self {
-            completed: self.completed + other.completed,
-            overflow: self.overflow + other.overflow,
-            thrash: self.thrash + other.thrash,
-            failed: self.failed + other.failed,
-        }
     }
 }
 

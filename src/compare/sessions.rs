@@ -29,7 +29,7 @@ pub struct Sessions<'o> {
 }
 
 enum Supply<'o> {
-    Synthetic(Workload<'o>),
+    Synthetic(Box<Workload<'o>>),
     Recorded(&'o Replayer),
 }
 
@@ -50,7 +50,7 @@ enum ToolMatch<'o> {
     /// The sessions were made for these very tools.
     Same,
     /// Generated sessions were made for other tools, and are carried over.
-    Bound(Binding<'o>),
+    Bound(Box<Binding<'o>>),
     /// The option reads the script itself, and lacks a tool for this many of the reference's calls.
     Named { calls_lost: usize },
 }
@@ -75,7 +75,7 @@ impl<'o> Sessions<'o> {
             if supply == sessions.supplies.len() {
                 sessions.supplies.push(match option.replayer() {
                     Some(replayer) => Supply::Recorded(replayer),
-                    None => Supply::Synthetic(Workload::new(&option.work.scenario, &option.work.sized)?),
+                    None => Supply::Synthetic(Workload::new(&option.work.scenario, &option.work.sized)?.into()),
                 });
             }
             let runner = sessions.runner(option, supply)?;
@@ -88,7 +88,7 @@ impl<'o> Sessions<'o> {
         let (reference, startup, kind) = (&self.options.reference, option.startup(), self.supplies[supply].kind());
         let binding_from = |sized| Binding::new(sized, option.sized(), option.scenario());
         let tools = if !Arc::ptr_eq(&option.work, &option.own) {
-            ToolMatch::Bound(binding_from(&option.work.sized))
+            ToolMatch::Bound(binding_from(&option.work.sized).into())
         } else if kind == WorkloadKind::Script && option.paired && !Arc::ptr_eq(&option.own, reference) {
             let script = Workload::new(&reference.scenario, &reference.sized)?;
             ToolMatch::Named { calls_lost: binding_from(&reference.sized).lost_of_exact(&script.session(0)) }

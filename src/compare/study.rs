@@ -6,7 +6,7 @@ use super::judge::Status;
 use super::options::{OptionSet, ResolvedOption, Variation};
 use super::question::Question;
 use super::sessions::Sessions;
-use crate::claude_code::client::env::RESULT_CAP_VARIABLE;
+use crate::claude_code::client::RESULT_CAP_VARIABLE;
 use crate::error::Result;
 use crate::scenario::Scenario;
 use crate::setup::StartupContext;

@@ -10,8 +10,8 @@ use super::results::{BILL_ERROR_FACTOR, Results};
 use super::runs::SessionRun;
 use super::verdict::verdict;
 use super::weighted::WeightedRuns;
-use crate::claude_code::client::tariff::Prices;
-use crate::sim::{CostSource, TOOL_MARKS};
+use crate::claude_code::client::Prices;
+use crate::sim::{BySource, TOOL_MARKS};
 use crate::stats::Range;
 use crate::units::distinct;
 
@@ -112,9 +112,7 @@ fn figures(runs: &WeightedRuns, option: usize, assessed: &[Assessment], judgemen
             cache_write: mean(&|run| run.summary.usd.cache_write),
             cache_read: mean(&|run| run.summary.usd.cache_read),
         },
-        cost_by_source_usd: CostSource::ALL
-            .map(|source| (source, mean(&|run| run.summary.usd_by_source[source].into())))
-            .into(),
+        cost_by_source_usd: BySource::from_fn(|source| mean(&|run| run.summary.usd_by_source[source].into())),
         share_over_30_tools,
         share_over_50_tools,
         timeline: None,

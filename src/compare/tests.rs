@@ -3,8 +3,7 @@ use serde_json::json;
 use super::study::{AMPLE_ROOM_TOKENS, LARGEST_USUAL_TOOL_TOKENS};
 use super::*;
 use crate::claude_code::client::Mode;
-use crate::scenario::Scenario;
-use crate::scenario::format::WorkloadPreset;
+use crate::scenario::{Scenario, WorkloadPreset};
 use crate::stats::Estimate;
 
 fn runs(model: &str, preset: &str, sessions: usize) -> Runs {

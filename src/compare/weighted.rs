@@ -60,7 +60,7 @@ impl<'r> WeightedRuns<'r> {
     }
 
     pub fn outcomes(&self, option: usize) -> Outcomes {
-        self.all().map(|runs| runs.outcomes(option)).fold(Outcomes::default(), Outcomes::plus)
+        self.all().map(|runs| runs.outcomes(option)).fold(Outcomes::default(), |all, own| all + own)
     }
 
     pub(super) fn are_twins(&self, option: usize, other: usize) -> bool {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::check_values;
 use super::relax::{Overflow, to_strict};
-use crate::error::{Error, Result, error, suggest};
+use crate::error::{Error, Result, error};
 use crate::{files, limits, units};
 
 #[derive(Debug, Clone)]
@@ -133,11 +133,11 @@ pub fn from_value<T: serde::de::DeserializeOwned>(value: serde_json::Value) -> R
 fn data_error(key_path: &str, cause: &serde_json::Error) -> Error {
     let message = bare_message(cause);
     if let Some((typed, known)) = unknown_key(&message) {
-        error!("unknown key `{}`", units::excerpt(typed, 80)).remedy(suggest(
+        error!("unknown key `{}`", units::excerpt(typed, 80)).suggest(
             typed,
             known.iter().copied(),
             &format!("the keys here are {}", known.join(", ")),
-        ))
+        )
     } else {
         let at = if key_path == "." { String::new() } else { format!("`{key_path}`: ") };
         error!("{at}{}", units::excerpt(&message, 300))

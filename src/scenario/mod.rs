@@ -21,17 +21,19 @@ pub use overrides::Overrides;
 pub use patch::{Patch, ScenarioOption};
 pub use servers::Server;
 
+pub use format::{
+    Billing, BudgetSection, FORMAT_VERSION, ScenarioFile, ServerSection, WorkloadPreset, WorkloadSection,
+};
+pub use values::{EnvValue, Paths, Real, Whole};
 pub use via::{McpGateway, Via, ViaCli};
 
-use crate::claude_code::client::release::RELEASES;
 use crate::claude_code::client::size_cache::SizeCache;
-use crate::claude_code::client::tariff::Prices;
-use crate::claude_code::client::{Entrypoint, Role, Settings};
+use crate::claude_code::client::{Entrypoint, Prices, RELEASES, Role, Settings};
 use crate::claude_code::transcript::{self, Recordings};
-use crate::error::{Error, Result, error, suggest};
+use crate::error::{Error, Result, error};
 use crate::limits;
 use crate::tokens::Tokenizer;
-use format::{AgentSection, BaselineSection, BudgetSection, WorkloadPreset, WorkloadSection};
+use format::{AgentSection, BaselineSection};
 use servers::Loader;
 
 /// MCP servers, the client that loads them and the work that is done with them.
@@ -296,11 +298,11 @@ pub(super) fn check_agents(servers: &[Server], agents: &[Agent], draft: &Scenari
             Some(agent) if !agent.fork => continue,
             Some(_) => error!("agent `{name}` is a fork, which has only its parent's tools")
                 .remedy("name an agent that is not a fork"),
-            None => error!("there is no agent `{name}`").remedy(suggest(
+            None => error!("there is no agent `{name}`").suggest(
                 name,
                 agents.iter().map(|agent| &*agent.name),
                 "add it to `agents`, with a usage of 0 if it does nothing else",
-            )),
+            ),
         };
         return Err(draft.locate(error, &["servers", &server.name, "via", "agent"]));
     }

@@ -115,7 +115,7 @@ impl ScenarioDraft {
             format!("its options are {}", listed(&names, limits::OPTIONS))
         };
         let error = error!("--option: the scenario has no option `{}`", excerpt(name, 80));
-        Err(error.remedy(suggest(name, names, &otherwise)))
+        Err(error.suggest(name, names, &otherwise))
     }
 
     pub fn monthly_limit_needs_teams(&self) -> Error {

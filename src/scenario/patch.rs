@@ -5,9 +5,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::claude_code::client::Mode;
-use crate::claude_code::client::deny::removes_something;
-use crate::claude_code::client::env::{Env, MODE_VARIABLE, VARIABLES};
+use crate::claude_code::client::{Env, MODE_VARIABLE, Mode, VARIABLES, removes_something};
 
 const SOURCES_OF_TOOLS: [&str; 5] = ["preset", "catalog", "synthetic", "tools", "toolTokens"];
 

@@ -11,7 +11,7 @@ use super::format::{Origin, ServerSection};
 use super::{ScenarioDraft, Via};
 use crate::catalog::{self, Catalog, Instructions, Note, Partial, presets};
 use crate::claude_code::client::connect::Connection;
-use crate::claude_code::client::definitions::split_name;
+use crate::claude_code::client::split_name;
 use crate::error::{Error, Result, error, suggest};
 use crate::limits;
 use crate::units::{grouped, listed};

@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::catalog::{self, Body, Instructions, Quirk, Refusal};
-use crate::claude_code::client::Client;
 use crate::claude_code::client::connect::Arrival;
-use crate::claude_code::client::definitions::{self, DescriptionLimits, Dropped};
-use crate::claude_code::client::release::{Feature, Version};
+use crate::claude_code::client::definitions::{self, DescriptionLimits};
+use crate::claude_code::client::{Client, Dropped, Feature, Version};
 use crate::finding::{Finding, Findings, facts};
 use crate::scenario::Server;
 use crate::units::{excerpt, grouped, listed, quantity, seconds};

@@ -24,11 +24,10 @@ pub use tool::{Route, SizedTool, ToolId};
 pub use via::{BRIEF_TOKENS, REPORT_TOKENS};
 
 use crate::catalog::{self, Catalog};
-use crate::claude_code::client::Client;
 use crate::claude_code::client::connect::Arrival;
-use crate::claude_code::client::definitions::Dropped;
 use crate::claude_code::client::size_cache::{Searches, SizeCache};
 use crate::claude_code::client::sizes::CatalogSizes;
+use crate::claude_code::client::{Client, Dropped};
 use crate::finding::Findings;
 use crate::tokens::Counter;
 use crate::units::distinct;

@@ -4,9 +4,9 @@ use std::ops::Add;
 
 use super::sums::Sums;
 use super::{SizedSetup, SizedTool};
-use crate::claude_code::client::decision::{COUNT_ALLOWANCE, Rule};
+use crate::claude_code::client::decision::COUNT_ALLOWANCE;
 use crate::claude_code::client::search::MAX_DEFERRED_TOOLS;
-use crate::claude_code::client::{Decision, Mode};
+use crate::claude_code::client::{Decision, Mode, Rule};
 
 #[derive(Debug, Clone, Copy, serde::Serialize)]
 pub struct StartupPart {

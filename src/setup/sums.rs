@@ -1,11 +1,12 @@
 //! The tokens that tools add to a context, summed by how they are loaded.
 
+use derive_more::{Add, Sub};
+
 use super::SizedTool;
 use crate::claude_code::client::Decision;
-use std::ops::{Add, Sub};
 
 /// What a set of servers adds to the context, in tokens and in tools.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Add, Sub)]
 pub struct Sums {
     pub instructions: u64,
     /// Definitions that are loaded in every mode.
@@ -76,35 +77,5 @@ impl Sums {
 
     pub fn refused_at_startup(&self, decision: Decision) -> u64 {
         self.refused_pinned_tools + if decision == Decision::Upfront { self.refused_deferrable_tools } else { 0 }
-    }
-
-    fn zip(self, other: Self, combine: fn(u64, u64) -> u64) -> Self {
-        Self {
-            instructions: combine(self.instructions, other.instructions),
-            pinned: combine(self.pinned, other.pinned),
-            deferrable: combine(self.deferrable, other.deferrable),
-            names: combine(self.names, other.names),
-            failure_notices: combine(self.failure_notices, other.failure_notices),
-            pinned_tools: combine(self.pinned_tools, other.pinned_tools),
-            deferrable_tools: combine(self.deferrable_tools, other.deferrable_tools),
-            refused_pinned_tools: combine(self.refused_pinned_tools, other.refused_pinned_tools),
-            refused_deferrable_tools: combine(self.refused_deferrable_tools, other.refused_deferrable_tools),
-        }
-    }
-}
-
-impl Add for Sums {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        self.zip(other, u64::add)
-    }
-}
-
-impl Sub for Sums {
-    type Output = Self;
-
-    fn sub(self, other: Self) -> Self {
-        self.zip(other, u64::sub)
     }
 }

@@ -3,8 +3,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::claude_code::client::tariff::CacheTtl;
-use crate::claude_code::client::{Decision, Mode};
+use crate::claude_code::client::{CacheTtl, Decision, Mode};
 use crate::finding::Severity;
 use crate::scenario::Scenario;
 

@@ -4,8 +4,8 @@
 use super::sums::ServerSums;
 use super::tool::Route;
 use super::{SizedSetup, SizedTool, Sums};
-use crate::claude_code::client::definitions::{full_name, split_name};
 use crate::claude_code::client::sizes::name_line;
+use crate::claude_code::client::{full_name, split_name};
 use crate::finding::{Finding, facts};
 use crate::scenario::format::Listing;
 use crate::scenario::{self, McpGateway, Scenario, Via, ViaCli};

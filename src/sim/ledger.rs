@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::source::{BySource, CostSource};
 use super::{Outcome, RequestKind, Sent, Summary, TOOL_MARKS};
-use crate::claude_code::client::tariff::Prices;
+use crate::claude_code::client::Prices;
 
 pub struct Ledger<'o, F> {
     pub summary: Summary,
@@ -52,8 +52,8 @@ impl<'o, F: FnMut(&Sent)> Ledger<'o, F> {
             }
             RequestKind::Call | RequestKind::Reply => {
                 usd[CostSource::Output] += rates.output * real(sent.usage.output);
-                for source in CostSource::ALL {
-                    usd[source] += rates.cache_read * context.by_source()[source];
+                for (usd, tokens) in usd.values_mut().zip(context.by_source().values()) {
+                    *usd += rates.cache_read * tokens;
                 }
             }
         }

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::claude_code::client::Client;
-use crate::claude_code::client::release::{ByRelease, Feature};
+use crate::claude_code::client::release::ByRelease;
+use crate::claude_code::client::{Client, Feature};
 use crate::workload::session::Misses;
 
 /// Counted in 1,108 public transcripts. `docs/model.md` has the counts.

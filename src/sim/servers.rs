@@ -1,9 +1,8 @@
 //! Which servers a session has at the moment, and the decision that follows from them.
 
 use super::context::{Shares, StartupSegments};
-use crate::claude_code::client::Decision;
-use crate::claude_code::client::release::Feature;
 use crate::claude_code::client::search::MAX_DEFERRED_TOOLS;
+use crate::claude_code::client::{Decision, Feature};
 use crate::setup::{StartupContext, Sums};
 use crate::workload::session::ServerEvent;
 

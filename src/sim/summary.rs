@@ -1,7 +1,7 @@
 //! What a run gives: each request as it was sent, and the totals of the session.
 
 use super::source::{BySource, CostSource};
-use crate::claude_code::client::tariff::{Prices, Usage};
+use crate::claude_code::client::{Prices, Usage};
 use serde::Serialize;
 
 /// Selection accuracy is said to drop once more tools than these are loaded.

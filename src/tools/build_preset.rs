@@ -4,7 +4,8 @@ use std::path::Path;
 
 use crate::catalog::presets::{Preset, PresetTool};
 use crate::catalog::{self, Figures, Instructions, Partial, in_parallel};
-use crate::claude_code::client::definitions::{cut, flattened, full_name};
+use crate::claude_code::client::definitions::{cut, flattened};
+use crate::claude_code::client::full_name;
 use crate::claude_code::client::sizes::definition_cost;
 use crate::error::Result;
 use crate::files::stem;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::{Serialize, Serializer};
 
 use crate::catalog::{self, Instructions, Partial, Quirk};
-use crate::claude_code::client::definitions::{self, Dropped};
-use crate::claude_code::client::{Client, Settings};
+use crate::claude_code::client::definitions::{self};
+use crate::claude_code::client::{Client, Dropped, Settings};
 use crate::error::Result;
 use crate::files::stem;
 use crate::finding::{Finding, Findings, Severity, facts};

@@ -2,10 +2,10 @@
 
 use foldhash::HashSet;
 
-use crate::claude_code::client::definitions::split_name;
+use crate::claude_code::client::split_name;
 use crate::claude_code::transcript::{Call, Recording, Recordings};
-use crate::scenario::format::WorkloadSection;
-use crate::scenario::values::{Real, Table};
+use crate::scenario::values::Table;
+use crate::scenario::{Real, WorkloadSection};
 use crate::tokens::Generation;
 
 /// Values in a fitted table. Each is the mean of an equal slice, which keeps the overall mean.

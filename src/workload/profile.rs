@@ -4,9 +4,9 @@ use rand::{Rng, RngExt};
 
 use super::Warmth;
 use super::session::{Compacted, Misses, Rules, SearchOverhead, Start};
-use crate::claude_code::client::tariff::CacheTtl;
-use crate::scenario::format::{WorkloadPreset, WorkloadSection};
-use crate::scenario::values::{Real, Table, Tokens};
+use crate::claude_code::client::CacheTtl;
+use crate::scenario::values::{Table, Tokens};
+use crate::scenario::{Real, WorkloadPreset, WorkloadSection};
 use crate::tokens::Generation;
 
 /// Equally likely values.

@@ -3,10 +3,8 @@
 use super::WorkloadFact;
 use super::profile::WorkloadShape;
 use super::session::{Delegation, Need, Purpose, Query, ServerEvent, Session, Start, Step};
-use crate::claude_code::client::Role;
-use crate::claude_code::client::definitions::{sanitise, server_prefix, split_name};
-use crate::claude_code::client::release::RELEASES;
 use crate::claude_code::client::search::selected_names;
+use crate::claude_code::client::{RELEASES, Role, sanitise, server_prefix, split_name};
 use crate::error::{Error, Result, error, suggest};
 use crate::finding::{Finding, Findings};
 use crate::limits;
@@ -161,7 +159,7 @@ impl<'a> Compiler<'a> {
             return Ok(());
         }
         let names = sized.tools.iter().map(|tool| &*tool.name).chain(RELEASES.core_builtins.iter().map(String::as_str));
-        Err(error!("there is no tool `{name}`").remedy(suggest(name, names, "name it as mcp__SERVER__TOOL")))
+        Err(error!("there is no tool `{name}`").suggest(name, names, "name it as mcp__SERVER__TOOL"))
     }
 
     fn delegate(&mut self, name: &str, result: u32, steps: &[StepSection], keys: &[&str]) -> Result<()> {
@@ -179,11 +177,11 @@ impl<'a> Compiler<'a> {
             return Err(error!("a deny rule removes the agent `{name}`").remedy("remove the rule, or this step"));
         }
         let agent = agents.iter().position(|agent| agent.name == name).ok_or_else(|| {
-            error!("there is no agent `{name}`").remedy(suggest(
+            error!("there is no agent `{name}`").suggest(
                 name,
                 agents.iter().map(|agent| &*agent.name),
                 "add it to `agents`",
-            ))
+            )
         })?;
         let sized = agents[agent].sized.as_ref().unwrap_or(self.sized);
         let mut compiler = Compiler::new(self.scenario, sized, Role::Agent, self.findings);

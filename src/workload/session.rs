@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::claude_code::client::tariff::Tariff;
+use crate::claude_code::client::Tariff;
 use crate::setup::ToolId;
 
 #[derive(Debug, Clone, Default)]

@@ -15,7 +15,7 @@ pub use plan::{PlannedOption, SeriesPlan, ShownSettings, predict};
 pub use saved::{MeasuredRun, Prediction, Saved, SavedRun};
 pub use verdict::Verdict;
 
-use crate::error::{Error, Result, error, suggest};
+use crate::error::{Error, Result, error};
 use crate::finding::{Finding, Findings, facts};
 use crate::units::{listed, quantity, usd};
 use arm::Arm;
@@ -137,11 +137,11 @@ pub fn with_first<'a>(mut names: IndexSet<&'a str>, first: Option<&str>) -> Resu
     if let Some(first) = first {
         let Some(position) = names.get_index_of(first) else {
             let known = crate::units::listed(&names, 10);
-            return Err(error!("--first: there is no option `{first}`").remedy(suggest(
+            return Err(error!("--first: there is no option `{first}`").suggest(
                 first,
                 names.iter().copied(),
                 &format!("the options are {known}"),
-            )));
+            ));
         };
         names.move_index(position, 0);
     }

@@ -1,8 +1,7 @@
 //! What is worth a warning in a setup that passes.
 
 use super::threshold::AutoThreshold;
-use crate::claude_code::client::deny::ToolRules;
-use crate::claude_code::client::{Decision, Provider, definitions};
+use crate::claude_code::client::{Decision, Provider, ToolRules, definitions};
 use crate::compare::who;
 use crate::finding::{Finding, Findings, facts};
 use crate::scenario::Scenario;

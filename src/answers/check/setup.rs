@@ -7,8 +7,7 @@ use super::threshold::{AutoThreshold, auto_threshold};
 use crate::answers::diff::Diff;
 use crate::answers::gate::{self, GateStatus};
 use crate::answers::inputs::{self, Inputs};
-use crate::claude_code::client::decision::Rule;
-use crate::claude_code::client::{Decision, Mode};
+use crate::claude_code::client::{Decision, Mode, Rule};
 use crate::compare::{Breach, ResolvedOption};
 use crate::finding::{Findings, Severity};
 use crate::setup::{StartupContext, StartupPart};
@@ -34,7 +33,7 @@ pub struct Checked {
     pub parts: Vec<StartupPart>,
     pub servers: Vec<ServerLoad>,
     pub tools: Vec<ToolLoad>,
-    pub dropped_tools: Vec<DroppedTool>,
+
     pub agents: Vec<AgentLoad>,
     pub unmeasured: Vec<String>,
     pub findings: Findings,
@@ -74,7 +73,6 @@ pub struct ServerLoad {
     /// Its share of the startup context with every tool loaded, and with search on.
     pub upfront_tokens: u64,
     pub deferred_tokens: u64,
-    pub ready_seconds: f64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -100,12 +98,6 @@ pub enum Placement {
     Denied,
     /// Reached through a gateway, an agent or a CLI.
     Via,
-}
-
-#[derive(Debug, Clone, Serialize)]
-pub struct DroppedTool {
-    pub name: String,
-    pub reason: &'static str,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -178,11 +170,7 @@ pub fn of_option(option: &ResolvedOption, breaches: &[Breach]) -> Checked {
         parts,
         servers: servers(&startup),
         tools: tools(&startup),
-        dropped_tools: sized
-            .dropped
-            .iter()
-            .map(|(name, reason)| DroppedTool { name: name.clone(), reason: reason.describe() })
-            .collect(),
+
         agents: agents(&startup),
         unmeasured,
         findings,
@@ -211,7 +199,6 @@ fn servers(startup: &StartupContext) -> Vec<ServerLoad> {
             startup_tokens: sums.at_startup(startup.decision()),
             upfront_tokens: sums.at_startup(Decision::Upfront),
             deferred_tokens: sums.at_startup(Decision::Deferred),
-            ready_seconds: server.arrival.at_seconds,
         }
     };
     startup.sized.servers.iter().enumerate().map(load).collect()

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::error::{Error, Result};
 use crate::json::JsonFile;
-use crate::scenario::format::BudgetSection;
+use crate::scenario::BudgetSection;
 
 /// The file is a `budget` object, or has one, as a scenario does.
 pub fn read_limits(path: &Path) -> Result<Map<String, Value>> {

@@ -9,7 +9,7 @@ use crate::claude_code::client::Decision;
 use crate::compare::{Metric, Ranking, Results, Sessions, summarise};
 use crate::error::Result;
 use crate::finding::Findings;
-use crate::scenario::format::BudgetSection;
+use crate::scenario::BudgetSection;
 use crate::setup::{StartupContext, available_tools};
 use crate::stats::Estimate;
 use crate::tools::diff::{self, Pair, SchemaChange, ToolChange};

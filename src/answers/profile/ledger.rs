@@ -4,7 +4,7 @@ use super::context::{Holdings, Payment};
 use super::growth::{self, GrowthPart};
 use super::miss::{self, CacheMiss};
 use super::source::{Amount, BillSource, EARLIER_SESSION, Kind};
-use crate::claude_code::client::tariff::{CacheTtl, Prices, Usage};
+use crate::claude_code::client::{CacheTtl, Prices, Usage};
 use crate::claude_code::transcript::{Bill, Compaction, PriceList, Recording, Turn};
 use crate::tokens::Generation;
 

@@ -1,6 +1,6 @@
 //! Why a request wrote again what an earlier one had cached.
 
-use crate::claude_code::client::tariff::CacheTtl;
+use crate::claude_code::client::CacheTtl;
 use crate::claude_code::transcript::{MissReason, Turn};
 
 /// A smaller loss is the ordinary rewriting of a conversation's tail.

@@ -29,7 +29,7 @@ pub use split::{Side, Split};
 pub use timeline::ContextHistory;
 
 use crate::advise::{self, Advice};
-use crate::claude_code::client::models::MODELS;
+use crate::claude_code::client::MODELS;
 use crate::claude_code::transcript::{PriceList, Recordings};
 use crate::compare::{Question, Study};
 use crate::error::{Error, Result};

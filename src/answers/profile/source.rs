@@ -1,11 +1,11 @@
 //! What a token or a dollar is charged to.
 
-use std::ops::{AddAssign, Index};
+use std::ops::Index;
 
 use serde::Serialize;
 use serde::ser::SerializeMap;
 
-use crate::claude_code::client::definitions::split_name;
+use crate::claude_code::client::split_name;
 use crate::claude_code::transcript::Call;
 
 named_enum! {
@@ -41,7 +41,7 @@ pub struct BillSource<'a> {
 }
 
 /// Tokens count once, when they first appear. Dollars are paid in every request.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, derive_more::AddAssign)]
 pub struct Amount {
     pub tokens: f64,
     pub usd: f64,
@@ -69,13 +69,6 @@ impl<'a> BillSource<'a> {
             None if call.is_delegation() => Kind::Tool.named("Agent"),
             None => Kind::Tool.named(&call.tool),
         }
-    }
-}
-
-impl AddAssign for Amount {
-    fn add_assign(&mut self, other: Self) {
-        self.tokens += other.tokens;
-        self.usd += other.usd;
     }
 }
 

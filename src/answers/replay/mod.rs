@@ -29,7 +29,6 @@ pub struct Replay {
     /// The most unused tokens first.
     pub servers: Vec<ServerUse>,
     /// As recorded.
-    pub subagent_requests: usize,
     pub subagent_cost_usd: f64,
 }
 
@@ -58,7 +57,7 @@ pub fn replay(study: &Study, progress: &dyn Progress) -> Result<Replay> {
         p90_cost_error: percentile(&mut errors, 90),
         worst_cost_error: percentile(&mut errors, 100),
         servers,
-        subagent_requests: recordings.subagent_turns().count(),
+
         subagent_cost_usd: of_sessions.chain(of_strays).fold(0.0, |all, usd| all + usd),
     })
 }

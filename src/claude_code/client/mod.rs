@@ -23,25 +23,27 @@ pub mod tariff;
 mod tests;
 mod window;
 
-pub use decision::Decision;
-pub use env::Role;
+pub use decision::{Conditions, Decision, Gateway, Rule};
+pub use definitions::{Dropped, full_name, sanitise, server_of, server_prefix, split_name};
+pub use deny::{ToolRules, removes_something};
+pub use env::{Env, MODE_VARIABLE, RESULT_CAP_VARIABLE, Role, VARIABLES};
 pub use findings::ClientFact;
 pub use launch::{Entrypoint, Provider};
 pub use mode::Mode;
+pub use models::{LONG_WINDOW, MODELS, Model};
+pub use release::{Feature, RELEASES, Version};
 pub use settings::Settings;
+pub use tariff::{CacheTtl, Prices, Tariff, Usage};
 
 use crate::finding::{Finding, Findings};
 use crate::tokens::{Counter, Tokenizer};
 use connect::ConnectRules;
-use decision::{Conditions, ModelEra};
+use decision::ModelEra;
 use definitions::DescriptionLimits;
-use deny::ToolRules;
-use env::Env;
 use fixed_costs::{Baseline, FixedCosts};
 use model_choice::ChosenModel;
-use models::{Model, Vendor};
-use release::{Feature, RELEASES, Version};
-use tariff::{CacheTtl, Tariff, Terms};
+use models::Vendor;
+use tariff::Terms;
 
 pub const SEARCH_TOOL: &str = "ToolSearch";
 const RESULT_TOKEN_CAP: u32 = 25_000;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::claude_code::client::models::LONG_WINDOW;
+use crate::claude_code::client::LONG_WINDOW;
 use crate::error::{Result, error};
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -2,8 +2,7 @@
 
 use serde::Serialize;
 
-use crate::claude_code::client::Client;
-use crate::claude_code::client::release::{Feature, Version};
+use crate::claude_code::client::{Client, Feature, Version};
 use crate::finding::{Finding, Findings, facts};
 use crate::units::{grouped, listed, quantity, tokens};
 

@@ -11,8 +11,7 @@ use super::markdown::Markdown;
 use super::text_reader::{TextReader, markdown_files};
 use super::values::strings;
 use super::{ClientConfig, Machine};
-use crate::claude_code::client::release::Feature;
-use crate::claude_code::client::{Client, Provider};
+use crate::claude_code::client::{Client, Feature, Provider};
 use crate::finding::Findings;
 
 const CLAUDE_FILES: [&str; 3] = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];

@@ -2,20 +2,20 @@
 //! evidence for each rule.
 
 mod agents;
-mod config;
+mod client_config;
 mod connectors;
 pub mod context_report;
 mod findings;
 pub mod front_matter;
 mod machine;
 mod markdown;
+mod mcp_config;
 mod memory;
 mod other_clients;
 mod plugins;
 mod policy;
 mod servers;
 mod settings;
-mod setup;
 mod skills;
 mod state;
 #[cfg(test)]
@@ -27,11 +27,11 @@ mod values;
 mod yaml;
 
 pub use agents::AgentFile;
+pub use client_config::{ClientConfig, Flags};
 pub use connectors::{Clues, EstimatedTools};
 pub use findings::{Effect, Exclusion, SetupFact, is_read_by, not_understood};
 pub use machine::Machine;
 pub use settings::SettingsFiles;
-pub use setup::{ClientConfig, Flags};
 pub use texts::OwnTexts;
 
 use crate::error::Result;

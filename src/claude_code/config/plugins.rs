@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::values::{Written, one_or_many, read_if_present, strings};
 use super::{Machine, SettingsFiles, SetupFact};
-use crate::claude_code::client::definitions::sanitise;
+use crate::claude_code::client::sanitise;
 use crate::error::Result;
 use crate::finding::{Finding, Findings};
 use crate::mcp::entry::{PluginValues, scalar};

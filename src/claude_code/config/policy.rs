@@ -5,7 +5,7 @@ use url::{Position, Url};
 
 use super::values::strings;
 use super::{Exclusion, Installation};
-use crate::claude_code::client::definitions::sanitise;
+use crate::claude_code::client::sanitise;
 use crate::mcp::entry::{Author, Endpoint, ServerEntry, Transport};
 use crate::mcp::references;
 

@@ -3,13 +3,12 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::config::{self};
 use super::findings::{is_read_by, left_out};
+use super::mcp_config::{self};
 use super::policy::{Approval, same_endpoint};
 use super::values::{Written, read_if_present};
 use super::{Exclusion, Installation, OwnTexts, SetupFact};
-use crate::claude_code::client::Client;
-use crate::claude_code::client::release::Feature;
+use crate::claude_code::client::{Client, Feature};
 use crate::error::Result;
 use crate::finding::{Finding, Findings};
 use crate::mcp::entry::{Author, Scope, ServerEntry};
@@ -51,7 +50,7 @@ impl Installation<'_> {
                 entries.push(entry);
             }
         }
-        config::check_count(entries.len())?;
+        mcp_config::check_count(entries.len())?;
         Ok(entries)
     }
 
@@ -64,7 +63,7 @@ impl Installation<'_> {
             entries.extend(own.into_iter().map(|entry| ServerEntry { agent: Some(name.clone()), ..entry }));
         }
         entries.retain(|entry| is_kept(entry, self.exclusion(entry), findings));
-        config::check_count(entries.len())?;
+        mcp_config::check_count(entries.len())?;
         Ok(entries)
     }
 
@@ -109,7 +108,7 @@ impl Installation<'_> {
             findings.push(Finding::warning(&file, SetupFact::ServersUnderWrongKey { file: file.clone() }));
             return Ok(Vec::new());
         }
-        let mut written = config::claude_codes_servers(&document).map_err(|error| error.in_file(&path))?;
+        let mut written = mcp_config::claude_codes_servers(&document).map_err(|error| error.in_file(&path))?;
         for (name, _) in written.extract_if(.., |(name, _)| self.approval(name) == Approval::Refused) {
             findings.push(left_out(&name, Exclusion::NotApproved));
         }
@@ -142,7 +141,7 @@ impl Installation<'_> {
                 ..self.setup.scope(Author::Stranger)
             };
             entries.extend(entries_of(&written, &plugin.place(), scope, findings)?);
-            config::check_count(entries.len())?;
+            mcp_config::check_count(entries.len())?;
         }
         Ok(entries)
     }
@@ -150,10 +149,10 @@ impl Installation<'_> {
 
 /// Reads entries as strictly as Claude Code does.
 fn entries_of(servers: &[Written], source: &str, scope: Scope, findings: &mut Findings) -> Result<Vec<ServerEntry>> {
-    config::check(servers).map_err(|error| error.in_file(Path::new(source)))?;
+    mcp_config::check(servers).map_err(|error| error.in_file(Path::new(source)))?;
     let mut entries = Vec::new();
     for (name, written) in servers {
-        if config::is_placeholder(written) {
+        if mcp_config::is_placeholder(written) {
             findings.push(left_out(name, Exclusion::Placeholder));
         } else if written.get("url").is_some() && written.get("type").is_none() {
             findings.push(left_out(name, Exclusion::NoType));

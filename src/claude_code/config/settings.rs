@@ -7,9 +7,7 @@ use serde_json::Value;
 
 use super::values::read_if_present;
 use super::{Machine, SetupFact};
-use crate::claude_code::client::deny::ToolRules;
-use crate::claude_code::client::env::VARIABLES;
-use crate::claude_code::client::release::RELEASES;
+use crate::claude_code::client::{RELEASES, ToolRules, VARIABLES};
 use crate::error::Result;
 use crate::finding::{Finding, Findings};
 use crate::json::JsonFile;

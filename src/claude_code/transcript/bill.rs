@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use super::names::Name;
 use super::recording::{Recording, Turn};
 use super::run::ModelUse;
-use crate::claude_code::client::models::Model;
-use crate::claude_code::client::tariff::{CacheTtl, Prices, Surcharges, Tariff, Terms, Usage, regional_factor};
+use crate::claude_code::client::tariff::{Surcharges, Terms, regional_factor};
+use crate::claude_code::client::{CacheTtl, Model, Prices, Tariff, Usage};
 
 /// A model of no known family is priced as this one.
 const FALLBACK_MODEL: &str = "claude-opus-5-5";

@@ -7,10 +7,9 @@ use super::names::{Id, Interner, Name, fingerprint};
 use super::recording::{Call, CallPlace, Compaction, Interlude, ListChange, MissReason, Pass, Recording, Turn};
 use super::run::ModelUse;
 use super::scan::Text;
-use crate::claude_code::client::definitions::split_name;
-use crate::claude_code::client::release::Version;
 use crate::claude_code::client::search::selected_names;
 use crate::claude_code::client::tariff::Surcharges;
+use crate::claude_code::client::{Version, split_name};
 
 /// The output of a command that ran in the client.
 const LOCAL_COMMAND: &str = "<local-command-";

@@ -2,7 +2,7 @@
 //! Where a key has two spellings, the first is a transcript's and the second a stream's.
 
 use super::scan::{Malformed, Scanned, Scanner, Text};
-use crate::claude_code::client::tariff::Usage;
+use crate::claude_code::client::Usage;
 
 /// A line with a longer list than this is no message, and would take many times its size in memory.
 const MOST_ITEMS: usize = 100_000;

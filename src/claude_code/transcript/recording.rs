@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use super::names::{Id, Name};
 use super::run::{ModelUse, StreamRun};
-use crate::claude_code::client::release::{Feature, Version};
-use crate::claude_code::client::tariff::{CacheTtl, Surcharges, Usage};
-use crate::claude_code::client::{Mode, SEARCH_TOOL};
+use crate::claude_code::client::tariff::Surcharges;
+use crate::claude_code::client::{CacheTtl, Feature, Mode, SEARCH_TOOL, Usage, Version};
 
 /// The API looks for a cached prefix no more than this many content blocks back.
 pub const LOOKBACK_BLOCKS: usize = 20;

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::names::Name;
-use crate::claude_code::client::release::Version;
-use crate::claude_code::client::tariff::Usage;
+use crate::claude_code::client::{Usage, Version};
 
 /// What a stream has beyond its requests.
 #[derive(Debug, Default)]

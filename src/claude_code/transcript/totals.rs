@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::recording::Turn;
 use super::run::{Ending, ModelUse};
-use crate::claude_code::client::tariff::Usage;
+use crate::claude_code::client::Usage;
 use crate::limits;
 
 impl Ending {

@@ -1,4 +1,4 @@
-use crate::claude_code::client::definitions::split_name;
+use crate::claude_code::client::split_name;
 
 /// Own names if all the tools are of one server, and otherwise full names.
 pub(super) fn short_names(full_names: Vec<&str>) -> Vec<&str> {

@@ -7,9 +7,7 @@ use serde_json::Value;
 use super::Patch;
 use super::values::{EnvValue, Names, Real, TokenChange, Tokens, Weight, Whole};
 use crate::claude_code::client::fixed_costs::Baseline;
-use crate::claude_code::client::release::Version;
-use crate::claude_code::client::tariff::CacheTtl;
-use crate::claude_code::client::{Entrypoint, Provider};
+use crate::claude_code::client::{CacheTtl, Entrypoint, Provider, Version};
 use crate::limits;
 use crate::tokens::Tokenizer;
 

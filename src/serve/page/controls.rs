@@ -6,11 +6,10 @@ use serde_json::json;
 
 use super::fields::{Field, ListItem, Selected};
 use crate::catalog::presets;
-use crate::claude_code::client::Mode;
-use crate::claude_code::client::models::{LONG_WINDOW, MODELS};
+use crate::claude_code::client::{LONG_WINDOW, MODELS, Mode};
 use crate::limits;
-use crate::scenario::Server;
-use crate::scenario::format::{TeamSection, WorkloadPreset};
+use crate::scenario::format::TeamSection;
+use crate::scenario::{Server, WorkloadPreset};
 use crate::serve::history::Snapshot;
 use crate::serve::origin::PageSource;
 use crate::serve::review::{Review, TeamSetup, has_own_shape};

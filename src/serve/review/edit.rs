@@ -10,8 +10,7 @@ use crate::catalog::presets;
 use crate::claude_code::client::Mode;
 use crate::error::{Error, Result, error};
 use crate::limits;
-use crate::scenario::ScenarioDraft;
-use crate::scenario::format::WorkloadPreset;
+use crate::scenario::{ScenarioDraft, WorkloadPreset};
 use crate::serve::upload::NewServer;
 use crate::units::{excerpt, grouped};
 

@@ -7,8 +7,7 @@ use super::edit::no_such;
 use crate::catalog;
 use crate::claude_code::client::Mode;
 use crate::error::{Result, error};
-use crate::scenario::format::ServerSection;
-use crate::scenario::{Patch, ScenarioOption};
+use crate::scenario::{Patch, ScenarioOption, ServerSection};
 use crate::serve::upload::NewServer;
 
 /// The keys of a server that describe its tools. A replacement drops them, and keeps how the server is used.

@@ -5,8 +5,7 @@ use serde_json::{Value, json};
 use super::Review;
 use super::edit::no_such;
 use crate::error::{Error, Result};
-use crate::scenario::format::{WorkloadPreset, WorkloadSection};
-use crate::scenario::{Patch, ScenarioDraft, ScenarioOption};
+use crate::scenario::{Patch, ScenarioDraft, ScenarioOption, WorkloadPreset, WorkloadSection};
 
 /// The keys of a workload that choosing a preset leaves alone. Any other would override the preset.
 const SAMPLING_KEYS: [&str; 3] = ["sessions", "seed", "warmStart"];

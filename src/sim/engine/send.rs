@@ -2,7 +2,7 @@
 
 use super::Engine;
 use super::ask::Ask;
-use crate::claude_code::client::tariff::{Tariff, Usage};
+use crate::claude_code::client::{Tariff, Usage};
 use crate::sim::{RequestKind, Sent};
 use crate::workload::session::Start;
 

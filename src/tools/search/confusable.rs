@@ -4,8 +4,8 @@
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
-use crate::claude_code::client::definitions::split_name;
 use crate::claude_code::client::search::name_words;
+use crate::claude_code::client::split_name;
 
 /// Verbs that servers use for one thing. The first of each list stands for the rest.
 const SYNONYMS: [&[&str]; 5] = [

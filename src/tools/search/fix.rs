@@ -4,10 +4,11 @@ use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::searcher::{Matches, Searcher, own_name};
-use crate::claude_code::client::definitions::{cut, full_name, split_name};
+use crate::claude_code::client::definitions::cut;
 use crate::claude_code::client::search::{
     Candidate, Hit, IndexedTool, Keywords, Points, RESULTS_PER_SEARCH, Term, name_words, tie_key,
 };
+use crate::claude_code::client::{full_name, split_name};
 use crate::setup::ToolId;
 
 /// More words than these would be stuffing.

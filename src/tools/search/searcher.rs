@@ -3,10 +3,10 @@
 use foldhash::HashMap;
 use serde::Serialize;
 
-use crate::claude_code::client::definitions::split_name;
 use crate::claude_code::client::search::{
     Candidate, Hit, IndexedTool, Keywords, Points, RESULTS_PER_SEARCH, SearchIndex, selected_names,
 };
+use crate::claude_code::client::split_name;
 use crate::setup::{SizedSetup, SizedTool, StartupContext, ToolId};
 
 pub struct Searcher<'a> {

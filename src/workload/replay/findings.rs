@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use super::history::History;
 use super::inference::{Guess, model_of};
-use crate::claude_code::client::Settings;
-use crate::claude_code::client::definitions::{sanitise, server_of};
+use crate::claude_code::client::{Settings, sanitise, server_of};
 use crate::finding::{Finding, Findings, facts};
 use crate::scenario::{RecordedKey, Scenario};
 use crate::units::{grouped, listed, quantity};

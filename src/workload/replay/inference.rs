@@ -9,13 +9,11 @@ use indexmap::{IndexMap, IndexSet};
 use super::limits::ContextLimits;
 use super::steps::startup_at_launch;
 use super::tool_sizes::{Evidence, InferredTool, KnownSizes, Unseen, stand_ins};
-use crate::claude_code::client::definitions::split_name;
-use crate::claude_code::client::deny::ToolRules;
-use crate::claude_code::client::env::{MODE_VARIABLE, RESULT_CAP_VARIABLE};
 use crate::claude_code::client::fixed_costs::FIXED_COSTS_SPREAD;
-use crate::claude_code::client::models::LONG_WINDOW;
-use crate::claude_code::client::release::{Feature, RELEASES};
-use crate::claude_code::client::{Client, Decision, Entrypoint, Mode, Role, SEARCH_TOOL, Settings};
+use crate::claude_code::client::{
+    Client, Decision, Entrypoint, Feature, LONG_WINDOW, MODE_VARIABLE, Mode, RELEASES, RESULT_CAP_VARIABLE, Role,
+    SEARCH_TOOL, Settings, ToolRules, split_name,
+};
 use crate::claude_code::transcript::{Recording, Turn};
 use crate::limits;
 use crate::scenario::Scenario;

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::inference::model_of;
 use super::tool_sizes::{Evidence, InferredTool, KnownSizes};
-use crate::claude_code::client::definitions::{sanitise, server_of};
+use crate::claude_code::client::{sanitise, server_of};
 use crate::claude_code::transcript::{Name, Recording, Recordings};
 
 #[derive(Default)]

@@ -9,8 +9,7 @@ use super::patched::{PatchedConversation, PatchedSession, setup_under};
 use super::{findings, servers};
 use crate::claude_code::transcript::Recording;
 use crate::finding::{Finding, Findings};
-use crate::scenario::Scenario;
-use crate::scenario::format::ScenarioFile;
+use crate::scenario::{Scenario, ScenarioFile};
 use crate::workload::info::{Warmth, WorkloadInfo, WorkloadKind};
 use crate::workload::profile::WorkloadShape;
 

@@ -1,6 +1,6 @@
 //! The servers of a recorded conversation, once a scenario has had its say.
 
-use crate::claude_code::client::definitions::sanitise;
+use crate::claude_code::client::sanitise;
 use crate::scenario::{Scenario, Server};
 
 /// The scenario's own servers, and then those of `recorded` that stay. A scenario that lists its servers keeps only

@@ -7,8 +7,7 @@
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
-use crate::claude_code::client::definitions::sanitise;
-use crate::claude_code::client::tariff::{CacheTtl, Tariff};
+use crate::claude_code::client::{CacheTtl, Tariff, sanitise};
 use crate::claude_code::transcript::{Call, Compaction, LOOKBACK_BLOCKS, ListChange, Recording, Turn};
 use crate::setup::{SizedSetup, StartupContext, ToolId};
 use crate::tokens::Generation;

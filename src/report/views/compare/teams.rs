@@ -12,7 +12,7 @@ use crate::finding::Severity;
 use crate::report::chart::bars::{Bar, Bars, Panel};
 use crate::report::chart::{self, Chart, Marker, Plot};
 use crate::report::document::Document;
-use crate::scenario::format::Billing;
+use crate::scenario::Billing;
 use crate::stats::Range;
 use crate::units::{excerpt, grouped, listed, number, percent, quantity, rough_usd, signed, tokens};
 
