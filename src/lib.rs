@@ -27,7 +27,6 @@
 
 #[macro_use]
 mod named_enum;
-
 mod advise;
 mod answers;
 mod api;

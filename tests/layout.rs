@@ -129,9 +129,7 @@ fn a_module_uses_only_those_before_it() {
 #[test]
 fn no_files_import_each_other_in_a_circle() {
     let imports = imports();
-    if let Ok(path) = std::env::var("DUMP") {
-        std::fs::write(path, serde_json::to_string(&imports).unwrap()).unwrap();
-    }
+
     let edges = imports.iter().flat_map(|(file, used)| used.iter().map(move |used| (file.as_str(), used.as_str())));
     let groups = petgraph::algo::tarjan_scc(&petgraph::graphmap::DiGraphMap::<_, ()>::from_edges(edges));
     let circles = Vec::from_iter(groups.into_iter().filter(|group| group.len() > 1));

@@ -8,8 +8,6 @@ mod proposal;
 mod recommendation;
 mod search;
 mod settings_change;
-#[cfg(test)]
-mod tests;
 mod usage;
 
 pub use advice::{Advice, advise, gateway_finding};

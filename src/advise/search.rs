@@ -1,12 +1,11 @@
 //! Searches for the `alwaysLoad` servers that do best on a sample of sessions. What it finds is only a proposal.
 
-use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use super::proposal::Proposal;
 use super::usage::CallCounts;
 use crate::claude_code::client::{Decision, Mode};
-use crate::compare::judge::too_many_stop;
+use crate::compare::judge::{self, RankKey, too_many_stop};
 use crate::compare::{Breach, KeptSessions, Metric, OptionSet, Sample, Sessions, Status, budget, refuse_if_too_long};
 use crate::error::Result;
 use crate::progress::Progress;
@@ -26,14 +25,6 @@ struct PinChoice {
     pins: Vec<bool>,
 }
 
-/// Compared field by field, and the lower the better.
-#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
-struct SampleScore {
-    status: Status,
-    unfinished: usize,
-    mean: f64,
-}
-
 /// It varies the first of a team's options.
 pub struct PinSearch<'a> {
     options: &'a OptionSet,
@@ -41,7 +32,7 @@ pub struct PinSearch<'a> {
     usage: &'a CallCounts<'a>,
     metric: Metric,
     progress: &'a dyn Progress,
-    scores: HashMap<PinChoice, SampleScore>,
+    scores: HashMap<PinChoice, RankKey>,
 }
 
 impl PinChoice {
@@ -166,12 +157,11 @@ impl<'a> PinSearch<'a> {
     fn best_of(&mut self, choices: impl IntoIterator<Item = PinChoice>) -> PinChoice {
         let choices: Vec<PinChoice> = choices.into_iter().collect();
         self.progress.expect(choices.len() as u64);
-        let scored = choices.into_iter().map(|choice| (self.score(&choice), choice));
-        let best = scored.min_by(|(a, _), (b, _)| a.partial_cmp(b).unwrap_or(Ordering::Equal));
-        best.map(|(_, choice)| choice).expect("every caller offers a choice")
+        let keys = Vec::from_iter(choices.iter().map(|choice| self.score(choice)));
+        choices[judge::best_of(&keys, 0..keys.len()).expect("every caller offers a choice")].clone()
     }
 
-    fn score(&mut self, choice: &PinChoice) -> SampleScore {
+    fn score(&mut self, choice: &PinChoice) -> RankKey {
         self.progress.advance(1);
         let (options, present) = (self.options, self.options.first());
         *self.scores.entry(choice.clone()).or_insert_with(|| {
@@ -179,9 +169,7 @@ impl<'a> PinSearch<'a> {
             let pins: foldhash::HashMap<&str, bool> = names.zip(choice.pins.iter().copied()).collect();
             let mode = choice.mode.or(present.mode_override());
             let summaries = self.sample.run(|sized| startup_of(sized, mode, &pins));
-            let mean = |metric: Metric| {
-                summaries.iter().map(|summary| metric.of(summary)).sum::<f64>() / summaries.len() as f64
-            };
+            let session_usd = summaries.iter().map(|summary| summary.usd.sum()).sum::<f64>() / summaries.len() as f64;
             let unfinished = summaries.iter().filter(|summary| summary.outcome != Outcome::Completed).count();
 
             let (startup, budget) = (startup_of(present.sized(), mode, &pins), &present.scenario().budget);
@@ -189,9 +177,15 @@ impl<'a> PinSearch<'a> {
             if too_many_stop(unfinished as f64 / summaries.len() as f64) {
                 breaches.push(Breach::UnfinishedSessions { unfinished, sessions: summaries.len() });
             }
-            breaches.extend(budget::over_session_limit(mean(Metric::CostUsd), budget));
+            breaches.extend(budget::over_session_limit(session_usd, budget));
             let status = Breach::status_of(&breaches, options.risks_gateway(present, &startup));
-            SampleScore { status, unfinished, mean: mean(self.metric) }
+            // A session that stops looks cheap, so it counts as the dearest one that finished.
+            let finished = summaries
+                .iter()
+                .filter(|summary| summary.outcome == Outcome::Completed)
+                .map(|summary| self.metric.of(summary));
+            let total = finished.clone().sum::<f64>() + unfinished as f64 * finished.fold(0.0, f64::max);
+            RankKey { status, does_the_work: true, score: total / summaries.len() as f64 }
         })
     }
 }
@@ -241,7 +235,7 @@ mod tests {
             let planned = search.best_in_any_mode(&[Mode::True, Mode::False]).unwrap().pop().unwrap();
             for choice in [climbed, planned] {
                 let (found, best) = (search.score(&choice), search.score(&best));
-                prop_assert!(found.status <= best.status && found.mean <= best.mean * 1.01, "{found:?} against {best:?}");
+                prop_assert!(found.status <= best.status && found.score <= best.score * 1.01, "{found:?} against {best:?}");
             }
         }
     }

@@ -16,12 +16,13 @@ pub use quirks::Quirk;
 pub use refusal::Refusal;
 pub use shapes::{load, parse, parse_reduced};
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Error, Result, error};
 use crate::finding::facts;
 use crate::json::{JsonStyle, Tree};
 use crate::limits;
 use crate::units::excerpt;
-use serde::{Deserialize, Serialize};
 
 /// The mean that a search added per MCP tool in public transcripts. It stands in for a tool known only by name.
 pub const MEAN_TOOL_TOKENS: u32 = 493;

@@ -122,3 +122,16 @@ pub struct Selection {
     #[arg(long, value_name = "NAME")]
     pub team: Option<String>,
 }
+
+// A scenario, with all the flags that choose from it and change it.
+#[derive(Args)]
+pub struct ScenarioArgs {
+    /// A scenario file; optional with --add
+    pub scenario: Option<PathBuf>,
+    #[command(flatten)]
+    pub sampling: Sampling,
+    #[command(flatten)]
+    pub selection: Selection,
+    #[command(flatten)]
+    pub changes: SetupFlags,
+}

@@ -5,10 +5,9 @@ use std::path::PathBuf;
 use clap::value_parser;
 use serde_json::json;
 
-use super::args::{Folder, Output, Sampling, Selection, SetupFlags};
+use super::args::{Folder, Output, ScenarioArgs};
 use super::output;
 use super::progress::Meter;
-use super::scenarios::load_whole;
 use crate::answers::gate::GateStatus;
 use crate::answers::plan::{self, Objective};
 use crate::error::Result;
@@ -18,8 +17,6 @@ use crate::scenario::Patch;
 
 #[derive(clap::Args)]
 pub struct PlanArgs {
-    /// A scenario file; optional with --add
-    pub scenario: Option<PathBuf>,
     /// What to lower
     #[arg(long, ignore_case = true, default_value = "cost")]
     pub minimize: Objective,
@@ -30,25 +27,22 @@ pub struct PlanArgs {
     #[arg(long, value_name = "FILE")]
     pub write: Option<PathBuf>,
     #[command(flatten)]
-    pub sampling: Sampling,
+    pub input: ScenarioArgs,
     #[command(flatten)]
     pub folder: Folder,
-    #[command(flatten)]
-    pub selection: Selection,
-    #[command(flatten)]
-    pub changes: SetupFlags,
+
     #[command(flatten)]
     pub output: Output,
 }
 
 pub fn run(args: &PlanArgs) -> Result<GateStatus> {
-    let mut whole = load_whole(args.scenario.as_deref(), &args.changes, &args.sampling)?;
+    let mut whole = args.input.load()?;
     let needs_a_month = whole.budget.monthly_usd.is_some() && whole.draft.team_names().is_empty();
     if let Some(sessions) = args.sessions_per_month.filter(|_| needs_a_month) {
         whole = whole
             .patched(&Patch::setting(&["teams", "all"], json!({ "people": 1, "sessionsPerPersonMonth": sessions })))?;
     }
-    let question = args.selection.one_question(&whole)?;
+    let question = args.input.selection.one_question(&whole)?;
     let plan = plan::plan(&whole, &question, args.minimize, args.sessions_per_month, &Meter::new("Planning"))?;
     let document = || views::plan::plan(&plan, args.output.detail());
     args.output.show(&plan, document)?;

@@ -10,7 +10,6 @@ use super::progress::Meter;
 use super::scenarios::load_on_transcripts;
 use crate::answers::gate::GateStatus;
 use crate::answers::profile::{self, Grouping, Period, ProfileQuestion};
-
 use crate::claude_code::config::Machine;
 use crate::error::{Error, Result, error};
 use crate::report::{csv, views};

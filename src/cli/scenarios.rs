@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::args::{Modes, Sampling, Selection, SetupFlags};
+use super::args::{Modes, Sampling, ScenarioArgs, Selection, SetupFlags};
 use crate::answers::diff::{self, Diff, DiffQuestion};
 use crate::claude_code::client::Mode;
 use crate::claude_code::transcript::{self, Recordings};
@@ -57,6 +57,12 @@ pub fn server_change(whole: &Scenario, option: &ScenarioOption, teams: &[String]
         whole.draft.added.iter().fold(option.patch.clone(), |patch, name| patch.without_nested(&["servers", name]));
     let sides = Pair { old: (&before, ScenarioOption { patch, ..option.clone() }), new: (whole, option.clone()) };
     diff::diff(&DiffQuestion { sides, teams: teams.to_vec(), fail_on: &[], depth: Depth::AnswerOnly }).map(Some)
+}
+
+impl ScenarioArgs {
+    pub fn load(&self) -> Result<Scenario> {
+        load_whole(self.scenario.as_deref(), &self.changes, &self.sampling)
+    }
 }
 
 impl Selection {

@@ -16,14 +16,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 pub use draft::{RecordedKey, ScenarioDraft, is_scenario};
+pub use format::{
+    Billing, BudgetSection, FORMAT_VERSION, ScenarioFile, ServerSection, WorkloadPreset, WorkloadSection,
+};
 pub use options::{Team, TypedOption};
 pub use overrides::Overrides;
 pub use patch::{Patch, ScenarioOption};
 pub use servers::Server;
-
-pub use format::{
-    Billing, BudgetSection, FORMAT_VERSION, ScenarioFile, ServerSection, WorkloadPreset, WorkloadSection,
-};
 pub use values::{EnvValue, Paths, Real, Whole};
 pub use via::{McpGateway, Via, ViaCli};
 

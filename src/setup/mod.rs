@@ -2,14 +2,13 @@
 
 mod assemble;
 pub mod available_tools;
-mod sums;
-mod tool;
-
 mod findings;
 mod search;
 mod startup;
+mod sums;
 #[cfg(test)]
 mod tests;
+mod tool;
 mod via;
 
 use std::ops::Range;
@@ -19,7 +18,6 @@ use foldhash::HashMap;
 
 pub use startup::{StartupContext, StartupPart};
 pub use sums::Sums;
-
 pub use tool::{Route, SizedTool, ToolId};
 pub use via::{BRIEF_TOKENS, REPORT_TOKENS};
 

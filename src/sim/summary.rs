@@ -1,8 +1,9 @@
 //! What a run gives: each request as it was sent, and the totals of the session.
 
+use serde::Serialize;
+
 use super::source::{BySource, CostSource};
 use crate::claude_code::client::{Prices, Usage};
-use serde::Serialize;
 
 /// Selection accuracy is said to drop once more tools than these are loaded.
 pub const TOOL_MARKS: [u64; 2] = [30, 50];

@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
+use super::source::CostSource;
 use super::*;
 use crate::claude_code::client::{Decision, Mode};
 use crate::scenario::Scenario;

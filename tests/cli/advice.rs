@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, mode, synthetic, with_keys};
+use crate::recordings::{Recorded, record};
+use crate::sandbox::{Sandbox, items, mode, synthetic, with_keys};
 
 /// A session with search off that only talks.
 fn transcript(number: usize, requests: u32) -> String {
@@ -103,4 +104,57 @@ fn single_tools_behind_a_gateway_are_not_denied() {
     let direct = synthetic(2, 390);
     let behind_a_gateway = with_keys(&direct, json!({ "via": { "gateway": { "listing": "summaries" } } }));
     assert_eq!([rules(direct), rules(behind_a_gateway)], [json!(["mcp__used__tool_2"]), Value::Null]);
+}
+
+fn profile_of(sessions: &[Recorded]) -> Value {
+    let sandbox = Sandbox::new();
+    record(&sandbox, sessions);
+    sandbox.json("profile")
+}
+
+fn lever(sessions: &[Recorded], id: &str) -> Value {
+    items(&profile_of(sessions)["levers"]).iter().find(|lever| lever["id"] == id).cloned().unwrap_or_default()
+}
+
+const PLAIN: Recorded = Recorded::plain(9, true);
+const SLOW: Recorded = Recorded { pause_seconds: 600, ..PLAIN };
+
+#[test]
+fn a_lifetime_saves_what_the_session_really_costs_less_with_it() {
+    for (work, lifetime) in [(SLOW, "1h"), (Recorded { has_long_cache: true, ..PLAIN }, "5m")] {
+        let bill = |work| profile_of(&[work])["costUsd"].as_f64().unwrap();
+        let (advice, saving) = (
+            lever(&[work], "cache-lifetime"),
+            bill(work) - bill(Recorded { has_long_cache: !work.has_long_cache, ..work }),
+        );
+        assert!(
+            advice["lifetime"] == lifetime && (advice["savingUsd"].as_f64().unwrap() / saving - 1.0).abs() < 0.03,
+            "{advice} against {saving}"
+        );
+    }
+    assert_eq!(lever(&[PLAIN], "cache-lifetime"), Value::Null);
+}
+
+#[test]
+fn a_change_that_the_latest_sessions_have_made_is_not_offered_again() {
+    let mut history = [Recorded { has_long_cache: true, ..SLOW }; 6];
+    history[0] = SLOW;
+    assert_eq!(lever(&history[..5], "cache-lifetime")["cheaperSessions"], 1);
+    assert_eq!(lever(&history, "cache-lifetime"), Value::Null);
+}
+
+#[test]
+fn only_a_server_that_no_session_calls_is_denied() {
+    let names = (0..200).flat_map(|n| ["idle", "rare"].map(|server| format!("mcp__{server}__tool_{n}")));
+    let mut history = [Recorded { further_tools: Vec::from_iter(names).leak(), ..PLAIN }; 5];
+    history[1].tool = "mcp__rare__tool_1";
+    assert_eq!(lever(&history, "deny")["settings"], json!({ "permissions": { "deny": ["mcp__idle"] } }));
+}
+
+#[test]
+fn large_results_are_capped_and_a_long_context_is_compacted() {
+    let capping = lever(&[Recorded { result_tokens: 15_000, ..PLAIN }], "cap-results");
+    assert_eq!(capping["settings"], json!({ "env": { "MAX_MCP_OUTPUT_TOKENS": "10000" } }));
+    let compacting = lever(&[Recorded { requests: 200, result_tokens: 2000, ..PLAIN }], "compaction-window");
+    assert!(compacting["tokens"] == 200_000 && (0.2..0.7).contains(&compacting["savingShare"].as_f64().unwrap()));
 }

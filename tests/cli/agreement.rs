@@ -45,12 +45,11 @@ fn teams() -> impl Strategy<Value = Value> {
 }
 
 fn recordings() -> impl Strategy<Value = Vec<Recorded>> {
-    let session = (3..25_u32, any::<bool>(), any::<bool>(), select(&[10, 10, 600][..])).prop_map(
+    let session = (3..25_u64, any::<bool>(), any::<bool>(), select(&[10, 10, 600][..])).prop_map(
         |(requests, has_search, has_subagent, pause_seconds)| Recorded {
-            requests,
-            has_search,
             has_subagent,
             pause_seconds,
+            ..Recorded::plain(requests, has_search)
         },
     );
     prop::collection::vec(session, 2..7)

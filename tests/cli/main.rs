@@ -7,6 +7,7 @@ mod bad_input;
 mod bench;
 mod capture;
 mod compatibility;
+mod cost_sources;
 mod diff;
 mod judge;
 mod login;

@@ -1,67 +1,146 @@
-//! Made-up transcripts, whose cache works by the rules.
+//! Made-up transcripts on Sonnet 4.6, whose cache works by the rules.
 
 use serde_json::{Value, json};
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, with_keys};
 
-/// A session on Sonnet 4.6 that calls the first tool of server `a` in every third request.
-#[derive(Debug, Clone, Copy)]
-pub struct Recorded {
-    pub requests: u32,
-    pub has_search: bool,
-    pub has_subagent: bool,
-    pub pause_seconds: u32,
+const REPLY_TOKENS: u64 = 100;
+
+/// Writes a transcript whose requests each read all that the one before wrote, unless told otherwise.
+#[derive(Default)]
+pub struct Script {
+    /// Tells its ids from those of other transcripts.
+    name: String,
+    lines: Vec<Value>,
+    seconds: i64,
+    pub cached: u64,
 }
 
-const TOOL: &str = "mcp__a__tool_1";
+impl Script {
+    pub fn line(&mut self, mut line: Value) -> &mut Value {
+        let start: jiff::Timestamp = "2026-08-01T10:00:00Z".parse().unwrap();
+        line["timestamp"] = (start + jiff::SignedDuration::from_secs(self.seconds)).to_string().into();
+        line["version"] = "2.1.260".into();
+        self.lines.push(line);
+        self.lines.last_mut().unwrap()
+    }
 
-impl Recorded {
-    pub const fn plain(requests: u32, has_search: bool) -> Self {
-        Self { requests, has_search, has_subagent: false, pause_seconds: 10 }
+    pub fn prompt(&mut self) -> &mut Self {
+        self.line(json!({ "type": "user", "message": { "content": "Go on." } }));
+        self
+    }
+
+    pub fn lose_cache(&mut self) -> &mut Self {
+        self.cached = 0;
+        self
+    }
+
+    pub fn wait(&mut self, seconds: i64) -> &mut Self {
+        self.seconds += seconds;
+        self
+    }
+
+    /// A request of this size, which calls tools whose results have these contents.
+    pub fn request(&mut self, context: u64, calls: &[(&str, Value)]) -> &mut Self {
+        let (id, read) = (format!("{}-{}", self.name, self.lines.len()), self.cached.min(context));
+        let call = |(i, (tool, _)): (usize, &(&str, Value))| json!({ "type": "tool_use", "id": format!("{id}-{i}"), "name": tool });
+        self.line(json!({ "type": "assistant", "message": {
+            "id": format!("m{id}"), "model": "claude-sonnet-4-6", "stop_reason": "end_turn",
+            "content": Vec::from_iter(calls.iter().enumerate().map(call)),
+            "usage": { "cache_read_input_tokens": read, "cache_creation_input_tokens": context - read, "output_tokens": REPLY_TOKENS },
+        } }));
+        for (i, (_, content)) in calls.iter().enumerate() {
+            let result = json!({ "type": "tool_result", "tool_use_id": format!("{id}-{i}"), "content": content });
+            self.line(json!({ "type": "user", "message": { "content": [result] } }));
+        }
+        self.cached = context;
+        self
+    }
+
+    /// The latest request's line.
+    pub fn last(&mut self) -> &mut Value {
+        self.lines.iter_mut().rfind(|line| line["type"] == "assistant").unwrap()
+    }
+
+    pub fn compact(&mut self, context: u64) -> &mut Self {
+        let about = json!({ "trigger": "auto", "preTokens": context });
+        self.line(json!({ "type": "system", "subtype": "compact_boundary", "compactMetadata": about }));
+        self
     }
 
     /// `keys` go into every line.
-    fn conversation(self, name: &str, day: usize, keys: &Value) -> String {
-        let listed = json!({ "type": "deferred_tools_delta", "addedNames": ["WebFetch", "WebSearch", TOOL] });
-        let mut lines =
-            Vec::from_iter(self.has_search.then(|| (0, json!({ "type": "attachment", "attachment": listed }))));
-        let (mut input, mut cached) = (json!("Go."), 0);
-        for request in 0..self.requests {
-            let (id, context) =
-                (format!("{name}-{request}"), if self.has_search { 32_000 } else { 75_000 } + 700 * request);
-            let tool = match request % 3 {
-                0 if request == 0 && self.has_search => "ToolSearch",
-                1 => TOOL,
-                _ => "Bash",
-            };
-            let read = if self.pause_seconds > 300 { 0 } else { cached };
-            let usage = json!({ "cache_read_input_tokens": read, "cache_creation_input_tokens": context - read, "output_tokens": 60 });
-            let content = json!([{ "type": "tool_use", "id": id, "name": tool }]);
-            let message = json!({ "id": id, "model": "claude-sonnet-4-6", "stop_reason": "tool_use", "usage": usage, "content": content });
-            lines.push((request, json!({ "type": "user", "message": { "content": input } })));
-            lines.push((request, json!({ "type": "assistant", "message": message })));
-            let found = json!([{ "type": "tool_reference", "tool_name": TOOL }]);
-            let result = if tool == "ToolSearch" { found } else { "word ".repeat(300).into() };
-            (input, cached) = (json!([{ "type": "tool_result", "tool_use_id": id, "content": result }]), context);
-        }
-        let text = |(request, line): &(u32, Value)| {
-            let second = 1_785_000_000 + day as i64 * 86_400 + i64::from(request * self.pause_seconds);
-            let stamp =
-                json!({ "timestamp": jiff::Timestamp::from_second(second).unwrap().to_string(), "version": "2.1.260" });
-            format!("{}\n", crate::sandbox::with_keys(&crate::sandbox::with_keys(line, stamp), keys.clone()))
-        };
-        lines.iter().map(text).collect()
+    pub fn text(&self, keys: &Value) -> String {
+        self.lines.iter().map(|line| format!("{}\n", with_keys(line, keys.clone()))).collect()
     }
 }
 
-/// Saves the sessions as the project's own history, and returns a path that leads to them.
+/// A session that calls one tool in every third request, and Bash in the others.
+#[derive(Debug, Clone, Copy)]
+pub struct Recorded {
+    pub requests: u64,
+    pub has_search: bool,
+    pub has_subagent: bool,
+    pub has_long_cache: bool,
+    pub pause_seconds: i64,
+    pub tool: &'static str,
+    pub result_tokens: u64,
+    /// With search on, these are deferred as well.
+    pub further_tools: &'static [String],
+}
+
+impl Recorded {
+    pub const fn plain(requests: u64, has_search: bool) -> Self {
+        Self {
+            requests,
+            has_search,
+            has_subagent: false,
+            has_long_cache: false,
+            pause_seconds: 10,
+            tool: "mcp__a__tool_1",
+            result_tokens: 600,
+            further_tools: &[],
+        }
+    }
+
+    fn script(self, name: String, day: usize) -> Script {
+        let mut script = Script { name, seconds: day as i64 * 86_400, ..Script::default() };
+        if self.has_search {
+            let names = ["WebFetch", "WebSearch", self.tool].map(String::from);
+            let listed =
+                json!({ "type": "deferred_tools_delta", "addedNames": ([&names[..], self.further_tools].concat()) });
+            script.line(json!({ "type": "attachment", "attachment": listed }));
+        }
+        script.prompt();
+        for request in 0..self.requests {
+            let result = json!("abc".repeat(self.result_tokens as usize));
+            let call = match request % 3 {
+                0 if request == 0 && self.has_search => {
+                    ("ToolSearch", json!([{ "type": "tool_reference", "tool_name": self.tool }]))
+                }
+                1 => (self.tool, result),
+                _ => ("Bash", result),
+            };
+            let start = if self.has_search { 32_000 } else { 75_000 };
+            let usage = &mut script.request(start + (self.result_tokens + REPLY_TOKENS) * request, &[call]).last()["message"]
+                ["usage"];
+            if self.has_long_cache {
+                usage["cache_creation"]["ephemeral_1h_input_tokens"] = usage["cache_creation_input_tokens"].clone();
+            } else if self.pause_seconds > 300 {
+                script.lose_cache();
+            }
+            script.wait(self.pause_seconds);
+        }
+        script
+    }
+}
+
+/// Saves the sessions as the project's own history, one a day, and returns a path that leads to them.
 pub fn record(sandbox: &Sandbox, sessions: &[Recorded]) -> &'static str {
     for (day, session) in sessions.iter().enumerate() {
-        sandbox
-            .write_transcript(&format!("{day}.jsonl"), &session.conversation(&format!("main{day}"), day, &json!({})));
+        sandbox.write_transcript(&format!("{day}.jsonl"), &session.script(format!("main{day}"), day).text(&json!({})));
         if session.has_subagent {
-            let keys = json!({ "isSidechain": true, "agentId": "a" });
-            let text = Recorded { requests: 4, ..*session }.conversation(&format!("agent{day}"), day, &keys);
+            let script = Recorded { requests: 4, ..*session }.script(format!("agent{day}"), day);
+            let text = script.text(&json!({ "isSidechain": true, "agentId": "a" }));
             sandbox.write_transcript(&format!("{day}/subagents/agent-a.jsonl"), &text);
         }
     }

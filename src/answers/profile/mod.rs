@@ -12,8 +12,6 @@ mod miss;
 mod period;
 mod source;
 mod split;
-#[cfg(test)]
-mod tests;
 mod timeline;
 
 use indexmap::IndexMap;

@@ -2,7 +2,6 @@
 
 use super::connect::Connection;
 use super::decision::{Ignored, Rule, StepToSearch};
-
 use super::*;
 use crate::finding::Severity;
 

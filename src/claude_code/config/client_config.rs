@@ -1,12 +1,14 @@
 //! The settings and variables with which the client would start.
 
+use std::path::PathBuf;
+
+use serde_json::Value;
+
 use super::machine::Machine;
 use super::settings::SettingsFiles;
 use crate::claude_code::client::env::parse_switch;
 use crate::error::Result;
 use crate::mcp::entry::{Author, Scope, ServerEntry, Variables};
-use serde_json::Value;
-use std::path::PathBuf;
 
 /// Claude Code's flags of the same names.
 #[derive(Debug, Clone, Default)]

@@ -1,6 +1,7 @@
 //! Servers that cannot be asked, such as claude.ai connectors, as `/context` and past sessions show them.
 
 use indexmap::IndexMap;
+use serde::Serialize;
 
 use super::context_report::ContextReport;
 use super::servers::is_kept;
@@ -11,7 +12,6 @@ use crate::claude_code::client::{sanitise, split_name};
 use crate::claude_code::transcript::Recording;
 use crate::finding::Findings;
 use crate::mcp::entry::ServerEntry;
-use serde::Serialize;
 
 const FROM_CONTEXT: &str = "/context";
 const FROM_SESSION: &str = "your last session";

@@ -1,12 +1,13 @@
 //! Reads the Markdown files of memory, skills and agents.
 
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
 use super::SetupFact;
 use super::front_matter::FrontMatter;
 use crate::files::read_text;
 use crate::finding::{Finding, Findings};
 use crate::limits;
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
 
 /// Reads each file once, however many links lead to it.
 pub struct TextReader<'a> {

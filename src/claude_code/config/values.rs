@@ -1,9 +1,11 @@
 //! The lenient ways in which the client reads a JSON file and its values.
 
+use std::path::Path;
+
+use serde_json::Value;
+
 use crate::error::Result;
 use crate::json::JsonFile;
-use serde_json::Value;
-use std::path::Path;
 
 /// As a plain value, whose errors quote none of the file. An empty file counts as absent.
 pub fn read_if_present(path: &Path) -> Result<Option<Value>> {

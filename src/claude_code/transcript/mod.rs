@@ -19,7 +19,6 @@ mod tests;
 mod totals;
 
 pub use bill::{Bill, PriceList};
-
 pub use folder::{files_at, read_all, read_file};
 pub use names::{Interner, Name};
 pub use reader::read;

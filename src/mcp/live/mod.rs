@@ -22,6 +22,8 @@ pub use failure::{Failure, STDERR_FOLLOWS};
 pub use login::Login;
 pub use protocol::ServerReply;
 
+use std::path::PathBuf;
+
 use super::entry::{Endpoint, Remote, ServerEntry, Transport};
 use super::secrets::Secrets;
 use crate::system::child::Program;
@@ -29,7 +31,6 @@ use crate::units::seconds;
 use login::Challenge;
 use protocol::Era;
 use rpc::{Link, Peer};
-use std::path::PathBuf;
 use web::Web;
 
 /// A legacy server may ignore the probe for the modern protocol, so it gets only part of the time.

@@ -2,10 +2,11 @@
 
 use std::sync::Once;
 
-use crate::units::printable;
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
+
+use crate::units::printable;
 
 /// Where DejaVu is not installed, Verdana has nearly its widths.
 const FAMILY: &str = "DejaVu Sans, Verdana, sans-serif";

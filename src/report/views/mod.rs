@@ -9,7 +9,6 @@ pub mod compare;
 pub mod count;
 pub mod diff;
 mod diff_chart;
-
 pub mod listings;
 mod names;
 mod paste;

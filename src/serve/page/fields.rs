@@ -1,8 +1,9 @@
 //! The kinds of control. Each carries its edit as `data-edit`, to which the script adds the value.
 
-use crate::units::printable;
 use maud::{Markup, html};
 use serde_json::Value;
+
+use crate::units::printable;
 
 /// A control's identity, which stays the same while the page changes around it.
 pub struct Field {

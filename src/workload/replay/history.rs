@@ -7,7 +7,6 @@ use foldhash::HashMap;
 use super::inference::{Guess, Inference, InferredSession, lists_no_builtins};
 use super::inventory::Inventory;
 use crate::claude_code::client::Mode;
-
 use crate::claude_code::transcript::{PriceList, Recording, Recordings};
 use crate::error::Result;
 use crate::scenario::Scenario;

@@ -1,8 +1,9 @@
 //! The parts of the fixed costs, and where their figures come from.
 
+use serde::Deserialize;
+
 use crate::claude_code::client::release::Version;
 use crate::limits;
-use serde::Deserialize;
 
 /// The totals of the fixed costs, in tokens.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]

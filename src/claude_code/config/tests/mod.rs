@@ -6,14 +6,14 @@ mod settings;
 mod texts;
 
 use std::fs;
+use std::path::{Path, PathBuf};
 
+use serde_json::Value;
 use tempfile::TempDir;
 
 use super::*;
 use crate::claude_code::client::{Client, Settings};
 use crate::mcp::entry::{Endpoint, ServerEntry, Variables};
-use serde_json::Value;
-use std::path::{Path, PathBuf};
 
 struct Disk {
     root: TempDir,

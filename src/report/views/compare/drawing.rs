@@ -1,12 +1,13 @@
 //! What the charts of a comparison share: the look of each option, and its bar.
 
+use plotters::style::RGBColor;
+
 use crate::compare::phrases::{marked, remark};
 use crate::compare::{Metric, OptionName, OptionResult, Ranking, Status};
 use crate::report::chart::bars::{Bar, Panel};
 use crate::report::chart::{self, Chart, GREY, Plot};
 use crate::report::views::metric_format;
 use crate::units::percent;
-use plotters::style::RGBColor;
 
 /// A chart that does not yet have its name and its footer.
 pub struct Drawing {
