@@ -93,7 +93,7 @@ def few_tools(run: Runner) -> dict[str, str]:
     sweep = run.json("sweep", TEAM, *over, "--modes", "true,false")
     rows = [["MCP tools", "Time, up front less deferred", "Cost, up front less deferred"]]
     for point in sweep["points"]:
-        on, off = point["modes"]
+        on, off = point["options"]
         seconds, usd = less(off, on, "seconds"), less(off, on, "costUsd")
         claim(usd > 0, "loading up front costs more at every size")
         claim(seconds < 0 or point["value"] > 20, "loading up to 20 tools up front is faster")
@@ -112,7 +112,7 @@ def threshold(run: Runner) -> dict[str, str]:
         claim(all(p["winner"] == "true" for p in sweep["points"]), "true is cheapest at every size")
         (flip,) = sweep["crossovers"]
         just_below = ["--model", model, "--over", f"tools={flip['previousValue']}"]
-        on, _, auto = run.json("sweep", TEAM, *just_below)["points"][0]["modes"]
+        on, _, auto = run.json("sweep", TEAM, *just_below)["points"][0]["options"]
         extra = less(auto, on, "costUsd")
         cost = f"${extra:.2f} a session ({extra / mean(on, 'costUsd'):.0%})"
         rows.append([f"{window} ({model})", str(flip["value"]), cost])
@@ -141,12 +141,13 @@ def always_load(run: Runner) -> dict[str, str]:
 
 
 def rediscovery(run: Runner) -> dict[str, str]:
-    on, off, _ = run.json("compare", LONG, keep={"context.png": "context.png"})["modes"]
-    claim(on["rediscoveryCostUsd"] * 5 < less(off, on, "costUsd"), "re-discovery costs little")
+    on, off, _ = run.json("compare", LONG, keep={"context.png": "context.png"})["options"]
+    searches_usd = on["costBySourceUsd"]["searches"]
+    claim(searches_usd < less(off, on, "costUsd"), "all the searches cost less than search saves")
     return {
         "rediscoveries": f"{mean(on, 'rediscoveries'):.1f}",
         "long_searches": f"{mean(on, 'searches'):.1f}",
-        "rediscovery_usd": f"${on['rediscoveryCostUsd']:.2f}",
+        "searches_usd": f"${searches_usd:.2f}",
         "long_usd": f"${mean(on, 'costUsd'):.2f}",
         "long_upfront_usd": f"${mean(off, 'costUsd'):.2f}",
         "compactions": f"{mean(on, 'compactions'):.1f}",
@@ -156,7 +157,7 @@ def rediscovery(run: Runner) -> dict[str, str]:
 
 def gateway(run: Runner) -> dict[str, str]:
     forwards = ["--set", "client.gatewayForwardsReferences=true"]
-    on, off = run.json("compare", GATEWAY, "--modes", "true,unset", *forwards)["modes"]
+    on, off = run.json("compare", GATEWAY, "--modes", "true,unset", *forwards)["options"]
     claim(off["decision"] == "upfront", "the gateway turns search off")
     extra = less(off, on, "costUsd")
     return {

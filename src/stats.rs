@@ -84,7 +84,7 @@ pub fn comparable_means<C: Iterator<Item = Option<f64>>>(columns: impl Iterator<
 }
 
 impl Stat {
-    /// Of several samples as one population. Each comes with its share of it, and `mean` is that of the whole.
+    /// The figures of several samples as one population. Each has its share of it, and `mean` is that of the whole.
     pub fn new(mean: Estimate, mut samples: Vec<(Vec<f64>, f64)>) -> Self {
         let (mean, margin) = (mean.mean, mean.margin());
         if let [(values, _)] = &mut samples[..] {

@@ -1,4 +1,5 @@
 //! Data flows one way: a module uses only those before it, and no files import each other in a circle.
+//! Each type also has a name of its own.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -7,7 +8,7 @@ use syn::visit::{self, Visit};
 use syn::{Item, UseTree};
 
 /// The order that docs/architecture.md describes.
-const ORDER: &str = "named_enum units limits progress stats error finding files json system tokens catalog mcp \
+const ORDER: &str = "named_enum units limits progress stats error finding files json system catalog tokens mcp \
                      claude_code scenario setup workload sim compare advise tools answers capture bench report serve \
                      cli api internals";
 
@@ -21,6 +22,7 @@ struct Module {
     bindings: BTreeMap<String, Names>,
     /// A `pub use` only passes a name on, so it is not among these.
     mentions: Vec<Names>,
+    types: Vec<String>,
 }
 
 impl Module {
@@ -50,6 +52,16 @@ impl Visit<'_> for Module {
             Item::Mod(inner) if inner.ident == "tests" => {}
             _ => visit::visit_item(self, item),
         }
+    }
+
+    fn visit_item_struct(&mut self, item: &syn::ItemStruct) {
+        self.types.push(item.ident.to_string());
+        visit::visit_item_struct(self, item);
+    }
+
+    fn visit_item_enum(&mut self, item: &syn::ItemEnum) {
+        self.types.push(item.ident.to_string());
+        visit::visit_item_enum(self, item);
     }
 
     fn visit_path(&mut self, path: &syn::Path) {
@@ -134,4 +146,14 @@ fn no_files_import_each_other_in_a_circle() {
     let groups = petgraph::algo::tarjan_scc(&petgraph::graphmap::DiGraphMap::<_, ()>::from_edges(edges));
     let circles = Vec::from_iter(groups.into_iter().filter(|group| group.len() > 1));
     assert!(circles.is_empty(), "{circles:#?}");
+}
+
+#[test]
+fn no_two_types_share_a_name() {
+    // A build has only one of `tiktoken` and its stand-in.
+    let modules = modules().into_iter().filter(|(names, _)| *names != ["tokens", "no_tiktoken"]);
+    let mut seen = BTreeSet::new();
+    let repeated =
+        Vec::from_iter(modules.flat_map(|(_, module)| module.types).filter(|name| !seen.insert(name.clone())));
+    assert!(seen.len() > 100 && repeated.is_empty(), "{repeated:?}");
 }

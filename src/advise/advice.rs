@@ -37,19 +37,19 @@ pub struct Advice {
     pub proposal: Proposal,
     /// What it brings, how sure that is, and what else to weigh.
     pub text: String,
-    /// Over all the recorded sessions, or else of one session. None where the present setup's sessions stop.
+    /// The saving over all recorded sessions, or else in one session. None where the present setup's sessions stop.
     pub saving_usd: Option<f64>,
-    /// Of the simulated cost under the present setup.
+    /// The saving as a share of the simulated cost under the present setup.
     pub saving_share: Option<f64>,
     pub confidence: Option<Confidence>,
     pub depends_on: Vec<&'static str>,
-    /// With the change made.
+    /// The setup's status once the change is made.
     pub status: Status,
     pub startup_tokens: u64,
-    /// Of the recorded sessions.
+    /// How many of the recorded sessions the change makes cheaper.
     pub cheaper_sessions: usize,
     pub dearer_sessions: usize,
-    /// To merge into Claude Code's settings or, for pins, into its MCP config.
+    /// The JSON to merge into Claude Code's settings or, for pins, into its MCP config.
     pub settings: Option<Value>,
     /// Where `settings` goes, if the command knows the user's files.
     pub file: Option<String>,
@@ -96,7 +96,7 @@ pub fn gateway_finding(options: &OptionSet, option: &ResolvedOption) -> Result<O
     Ok(results.judge(None).calls_for_a_change().then(|| Finding::caution("client.gatewayForwardsReferences", fact)))
 }
 
-/// Of the second option against the first.
+/// The share of the first option's cost that the second saves.
 fn saving_share(results: &Results) -> Option<f64> {
     let assessed = results.assessed(None);
     (assessed[0].has_figures && assessed[0].key.score > 0.0)

@@ -38,7 +38,7 @@ pub struct Room {
 /// Adds the server for real, since its tools' names take room as well as their definitions.
 struct ServerProbe<'s> {
     options: &'s OptionSet,
-    /// As `--add 200x350` names it, unless that is taken.
+    /// The server's name, which is the one that `--add 200x350` gives unless that is taken.
     name: String,
     tool_tokens: u64,
     /// The counts at which to look first. Under `auto` the context shrinks at the flip, so the last count
@@ -46,7 +46,7 @@ struct ServerProbe<'s> {
     milestones: Vec<u64>,
 }
 
-/// For the first of a team's options. `own_mode` is the scenario's, whose N is used if it has one. `dollar_room` is how
+/// The room under a team's first option. `own_mode` is the scenario's, whose N is used if any. `dollar_room` is how
 /// many times as much the sessions may cost before a limit in dollars breaks.
 pub fn headroom(options: &OptionSet, own_mode: Mode, dollar_room: Option<f64>) -> Result<Headroom> {
     let (option, sessions) = (options.first(), Sessions::new(options)?);

@@ -16,7 +16,7 @@ use crate::stats::Estimate;
 pub struct Recommendation {
     /// Empty where the present settings are the best that were found.
     pub changes: Vec<Proposal>,
-    /// Of the present setup, and then of the recommended one.
+    /// The results of the present setup, and then of the recommended one.
     pub results: Results,
     /// The saving in a session, on sessions that the search did not see. A script has only its one session.
     pub held_out_saving: Estimate,
@@ -31,7 +31,7 @@ pub struct Recommendation {
 #[serde(rename_all = "camelCase")]
 pub struct DenyRules {
     pub rules: Vec<String>,
-    pub saved_startup_tokens: i64,
+
     pub saved_usd: f64,
 }
 
@@ -97,9 +97,7 @@ impl Recommendation {
         let results = Results::of(denying, Depth::AnswerOnly, &())?;
         let (Proposal::Deny { rules }, Some(1)) = (proposal, results.judge(None).winner) else { return Ok(None) };
         let runs = results.weighted(None);
-        let saved_startup_tokens =
-            runs.info(0).startup_tokens.cast_signed() - runs.info(1).startup_tokens.cast_signed();
         let saved_usd = runs.mean(0, Metric::CostUsd) - runs.mean(1, Metric::CostUsd);
-        Ok((saved_usd > 0.0).then_some(DenyRules { rules, saved_startup_tokens, saved_usd }))
+        Ok((saved_usd > 0.0).then_some(DenyRules { rules, saved_usd }))
     }
 }

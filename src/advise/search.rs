@@ -21,11 +21,11 @@ const MOST_TRIALS: usize = 3000;
 struct PinChoice {
     /// None leaves the mode as it is.
     mode: Option<Mode>,
-    /// By server of the usage.
+    /// Whether each server is pinned, in the order of the call counts.
     pins: Vec<bool>,
 }
 
-/// It varies the first of a team's options.
+/// The search varies the first of a team's options.
 pub struct PinSearch<'a> {
     options: &'a OptionSet,
     sample: KeptSessions<'a>,
@@ -109,7 +109,7 @@ impl<'a> PinSearch<'a> {
         PinChoice { mode: None, pins: self.usage.sized.pins() }
     }
 
-    /// Only among those whose entry is the user's to edit, which a plugin's or a connector's is not.
+    /// The servers that match, leaving out plugins' and connectors', whose entries the user cannot edit.
     fn servers_where(&self, holds: impl Fn(&SizedServer) -> bool) -> Vec<usize> {
         let servers = self.usage.sized.servers.iter().enumerate();
         servers.filter(|(_, server)| server.is_editable && holds(server)).map(|(place, _)| place).collect()

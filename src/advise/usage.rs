@@ -40,19 +40,19 @@ pub struct ToolUse {
 /// How often the sessions of one option call each tool. Subagents' calls count too, since a deny rule would also take
 /// the tool from them.
 pub struct CallCounts<'o> {
-    /// With recorded sessions, it has every server that any of them has.
+    /// With recorded sessions, this scenario has every server that any of them has.
     pub scenario: Scenario,
     pub sized: SizedSetup,
     /// None unless the sessions are recorded ones.
     pub inventory: Option<&'o Inventory>,
     mode: Mode,
     sessions: usize,
-    /// By tool.
+    /// The number of calls to each tool.
     calls: Vec<u64>,
 }
 
 impl<'o> CallCounts<'o> {
-    /// Of the first option.
+    /// Counts the calls under the first option.
     pub fn of(options: &'o OptionSet, sessions: &Sessions) -> Self {
         let option = options.first();
         let scenario =

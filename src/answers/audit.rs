@@ -4,23 +4,23 @@ use serde::Serialize;
 
 use super::check::{self, Checked};
 use crate::advise::{self, Advice, CallCounts, Proposal, ServerUse};
-use crate::claude_code::client::{MODE_VARIABLE, Rule};
+use crate::claude_code::client::{MODE_VARIABLE, Rule, SEARCH_TOOL};
+use crate::claude_code::config::SettingsFiles;
 use crate::compare::{Question, Sessions, Study};
 use crate::error::Result;
 use crate::progress::Progress;
 use crate::scenario::Scenario;
-use crate::units::listed;
+use crate::units::{distinct, listed};
 
 const PROJECT_SETTINGS: &str = ".claude/settings.json";
 
-/// Says where each setting was found.
-pub trait Provenance {
-    fn of_variable(&self, name: &str) -> Option<String>;
-    fn of_model(&self) -> Option<String>;
-    fn of_search_deny_rule(&self) -> Option<String>;
-    fn of_server(&self, name: &str) -> Option<String>;
-    /// The settings file in which a new value of this variable would win, if one sets it.
-    fn file_for_variable(&self, name: &str) -> Option<String>;
+/// Where the settings of an audited scenario were found.
+pub struct Provenance<'a> {
+    pub settings: &'a SettingsFiles,
+    /// By server: the file that has its entry.
+    pub servers: foldhash::HashMap<&'a str, &'a str>,
+    pub has_mode_flag: bool,
+    pub has_model_flag: bool,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -36,7 +36,7 @@ pub struct Audit {
     pub advice: Vec<Advice>,
 }
 
-pub fn audit(scenario: &Scenario, provenance: &dyn Provenance, progress: &dyn Progress) -> Result<Audit> {
+pub fn audit(scenario: &Scenario, provenance: &Provenance, progress: &dyn Progress) -> Result<Audit> {
     let study = Study::new(scenario, &Question::of_one(scenario, None))?;
     let (mut check, mut advice, options) = (check::check(&study)?, advise::advise(&study, progress)?, &study.teams[0]);
     advice.iter_mut().for_each(|advice| advice.file = file_for(advice, provenance));
@@ -49,27 +49,31 @@ pub fn audit(scenario: &Scenario, provenance: &dyn Provenance, progress: &dyn Pr
     Ok(Audit { decided_by: decided_by(&check, provenance), check, transcripts, usage, advice })
 }
 
-fn file_for(advice: &Advice, provenance: &dyn Provenance) -> Option<String> {
+fn file_for(advice: &Advice, provenance: &Provenance) -> Option<String> {
     if let Proposal::Pins { pin, unpin } = &advice.proposal {
-        let files: indexmap::IndexSet<String> =
-            pin.iter().chain(unpin).filter_map(|name| provenance.of_server(name)).collect();
+        let files = distinct(pin.iter().chain(unpin).filter_map(|name| provenance.servers.get(name.as_str())));
         return (!files.is_empty()).then(|| listed(files, usize::MAX));
     }
     let mut variables = advice.settings.as_ref()?["env"].as_object().into_iter().flatten();
-    variables.find_map(|(name, _)| provenance.file_for_variable(name)).or_else(|| Some(PROJECT_SETTINGS.into()))
+    Some(variables.find_map(|(name, _)| provenance.settings.file_setting(name)).unwrap_or(PROJECT_SETTINGS).into())
 }
 
-fn decided_by(check: &Checked, provenance: &dyn Provenance) -> String {
-    let variable = |name: &str| provenance.of_variable(name).map(|place| format!("{name} in {place}"));
+fn decided_by(check: &Checked, provenance: &Provenance) -> String {
+    let settings = provenance.settings;
+    let variable = |name: &str| settings.place_of_variable(name).map(|place| format!("{name} in {place}"));
     let found = match check.rule {
         Rule::BetasDisabled => variable("CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS"),
-        Rule::ToolSearchDenied => provenance.of_search_deny_rule().map(|place| format!("permissions.deny in {place}")),
+        Rule::ToolSearchDenied => {
+            settings.place_of_rule_denying(SEARCH_TOOL).map(|place| format!("permissions.deny in {place}"))
+        }
         Rule::ModelUnsupported | Rule::ModelUnsupportedInRelease => {
-            provenance.of_model().map(|place| format!("the model in {place}"))
+            let place = provenance.has_model_flag.then(|| "the --model flag".into()).or(settings.place_of_model());
+            place.map(|place| format!("the model in {place}"))
         }
         Rule::FoundryOnAzure => variable("CLAUDE_CODE_USE_FOUNDRY"),
         Rule::VertexDefault => variable("CLAUDE_CODE_USE_VERTEX"),
         Rule::GatewayDefault | Rule::GatewayFallback | Rule::GatewayRejects => variable("ANTHROPIC_BASE_URL"),
+        _ if provenance.has_mode_flag => Some(format!("{MODE_VARIABLE} in the --mode flag")),
         Rule::TurnedOff | Rule::BelowThreshold | Rule::SearchOn => variable(MODE_VARIABLE),
     };
     found.unwrap_or_else(|| "the client's default, as no file and no variable sets it".into())

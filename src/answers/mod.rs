@@ -1,5 +1,6 @@
 //! Each command's answer, as plain data that is also its JSON document.
 
+#[cfg(feature = "cli")]
 pub mod audit;
 pub mod bench;
 pub mod check;
@@ -12,3 +13,5 @@ pub mod plan;
 pub mod profile;
 pub mod replay;
 pub mod sweep;
+
+pub use gate::GateStatus;

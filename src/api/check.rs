@@ -1,8 +1,9 @@
 use serde::Serialize;
 
+use crate::answers::GateStatus;
 use crate::answers::check::{self, CheckFact};
-use crate::answers::gate::GateStatus;
 use crate::compare::{Question, Study};
+use crate::json::Versioned;
 use crate::{Decision, Finding, Scenario};
 
 /// Whether a scenario fits, whether search turns on, and why. It judges every team, under the first option.
@@ -28,17 +29,18 @@ pub fn check(scenario: &Scenario) -> Check {
     let judged = |scenario: &Scenario| {
         Study::new(scenario, &Question::of_one(scenario, None)).and_then(|study| check::check(&study))
     };
-    Check(judged(scenario).unwrap_or_else(|error| {
+    let checked = judged(scenario).unwrap_or_else(|error| {
         // The figures are then those of the setup alone, which needs no session and no further file.
         let mut alone = judged(&scenario.setup_alone()).expect("a preset's sessions run on any setup");
         alone.add_findings([Finding::problem("scenario", CheckFact::NotJudged { cause: error.to_string() })]);
         alone
-    }))
+    });
+    Check(Versioned::new(checked))
 }
 
 /// The result of [`check()`].
 #[derive(Debug, Clone, Serialize)]
-pub struct Check(check::Checked);
+pub struct Check(Versioned<check::Checked>);
 
 impl Check {
     /// What the client does with the tools.

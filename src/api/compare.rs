@@ -2,6 +2,7 @@ use serde::Serialize;
 
 use crate::answers::compare;
 use crate::compare::{Depth, Metric, Question, Study};
+use crate::json::Versioned;
 use crate::{Finding, Mode, Result, Scenario};
 
 /// Runs the scenario's sessions under each mode, on all cores. The result does not depend on their number.
@@ -38,11 +39,11 @@ pub fn compare_options(scenario: &Scenario) -> Result<Comparison> {
 
 /// The result of [`compare()`] or [`compare_options`].
 #[derive(Debug, Clone, Serialize)]
-pub struct Comparison(compare::Compared);
+pub struct Comparison(Versioned<compare::Compared>);
 
 impl Comparison {
     fn run(scenario: &Scenario, question: &Question) -> Result<Self> {
-        compare::compare(&Study::new(scenario, question)?, Depth::WithConfidence, &()).map(Self)
+        compare::compare(&Study::new(scenario, question)?, Depth::WithConfidence, &()).map(Versioned::new).map(Self)
     }
 
     /// The name of the cheapest of the options that work best. A mode's name is its value, such as `true`. None if

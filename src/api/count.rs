@@ -3,6 +3,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::error::error;
+use crate::json::Versioned;
 use crate::tools::count::{self, Naming};
 use crate::{Finding, Result, files};
 
@@ -21,7 +22,7 @@ use crate::{Finding, Result, files};
 /// If the file cannot be read, or holds no whole tool list.
 pub fn count(catalog: impl AsRef<Path>, model: Option<&str>) -> Result<Count> {
     let options = count::CountOptions { model: model.map(str::to_owned), ..count::CountOptions::default() };
-    count::count(&[catalog.as_ref().to_owned()], files::read_text, &options).map(Count)
+    count::count(&[catalog.as_ref().to_owned()], files::read_text, &options).map(Versioned::new).map(Count)
 }
 
 /// What tools that are held in memory cost, as [`count()`] would give it for a file. `tools` is anything that
@@ -43,12 +44,12 @@ pub fn count_tools(server: &str, tools: &(impl Serialize + ?Sized), model: Optio
     let naming = Naming::Server(server.to_owned());
     let options = count::CountOptions { model: model.map(str::to_owned), naming, ..count::CountOptions::default() };
     let as_text = |_: &Path| serde_json::to_string(tools).map_err(|cause| error!("the tools are not JSON: {cause}"));
-    count::count(&[server.into()], as_text, &options).map(Count)
+    count::count(&[server.into()], as_text, &options).map(Versioned::new).map(Count)
 }
 
 /// The result of [`count()`] or [`count_tools`].
 #[derive(Debug, Clone, Serialize)]
-pub struct Count(count::Counts);
+pub struct Count(Versioned<count::Counts>);
 
 impl Count {
     /// The tokens of all the definitions.

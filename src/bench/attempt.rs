@@ -56,7 +56,7 @@ impl Attempt<'_> {
             return Err(error.in_file(&path).remedy(format!("check that it is logged in, and {see_log}")));
         }
         if measured.requests > 0 && !was_checked {
-            let error = Error::new("`claude` printed no `init` line, so its servers and mode cannot be checked");
+            let error = error!("`claude` printed no `init` line, so its servers and mode cannot be checked");
             return Err(error.in_file(&path).remedy("check that --claude names Claude Code itself"));
         }
 

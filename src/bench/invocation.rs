@@ -9,7 +9,7 @@ use super::runnable::{is_route, refuse_unappliable};
 use crate::answers::bench::ShownSettings;
 use crate::claude_code::client::{CacheTtl, Decision, Mode, SEARCH_TOOL, VARIABLES, server_prefix};
 use crate::claude_code::transcript::Launch;
-use crate::error::{Error, Result, error};
+use crate::error::{Result, error};
 use crate::json::JsonFile;
 use crate::scenario::Scenario;
 use crate::setup::SizedSetup;
@@ -61,7 +61,7 @@ impl McpConfig {
         let document: Value = JsonFile::read(path)?.parse()?;
         let servers = document["mcpServers"].as_object().filter(|servers| servers.values().all(Value::is_object));
         let Some(servers) = servers else {
-            let error = Error::new("this is not an MCP config as `claude --mcp-config` takes it").in_file(path);
+            let error = error!("this is not an MCP config as `claude --mcp-config` takes it").in_file(path);
             return Err(error.remedy(r#"write {"mcpServers": {"NAME": {"command": "..."}}}"#));
         };
         Ok(Self { path: Some(path.to_owned()), servers: servers.clone() })

@@ -120,7 +120,7 @@ impl Store {
         let file = fs::create_dir_all(&self.folder).and_then(|()| File::create(&path));
         let file = file.map_err(|cause| unwritable(&path, &cause))?;
         match file.try_lock() {
-            Err(fs::TryLockError::WouldBlock) => Err(Error::new("another series is running in this folder")
+            Err(fs::TryLockError::WouldBlock) => Err(error!("another series is running in this folder")
                 .in_file(&self.folder)
                 .remedy("wait for it to end, or choose another folder")),
             // A file system without locks is no reason to refuse.

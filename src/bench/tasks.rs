@@ -48,13 +48,13 @@ impl TryFrom<serde_json::Value> for Words {
 pub fn read_tasks(path: &Path) -> Result<Vec<Task>> {
     let source = JsonFile::read(path)?;
     if source.strict().trim_start().starts_with('[') {
-        let error = Error::new("this is a list, and tasks are an object with a key for each");
+        let error = error!("this is a list, and tasks are an object with a key for each");
         return Err(error.in_file(path).remedy(format!("write {EXAMPLE}")));
     }
     source.reject_repeated_keys("")?;
     let written: IndexMap<String, Task> = source.parse().map_err(with_example)?;
     if written.is_empty() {
-        return Err(Error::new("there is no task").in_file(path).remedy(format!("write {EXAMPLE}")));
+        return Err(error!("there is no task").in_file(path).remedy(format!("write {EXAMPLE}")));
     }
 
     let mut tasks = Vec::new();

@@ -18,7 +18,7 @@ pub use shapes::{load, parse, parse_reduced};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result, error};
+use crate::error::{Result, error};
 use crate::finding::facts;
 use crate::json::{JsonStyle, Tree};
 use crate::limits;
@@ -166,7 +166,7 @@ pub fn in_parallel<T: Sync, U: Send>(tools: &[T], each: impl Fn(&T) -> U + Sync 
 pub fn check_server_name(name: &str) -> Result<()> {
     const SHOWN_CHARS: usize = 40;
     if name.trim().is_empty() {
-        Err(Error::new("a server has an empty name").remedy("give it one, since each tool's name starts with it"))
+        Err(error!("a server has an empty name").remedy("give it one, since each tool's name starts with it"))
     } else if name.chars().count() > limits::SERVER_NAME_CHARS {
         let (start, limit) = (excerpt(name, SHOWN_CHARS), limits::SERVER_NAME_CHARS);
         Err(error!("the server name `{start}` is longer than the limit of {limit} characters")

@@ -86,7 +86,7 @@ fn from_document(document: &Tree, partial: Partial) -> Result<Vec<Catalog>> {
             by_server.iter().map(|(server, list)| of_list(Some(server), list.as_array().unwrap_or_default())).collect()
         }
         None if ["mcpServers", "context_servers", "mcp"].iter().any(|key| document.get(key).is_some()) => {
-            Err(Error::new("this is an MCP config, which names servers but not their tools")
+            Err(error!("this is an MCP config, which names servers but not their tools")
                 .remedy("run `ctxbudget capture` on it to save their catalogs"))
         }
         None => Err(no_list()),
@@ -129,7 +129,7 @@ fn from_messages(messages: &[Tree], partial: Partial) -> Result<Catalog> {
             catalog.notes.push(Note::PartialList);
             Ok(catalog)
         }
-        (Some(_), None) => Err(Error::new("the list ends with a cursor, so later pages are missing").remedy(
+        (Some(_), None) => Err(error!("the list ends with a cursor, so later pages are missing").remedy(
             "save every page, as `ctxbudget capture` does, or accept it with --partial (in a scenario, \"partial\": true)",
         )),
         (None, None) => Err(no_list()),
@@ -146,7 +146,7 @@ fn refuse_summaries(entries: &[Tree]) -> Result<()> {
     if entries.is_empty() || !entries.iter().all(dialects::is_summary) {
         return Ok(());
     }
-    Err(Error::new("no tool of this list has an input schema, so its size cannot be told")
+    Err(error!("no tool of this list has an input schema, so its size cannot be told")
         .remedy("a manifest or a registry only names the tools; save the server's own list with `ctxbudget capture`"))
 }
 
@@ -194,7 +194,7 @@ fn messages_among_noise<'a>(path: &Path, text: &'a str) -> Result<Vec<Tree<'a>>>
                     let is_list = rest.split('\n').take(skipped_lines).any(|line| line.contains("\"tools\""));
                     if is_list && !messages.is_empty() {
                         let (line, _) = crate::files::place(text, text.len() - rest.len());
-                        let error = Error::new("this tool list is cut short or not valid JSON");
+                        let error = error!("this tool list is cut short or not valid JSON");
                         return Err(error.in_file(path).at(line, 1).remedy("save the reply again"));
                     } else if is_list {
                         return Ok(messages);
@@ -209,7 +209,7 @@ fn messages_among_noise<'a>(path: &Path, text: &'a str) -> Result<Vec<Tree<'a>>>
 }
 
 fn no_list() -> Error {
-    Error::new("no tool list was found").remedy("a catalog is the reply to tools/list, such as {\"tools\": [...]}")
+    error!("no tool list was found").remedy("a catalog is the reply to tools/list, such as {\"tools\": [...]}")
 }
 
 /// The catalogs in a file: one, unless the file names several servers.

@@ -5,20 +5,13 @@ use super::connecting::Connecting;
 use super::progress::Meter;
 use super::project::{Known, Project};
 use super::scenarios::resolve;
+use crate::answers::GateStatus;
 use crate::answers::audit::{self, Provenance};
-use crate::answers::gate::GateStatus;
-use crate::capture::{self, Captured};
-use crate::claude_code::config::ClientConfig;
+use crate::capture::{self};
 use crate::error::Result;
 use crate::finding::Findings;
 use crate::report::views;
 use crate::scenario::{Paths, ScenarioDraft, ServerSection};
-
-struct Places<'a> {
-    setup: &'a ClientConfig,
-    servers: &'a [Captured],
-    changes: &'a SetupFlags,
-}
 
 #[derive(clap::Args)]
 pub struct AuditArgs {
@@ -57,32 +50,11 @@ pub fn run(args: &AuditArgs) -> Result<GateStatus> {
         scenario.set_recordings(recordings);
     }
 
-    let places = Places { setup: &setup, servers: &captured.servers, changes: &args.changes };
+    let servers = captured.servers.iter().map(|server| (&*server.name, &*server.source)).collect();
+    let (has_mode_flag, has_model_flag) = (args.changes.mode.is_some(), args.changes.model.is_some());
+    let places = Provenance { settings: &setup.settings, servers, has_mode_flag, has_model_flag };
     let mut audit = audit::audit(&scenario, &places, &Meter::new("Simulating"))?;
     audit.check.findings.extend(captured.findings);
     args.output.show(&audit, || views::check::audit(&audit, &memory_sizes, args.output.detail()))?;
     Ok(audit.check.status)
-}
-
-impl Provenance for Places<'_> {
-    fn of_variable(&self, name: &str) -> Option<String> {
-        let by_flag = (name == "ENABLE_TOOL_SEARCH" && self.changes.mode.is_some()).then(|| "the --mode flag".into());
-        by_flag.or_else(|| self.setup.settings.place_of_variable(name))
-    }
-
-    fn of_model(&self) -> Option<String> {
-        self.changes.model.as_ref().map(|_| "the --model flag".into()).or_else(|| self.setup.settings.place_of_model())
-    }
-
-    fn of_server(&self, name: &str) -> Option<String> {
-        self.servers.iter().find(|server| server.name == name).map(|server| server.source.clone())
-    }
-
-    fn file_for_variable(&self, name: &str) -> Option<String> {
-        self.setup.settings.file_setting(name).map(str::to_owned)
-    }
-
-    fn of_search_deny_rule(&self) -> Option<String> {
-        self.setup.settings.place_of_rule_denying(crate::claude_code::client::SEARCH_TOOL)
-    }
 }

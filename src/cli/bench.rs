@@ -6,12 +6,12 @@ use std::time::Duration;
 use super::args::{Force, Output};
 use super::output;
 use super::scenarios::read;
+use crate::answers::GateStatus;
 use crate::answers::bench::{self, BenchFact};
-use crate::answers::gate::GateStatus;
 use crate::bench::{McpConfig, Series, SeriesEnd, Store, invocations, read_tasks, refuse_own_flags};
 use crate::claude_code::client::Mode;
 use crate::compare::{Question, Study, distinct_modes};
-use crate::error::{Error, Result, error};
+use crate::error::{Result, error};
 use crate::finding::Finding;
 use crate::limits;
 use crate::report::csv;
@@ -84,7 +84,7 @@ pub fn run(args: &BenchArgs) -> Result<GateStatus> {
                 }
             }
         }
-        _ => Err(Error::new("a series needs a scenario, --tasks, --max-usd and --out").remedy("see --help")),
+        _ => Err(error!("a series needs a scenario, --tasks, --max-usd and --out").remedy("see --help")),
     }
 }
 
@@ -146,7 +146,7 @@ fn run_series(series: &Series, args: &BenchArgs) -> Result<SeriesEnd> {
     }
     output::document_to_stderr(&views::bench::plan(&plan));
     if !args.yes && !output::is_confirmed("Start these runs?") {
-        return Err(Error::new("nothing was run").remedy("pass --yes to spend the money above"));
+        return Err(error!("nothing was run").remedy("pass --yes to spend the money above"));
     }
     output::to_stderr("\n");
     let mut done = 0;

@@ -8,7 +8,7 @@ use super::args::{Force, Output, SetupFlags};
 use super::connecting::Connecting;
 use super::output;
 use super::project::{self, Known, Project};
-use crate::answers::gate::GateStatus;
+use crate::answers::GateStatus;
 use crate::capture::{self, Capture};
 use crate::claude_code::config::ClientConfig;
 use crate::error::{Error, Result};

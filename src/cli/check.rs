@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use super::args::{Output, Sampling, Selection, SetupFlags};
 use super::scenarios::{load_whole, server_change};
-use crate::answers::check;
-use crate::answers::gate::GateStatus;
+use crate::answers::{GateStatus, check};
 use crate::compare::Study;
 use crate::error::Result;
 use crate::report::views;

@@ -3,8 +3,7 @@
 use super::args::{Folder, Modes, Output, ScenarioArgs};
 use super::progress::Meter;
 use super::scenarios::server_change;
-use crate::answers::compare;
-use crate::answers::gate::GateStatus;
+use crate::answers::{GateStatus, compare};
 use crate::compare::{Depth, Study};
 use crate::error::Result;
 use crate::report::{csv, views};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::args::Output;
-use crate::answers::gate::GateStatus;
+use crate::answers::GateStatus;
 use crate::catalog::Partial;
 use crate::error::Result;
 use crate::report::views;

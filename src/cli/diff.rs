@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::args::{Folder, Output, Sampling, Selection, SetupFlags};
 use super::scenarios::resolve_whole;
+use crate::answers::GateStatus;
 use crate::answers::compare::CompareFact;
 use crate::answers::diff::{self, DiffQuestion, FailOn};
-use crate::answers::gate::GateStatus;
 use crate::catalog::{self, Catalog, Partial};
 use crate::compare::Depth;
-use crate::error::{Error, Result, error};
+use crate::error::{Result, error};
 use crate::files;
 use crate::finding::Finding;
 use crate::report::views::{self, Detail};
@@ -65,7 +65,7 @@ enum DiffInput {
 pub fn run(args: &DiffArgs) -> Result<GateStatus> {
     let inputs = [&args.old, &args.new].into_iter().chain(&args.budget);
     if inputs.filter(|path| files::is_stdin(path)).count() > 1 {
-        return Err(Error::new("only one file can come from stdin").remedy("save the other, and give its path"));
+        return Err(error!("only one file can come from stdin").remedy("save the other, and give its path"));
     }
     let (old, new) = scenarios(args)?;
     let (sides, is_inherited) = with_limits(args, old, new)?;
@@ -90,20 +90,19 @@ fn scenarios(args: &DiffArgs) -> Result<(Scenario, Scenario)> {
     let shared = SetupFlags { add: Vec::new(), remove: Vec::new(), ..args.changes.clone() };
     match (DiffInput::read(&args.old)?, DiffInput::read(&args.new)?) {
         (DiffInput::Catalogs(_), DiffInput::Catalogs(_)) if !args.selection.option.is_empty() => {
-            Err(Error::new("--option is for scenarios").remedy("change a key on both sides with --set"))
+            Err(error!("--option is for scenarios").remedy("change a key on both sides with --set"))
         }
         (DiffInput::Catalogs(old), DiffInput::Catalogs(new)) => {
             Ok((of_catalogs(old, &args.old, &shared, args)?, of_catalogs(new, &args.new, &args.changes, args)?))
         }
         (DiffInput::Scenario(_), DiffInput::Scenario(_)) if args.server.is_some() => {
-            Err(Error::new("--server is for catalogs, and a scenario names its own servers").remedy("leave it out"))
+            Err(error!("--server is for catalogs, and a scenario names its own servers").remedy("leave it out"))
         }
         (DiffInput::Scenario(old), DiffInput::Scenario(new)) => {
             Ok((resolve_whole(*old, &shared, &args.sampling)?, resolve_whole(*new, &args.changes, &args.sampling)?))
         }
         _ => {
-            Err(Error::new("one file is a scenario and the other a catalog")
-                .remedy("give two scenarios, or two catalogs"))
+            Err(error!("one file is a scenario and the other a catalog").remedy("give two scenarios, or two catalogs"))
         }
     }
 }

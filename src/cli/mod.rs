@@ -30,7 +30,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
 
-use crate::answers::gate::GateStatus;
+use crate::answers::GateStatus;
 use crate::error::Result;
 use commands::{Cli, Command};
 

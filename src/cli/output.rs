@@ -9,13 +9,12 @@ use serde::Serialize;
 use super::args::{Folder, Force, Format, Output};
 use crate::error::{Error, Result, error};
 use crate::files::{self, Existing};
+use crate::json::Versioned;
 use crate::report::format::{html, markdown, terminal};
 use crate::report::views::{self, Detail};
 use crate::report::{Document, chart};
 use crate::units::printable;
 
-/// Of every result's JSON. It is raised only if a field is removed or changes its meaning.
-const SCHEMA_VERSION: u32 = 2;
 const DEFAULT_WIDTH: usize = 80;
 const WIDEST: usize = 110;
 const NARROWEST: usize = 40;
@@ -60,15 +59,7 @@ impl Output {
 }
 
 fn json(result: &impl Serialize) -> Vec<u8> {
-    #[derive(Serialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Versioned<T> {
-        schema_version: u32,
-        #[serde(flatten)]
-        result: T,
-    }
-    let versioned = Versioned { schema_version: SCHEMA_VERSION, result };
-    let mut bytes = serde_json::to_vec_pretty(&versioned).expect("every key of a result is a string");
+    let mut bytes = serde_json::to_vec_pretty(&Versioned::new(result)).expect("every key of a result is a string");
     bytes.push(b'\n');
     bytes
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::args::{Folder, Output, ScenarioArgs};
 use super::output;
 use super::progress::Meter;
-use crate::answers::gate::GateStatus;
+use crate::answers::GateStatus;
 use crate::answers::plan::{self, Objective};
 use crate::error::Result;
 use crate::files;

@@ -8,10 +8,10 @@ use jiff::tz::TimeZone;
 use super::args::{Folder, Output};
 use super::progress::Meter;
 use super::scenarios::load_on_transcripts;
-use crate::answers::gate::GateStatus;
+use crate::answers::GateStatus;
 use crate::answers::profile::{self, Grouping, Period, ProfileQuestion};
 use crate::claude_code::config::Machine;
-use crate::error::{Error, Result, error};
+use crate::error::{Result, error};
 use crate::report::{csv, views};
 
 #[derive(clap::Args)]
@@ -63,8 +63,8 @@ fn own_history() -> Result<PathBuf> {
     let remedy = "name a transcript or a folder of them, or set CLAUDE_CONFIG_DIR";
     match Machine::current()?.user_folder().map(|folder| folder.join("projects")) {
         Some(folder) if folder.is_dir() => Ok(folder),
-        Some(folder) => Err(Error::new("Claude Code has no history here").in_file(&folder).remedy(remedy)),
-        None => Err(Error::new("cannot find your home folder").remedy(remedy)),
+        Some(folder) => Err(error!("Claude Code has no history here").in_file(&folder).remedy(remedy)),
+        None => Err(error!("cannot find your home folder").remedy(remedy)),
     }
 }
 

@@ -8,7 +8,7 @@ use crate::answers::diff::{self, Diff, DiffQuestion};
 use crate::claude_code::client::Mode;
 use crate::claude_code::transcript::{self, Recordings};
 use crate::compare::{Depth, Question};
-use crate::error::{Error, Result, error};
+use crate::error::{Result, error};
 use crate::scenario::{Overrides, Scenario, ScenarioDraft, ScenarioOption};
 use crate::tools::diff::Pair;
 use crate::units::{excerpt, listed};
@@ -36,7 +36,7 @@ pub fn read(path: &Path) -> Result<ScenarioDraft> {
 
 pub fn load_whole(path: Option<&Path>, changes: &SetupFlags, sampling: &Sampling) -> Result<Scenario> {
     if path.is_none() && changes.add.is_empty() {
-        return Err(Error::new("there is no scenario")
+        return Err(error!("there is no scenario")
             .remedy("name a file, such as `ctxbudget init` writes, or add a preset: --add github"));
     }
     resolve_whole(path.map(read).transpose()?.unwrap_or_default(), changes, sampling)
@@ -83,7 +83,7 @@ impl Selection {
         match &self.option[..] {
             [] => Ok(whole.draft.first_option()),
             [only] => whole.draft.option(only),
-            _ => Err(Error::new("this command takes one --option").remedy("`ctxbudget compare` takes several")),
+            _ => Err(error!("this command takes one --option").remedy("`ctxbudget compare` takes several")),
         }
     }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::args::{Output, Sampling, SetupFlags};
 use super::scenarios::{first_setup, load_whole};
-use crate::answers::gate::GateStatus;
+use crate::answers::GateStatus;
 use crate::error::Result;
 use crate::report::views;
 use crate::tools::search::{self, SearchQuestion, read_expectations};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{output, scenarios};
-use crate::answers::gate::GateStatus;
+use crate::answers::GateStatus;
 use crate::error::Result;
 use crate::serve::{self, PageSource};
 use crate::system::loopback;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::args::{Force, Output};
 use super::output;
-use crate::answers::gate::GateStatus;
+use crate::answers::GateStatus;
 use crate::catalog::Partial;
 use crate::error::Result;
 use crate::files;

@@ -2,7 +2,7 @@
 
 use super::args::{Folder, Modes, Output, ScenarioArgs};
 use super::progress::Meter;
-use crate::answers::gate::GateStatus;
+use crate::answers::GateStatus;
 use crate::answers::sweep::{self, Over};
 use crate::error::Result;
 use crate::report::{csv, views};

@@ -19,7 +19,7 @@ pub struct Means {
 #[derive(Debug, Clone)]
 pub struct Assessment {
     pub key: RankKey,
-    /// Those of all teams together are only the ones that no single team has.
+    /// For all teams together, this has only the breaches that no single team has.
     pub breaches: Vec<Breach>,
     /// False where so many sessions stop early that the dollars are only lower bounds.
     pub has_figures: bool,
@@ -40,7 +40,7 @@ impl Means {
         runs.comparable_means(metric).into_iter().enumerate().map(of_option).collect()
     }
 
-    /// Adds what a sample's usual means lack of those of all the sessions. Otherwise the choice of sessions could
+    /// Removes the sampling error, which the baseline shows as `all` less `sample`. The choice of sessions could else
     /// pass for the effect of an assumption.
     pub fn corrected(self, all: Self, sample: Self) -> Self {
         // Whatever every session of the sample does, all of them do.

@@ -152,13 +152,13 @@ impl Assumption {
         Self::SearchWasOff,
     ];
 
-    /// Those that any of these options leaves open.
+    /// The assumptions that any of these options leaves open.
     pub(super) fn open_in(options: &OptionSet) -> Vec<Self> {
         let is_open = |assumption: &Self| options.all.iter().any(|option| assumption.is_open_in(option, options));
         Self::ALL.into_iter().filter(is_open).collect()
     }
 
-    /// Those that any of these teams leaves open, given each one's own.
+    /// The assumptions that any team leaves open, given the list of each.
     pub(super) fn of_any(by_team: &[Vec<Self>]) -> Vec<Self> {
         Self::ALL.into_iter().filter(|assumption| by_team.iter().any(|open| open.contains(assumption))).collect()
     }

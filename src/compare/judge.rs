@@ -154,7 +154,7 @@ pub fn judge(
     }
 }
 
-/// For options that a search proposed, each a larger change than the one before. A search overfits, so an option
+/// Chooses among a search's options, each a larger change than the one before. A search overfits, so an option
 /// replaces the best so far only by a better status, or if `gain_holds` on sessions that the search did not see.
 pub fn simplest_that_holds(keys: &[RankKey], gain_holds: impl Fn(usize, usize) -> bool) -> usize {
     let replaces = |next: usize, kept: usize| {

@@ -11,7 +11,7 @@ use super::options::OptionName;
 use super::runs::{OptionInfo, Outcomes};
 use super::timeline::Timeline;
 use crate::claude_code::client::Prices;
-use crate::sim::BySource;
+use crate::sim::CostSource;
 use crate::stats::{Estimate, Range, Stat};
 
 #[derive(Debug, Clone, Serialize)]
@@ -47,7 +47,7 @@ pub struct OptionResult {
     pub monthly: Option<Monthly>,
     pub cost_parts_usd: Prices,
     /// The same dollars, by what they paid for.
-    pub cost_by_source_usd: BySource<f64>,
+    pub cost_by_source_usd: BTreeMap<CostSource, f64>,
     pub share_over_30_tools: f64,
     pub share_over_50_tools: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -77,7 +77,7 @@ pub struct Monthly {
     /// None for a subscription, and where too many sessions stop.
     #[serde(rename = "monthlyUsd")]
     pub usd: Option<f64>,
-    /// Over what the scenario leaves unstated.
+    /// The least and the greatest bill, over what the scenario leaves unstated.
     #[serde(rename = "monthlyRangeUsd")]
     pub range_usd: Option<Range>,
     /// Input and output. None where too many sessions stop.

@@ -196,7 +196,7 @@ impl OptionSet {
 }
 
 impl ResolvedOption {
-    /// It is paired with `reference` unless it has other work.
+    /// The option is paired with `reference` unless it has other work.
     fn new(
         name: OptionName,
         team: Option<Team>,

@@ -97,7 +97,7 @@ impl Ranking {
         share_more(self.options[option].score, self.options[other].score)
     }
 
-    /// That share at its least and its greatest, over the scenario as it is and every trial.
+    /// The least and the greatest [`Self::change`], over the scenario as it is and every trial.
     pub fn range_of_change(&self, option: usize, other: usize) -> Option<Range> {
         let in_trials = self.trials.iter().filter_map(|trial| trial.change(option, other));
         Range::of(in_trials.chain([self.change(option, other)?]))

@@ -35,9 +35,9 @@ pub struct Results {
     pub study: Study,
     /// What the options are scored by.
     metric: Metric,
-    /// By team.
+    /// Each team's runs.
     pub runs: Vec<Runs>,
-    /// By team, and then by option.
+    /// The assessments, by team and then by option.
     assessed: Vec<Vec<Assessment>>,
     trials: Option<Vec<TrialAssessments>>,
 }
@@ -105,7 +105,7 @@ impl Results {
         }
     }
 
-    /// For one team, or with None for all of them together.
+    /// The judgement for one team, or with None for all of them together.
     pub fn judge(&self, team: Option<usize>) -> Judgement {
         let keys = |assessed: &[Assessment]| Vec::from_iter(assessed[..assessed.len() - 1].iter().map(|one| one.key));
         let trials = self.assessed_trials(team);
@@ -131,7 +131,7 @@ impl Results {
         judge::simplest_that_holds(&keys, gain_holds)
     }
 
-    /// By option, for one team or for all.
+    /// Each option's assessment, for one team or for all.
     pub fn assessed(&self, team: Option<usize>) -> Vec<Assessment> {
         team.map_or_else(
             || self.combined(self.assessed.iter().map(Vec::as_slice).collect()),

@@ -48,7 +48,7 @@ pub struct SessionRun {
 pub struct Runs {
     pub options: Vec<OptionInfo>,
     pub kind: WorkloadKind,
-    /// By option, and then by session.
+    /// The runs, by option and then by session.
     columns: Vec<Arc<Vec<SessionRun>>>,
     /// Further sessions, which show how much sessions vary and count for nothing else. There may be none.
     for_spread: Vec<Arc<Vec<SessionRun>>>,

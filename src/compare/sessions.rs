@@ -24,7 +24,7 @@ pub struct Sessions<'o> {
     options: &'o OptionSet,
     /// Options share a supply wherever they can, so that each session is made, or inferred, only once.
     supplies: Vec<Supply<'o>>,
-    /// By option.
+    /// One runner for each option.
     runners: Vec<OptionRunner<'o>>,
 }
 

@@ -11,11 +11,11 @@ use super::runs::SessionRun;
 use super::verdict::verdict;
 use super::weighted::WeightedRuns;
 use crate::claude_code::client::Prices;
-use crate::sim::{BySource, TOOL_MARKS};
+use crate::sim::{CostSource, TOOL_MARKS};
 use crate::stats::Range;
 use crate::units::distinct;
 
-/// For one team, or with None for all of them together.
+/// The ranking of one team, or with None of all of them together.
 pub fn summarise(results: &Results, team: Option<usize>) -> Ranking {
     let (judgement, assessed, runs) = (results.judge(team), results.assessed(team), results.weighted(team));
     let trials = results.assessed_trials(team);
@@ -85,6 +85,7 @@ fn figures(runs: &WeightedRuns, option: usize, assessed: &[Assessment], judgemen
     let [share_over_30_tools, share_over_50_tools] = std::array::from_fn::<_, { TOOL_MARKS.len() }, _>(|mark| {
         mean(&|run| run.summary.over_marks[mark].into()) / requests
     });
+    let of_source = |source| (source, mean(&|run| run.summary.usd_by_source[source].into()));
     let drawbacks = [
         (!info.paired, Drawback::OtherWork),
         (!own.key.does_the_work, Drawback::LosesCalls),
@@ -112,7 +113,7 @@ fn figures(runs: &WeightedRuns, option: usize, assessed: &[Assessment], judgemen
             cache_write: mean(&|run| run.summary.usd.cache_write),
             cache_read: mean(&|run| run.summary.usd.cache_read),
         },
-        cost_by_source_usd: BySource::from_fn(|source| mean(&|run| run.summary.usd_by_source[source].into())),
+        cost_by_source_usd: CostSource::ALL.map(of_source).into(),
         share_over_30_tools,
         share_over_50_tools,
         timeline: None,

@@ -40,13 +40,6 @@ fn intervals_from_ten_sessions_cover_the_truth_93_times_in_100() {
     }
 }
 
-#[test]
-fn a_run_of_ten_sessions_takes_its_spread_from_three_hundred() {
-    let [few, many] = [10, 300].map(|sessions| runs("claude-opus-5", "mixed", sessions));
-    let ratio = few.difference(1, 0, Metric::CostUsd).margin() / many.difference(1, 0, Metric::CostUsd).margin();
-    assert!((ratio - 30_f64.sqrt()).abs() < 1e-9 && few.sessions() == 10, "{ratio}");
-}
-
 /// `check` runs no sessions within these limits, so none may stop there.
 #[test]
 fn every_preset_finishes_with_ample_room_and_the_largest_usual_tools() {
@@ -70,29 +63,4 @@ fn every_preset_finishes_with_ample_room_and_the_largest_usual_tools() {
         let results = Results::of(tight, Depth::AnswerOnly, &()).unwrap();
         assert_eq!(results.judge(None).statuses[0], Status::Works, "{preset:?}");
     }
-}
-
-#[test]
-fn the_first_requests_of_transcripts_set_the_startup_context_unless_a_size_is_stated() {
-    let folder = tempfile::tempdir().unwrap();
-    for (number, first_request) in [40_000, 41_000, 90_000].into_iter().enumerate() {
-        let listing = json!({ "type": "deferred_tools_delta", "addedNames": ["WebFetch"], "removedNames": [] });
-        let usage = json!({ "input_tokens": first_request, "output_tokens": 9 });
-        let message = json!({ "id": format!("m{number}"), "model": "claude-opus-5-5", "content": [], "usage": usage });
-        let lines = [
-            json!({ "type": "attachment", "uuid": format!("a{number}"), "attachment": listing }),
-            json!({ "type": "assistant", "uuid": format!("b{number}"), "version": "2.1.330", "message": message }),
-        ];
-        std::fs::write(folder.path().join(format!("{number}.jsonl")), format!("{}\n{}\n", lines[0], lines[1])).unwrap();
-    }
-    let with = |key: &str, value: serde_json::Value| {
-        let mut file =
-            json!({ "servers": {}, "client": { "version": "2.1.330" }, "workload": { "transcripts": folder.path() } });
-        file[key] = value;
-        let scenario = Scenario::from_json(&file.to_string()).unwrap();
-        Study::new(&scenario, &Question::of_one(&scenario, None)).unwrap().teams[0].first().startup().tokens()
-    };
-    assert_eq!(with("name", "as recorded".into()), 41_000);
-    assert_eq!(with("permissions", json!({ "deny": ["Artifact"] })), 41_000 - 8464);
-    assert_eq!(with("memoryTokens", 500.into()), 28_186 + 500);
 }

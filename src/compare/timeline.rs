@@ -13,10 +13,6 @@ pub struct Timeline {
     pub requests: Vec<TimelineRequest>,
     #[serde(skip)]
     pub outcome: Outcome,
-    #[serde(skip)]
-    pub window: u64,
-    #[serde(skip)]
-    pub compaction_trigger: Option<u32>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -50,13 +46,7 @@ impl Timeline {
                 agent: sent.agent.map(|agent| startup.sized.agents[agent].name.clone()),
             });
         });
-        let client = &startup.sized.client;
-        Self {
-            requests,
-            outcome: summary.outcome,
-            window: client.window(),
-            compaction_trigger: client.compaction_trigger,
-        }
+        Self { requests, outcome: summary.outcome }
     }
 
     /// The requests of the main conversation.

@@ -98,8 +98,7 @@ impl VerdictWriter<'_> {
         };
         if let Some(rival) = ranking.rival() {
             sentences.extend(self.against(rival));
-            sentences
-                .extend(given_up(self.chosen(), &ranking.options[rival]).filter(|_| !ranking.judgement.keep_current));
+            sentences.extend(given_up(self.chosen(), &ranking.options[rival]).filter(|_| !self.keeps_another_setup()));
         }
         sentences.extend(self.against_present());
 
@@ -141,6 +140,9 @@ impl VerdictWriter<'_> {
         let (ranking, chosen, rival) = (self.ranking, self.chosen(), &self.ranking.options[other]);
         let (change, name) = (ranking.change(self.chosen, other)?, names(ranking, rival, "or"));
         let subject = match (ranking.judgement.keep_current, ranking.present) {
+            (true, Some(_)) if ranking.is_of_modes() => {
+                format!("The present setup runs as {} does, and", chosen.name())
+            }
             (true, Some(_)) => "The present setup".to_owned(),
             (true, None) => format!("Of the others, {}", quoted(chosen.name())),
             (false, _) => "That".to_owned(),
@@ -158,7 +160,7 @@ impl VerdictWriter<'_> {
         Some(format!("{subject} costs {} less than {name}{range}{amount}.", percent(-change)))
     }
 
-    /// For a present setup that is none of the options, as where sessions or teams have different modes.
+    /// The saving against a present setup that is none of the options, as where teams have different modes.
     fn against_present(&self) -> Option<String> {
         let ranking = self.ranking;
         let change = share_more(self.chosen().score, ranking.present_score)?;
@@ -200,7 +202,7 @@ fn given_up(winner: &OptionResult, other: &OptionResult) -> Option<String> {
         (room > 0).then(|| format!("{} more tokens at startup", tokens(room as f64))),
     ];
     let costs: Vec<String> = costs.into_iter().flatten().collect();
-    (!costs.is_empty()).then(|| format!("A session then takes {}.", listed(&costs, usize::MAX)))
+    (!costs.is_empty()).then(|| format!("In return, a session takes {}.", listed(&costs, usize::MAX)))
 }
 
 fn no_winner(ranking: &Ranking) -> String {

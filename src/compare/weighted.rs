@@ -24,8 +24,8 @@ impl<'r> WeightedRuns<'r> {
         self.all().map(Runs::sessions).max().unwrap_or(0)
     }
 
-    /// The option as the largest team has it, or as a team has it whose first request fails. Its startup context is the
-    /// mean over the teams, and it is unpaired, assumed or at risk if it is so for any team.
+    /// The option's settings are those of a team whose first request fails, or else of the largest. Its startup context
+    /// is the mean over the teams, and it is unpaired, assumed or at risk if it is so for any team.
     pub fn info(&self, option: usize) -> OptionInfo {
         let all = || self.all().map(|runs| &runs.options[option]);
         let mean =

@@ -8,7 +8,7 @@ use crate::limits::FILE_BYTES;
 
 pub fn open(path: &Path) -> Result<File> {
     if path.is_dir() {
-        return Err(Error::new("this is a folder").in_file(path).remedy("name a file inside it"));
+        return Err(error!("this is a folder").in_file(path).remedy("name a file inside it"));
     }
     File::open(path).map_err(|cause| unreadable(path, &cause))
 }
@@ -49,10 +49,7 @@ fn text_of(source: impl Read, size: u64, path: &Path) -> Result<String> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     if malformed {
         let (line, column) = place(&text, text.find('\u{FFFD}').unwrap_or(0));
-        return Err(Error::new("the text is not UTF-8")
-            .in_file(path)
-            .at(line, column)
-            .remedy("save the file as UTF-8"));
+        return Err(error!("the text is not UTF-8").in_file(path).at(line, column).remedy("save the file as UTF-8"));
     }
     // Text that is borrowed whole needs no copy.
     if matches!(text, Cow::Borrowed(text) if text.len() == bytes.len()) {
@@ -70,7 +67,7 @@ pub fn place(text: &str, offset: usize) -> (usize, usize) {
 
 fn unreadable(path: &Path, cause: &io::Error) -> Error {
     match cause.kind() {
-        io::ErrorKind::NotFound => Error::new("there is no such file").remedy("check the path"),
+        io::ErrorKind::NotFound => error!("there is no such file").remedy("check the path"),
         _ => error!("cannot read the file: {cause}").remedy("check its permissions"),
     }
     .in_file(path)

@@ -88,7 +88,7 @@ fn publish(staged: TempPath, path: &Path) -> Result<()> {
 }
 
 fn in_the_way(path: &Path) -> Error {
-    Error::new("this already exists, and is not an unchanged result of an earlier run")
+    error!("this already exists, and is not an unchanged result of an earlier run")
         .in_file(path)
         .remedy("choose another path, or pass --force to replace it")
 }

@@ -9,3 +9,19 @@ pub use relax::replace_lone_surrogates;
 pub use size::{check_values, openings};
 pub use source::{JsonFile, from_value, syntax_error};
 pub use tree::{JsonStyle, Tree, write_string};
+
+/// A result with the version of its JSON, which is raised only if a field is removed or changes its meaning.
+#[derive(Debug, Clone, serde::Serialize, derive_more::Deref)]
+#[serde(rename_all = "camelCase")]
+pub struct Versioned<T> {
+    schema_version: u32,
+    #[serde(flatten)]
+    #[deref]
+    result: T,
+}
+
+impl<T> Versioned<T> {
+    pub fn new(result: T) -> Self {
+        Self { schema_version: 2, result }
+    }
+}

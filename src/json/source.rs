@@ -157,15 +157,15 @@ pub fn syntax_error(path: &Path, text: &str, cause: &serde_json::Error) -> Error
     let at_fault = at_fault[at_fault.floor_char_boundary(cause.column().saturating_sub(1))..].chars().next();
     let invalid = error!("not valid JSON: {message}");
     let error = match at_fault {
-        _ if text.trim().is_empty() => Error::new("the file is empty").remedy("check that this is the right file"),
+        _ if text.trim().is_empty() => error!("the file is empty").remedy("check that this is the right file"),
         _ if message.contains("recursion limit") => {
             error!("the JSON is nested deeper than the limit of {} levels", limits::NESTING)
                 .remedy("flatten it; a schema can refer to its parts with $ref")
         }
-        _ if text.contains('\0') => Error::new("the file holds NUL bytes, as UTF-16 without a byte-order mark does")
+        _ if text.contains('\0') => error!("the file holds NUL bytes, as UTF-16 without a byte-order mark does")
             .remedy("save the file as UTF-8"),
         _ if cause.is_eof() => invalid.remedy("the file ends early: close every bracket, or save it again"),
-        _ if message.contains("out of range") => Error::new("the number is too large").remedy("write a smaller one"),
+        _ if message.contains("out of range") => error!("the number is too large").remedy("write a smaller one"),
         _ if message.contains("escape") => invalid.remedy("write a backslash as \\\\, or use / in paths"),
         Some('“' | '”' | '‘' | '’' | '\'') => invalid.remedy("use straight double quotes (\")"),
         Some('#') => invalid.remedy("start a comment with //"),

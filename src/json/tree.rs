@@ -1,4 +1,4 @@
-//! A JSON value that borrows its strings, and writes itself as a JavaScript client would.
+//! A JSON value that borrows its strings, and writes itself in the forms that tokens are counted in.
 //!
 //! Catalogs run to megabytes, and `serde_json::Value` would allocate every key and hash it.
 

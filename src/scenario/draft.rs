@@ -126,7 +126,7 @@ impl ScenarioDraft {
         let mut file: ScenarioFile = source.parse()?;
         if file.servers.is_none() {
             return Err(source.locate(
-                Error::new("`servers` is missing").remedy("add \"servers\": {}, or start from `ctxbudget init`"),
+                error!("`servers` is missing").remedy("add \"servers\": {}, or start from `ctxbudget init`"),
                 &[],
             ));
         }
@@ -223,6 +223,7 @@ impl ScenarioDraft {
     }
 
     /// The text to save at `path`. Variables that do not affect the answer are left out, as they may be secrets.
+    #[cfg(feature = "cli")]
     pub fn text_for(&self, path: &Path) -> String {
         let mut file = self.file.clone();
         file.schema = None;
@@ -263,7 +264,7 @@ pub fn is_scenario(path: &Path, text: &str) -> bool {
 
 fn refuse_other_kinds(source: &JsonFile) -> Result<()> {
     if source.strict().trim_start().starts_with('[') {
-        return Err(Error::new("this is a list, and a scenario is an object with `servers`")
+        return Err(error!("this is a list, and a scenario is an object with `servers`")
             .remedy("if it lists tools, pass it with --add"));
     }
     let keys: TellingKeys = source.parse()?;
@@ -272,12 +273,12 @@ fn refuse_other_kinds(source: &JsonFile) -> Result<()> {
             error!("the file has format version {version}, and this release reads 1 to {FORMAT_VERSION}")
                 .remedy("upgrade ctxbudget")
         }
-        _ if keys.servers.is_some() && keys.mode.is_some() => Error::new("a scenario has no key `mode`")
+        _ if keys.servers.is_some() && keys.mode.is_some() => error!("a scenario has no key `mode`")
             .remedy(r#"set it as Claude Code does, as in "env": {"ENABLE_TOOL_SEARCH": "false"}"#),
         _ if keys.servers.is_some() => return Ok(()),
-        _ if keys.mcp_servers.is_some() => Error::new("this is an MCP config, not a scenario")
+        _ if keys.mcp_servers.is_some() => error!("this is an MCP config, not a scenario")
             .remedy("run `ctxbudget capture` on it, which writes a scenario, or run `ctxbudget audit`"),
-        _ if keys.tools.is_some() => Error::new("this is a catalog, not a scenario").remedy("pass it with --add"),
+        _ if keys.tools.is_some() => error!("this is a catalog, not a scenario").remedy("pass it with --add"),
         _ => return Ok(()),
     };
     Err(error)

@@ -29,7 +29,7 @@ pub use via::{McpGateway, Via, ViaCli};
 use crate::claude_code::client::size_cache::SizeCache;
 use crate::claude_code::client::{Entrypoint, Prices, RELEASES, Role, Settings};
 use crate::claude_code::transcript::{self, Recordings};
-use crate::error::{Error, Result, error};
+use crate::error::{Result, error};
 use crate::limits;
 use crate::tokens::Tokenizer;
 use format::{AgentSection, BaselineSection};
@@ -97,7 +97,7 @@ impl Scenario {
         draft.check_options_and_teams()?;
         let file = &draft.file;
         if !cfg!(feature = "tiktoken") && file.tokenizer.is_some_and(|tokenizer| tokenizer != Tokenizer::Claude) {
-            let error = Error::new("this build has only Claude's tokenizer");
+            let error = error!("this build has only Claude's tokenizer");
             return Err(draft.locate(error.remedy("turn on ctxbudget's feature `tiktoken`"), &["tokenizer"]));
         }
         let workload = workload(&draft)?;
@@ -283,7 +283,7 @@ fn workload(draft: &ScenarioDraft) -> Result<WorkloadSection> {
         workload = workload.over(&base);
     }
     if workload.script.is_some() && workload.transcripts.is_some() {
-        let error = Error::new("the workload has both a script and transcripts").remedy("keep one of them");
+        let error = error!("the workload has both a script and transcripts").remedy("keep one of them");
         return Err(draft.locate(error, &["workload", "transcripts"]));
     }
     Ok(workload)

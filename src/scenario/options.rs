@@ -119,7 +119,7 @@ impl ScenarioDraft {
     }
 
     pub fn monthly_limit_needs_teams(&self) -> Error {
-        let error = Error::new("budget.monthlyUsd needs `teams`, to know how many sessions a month has");
+        let error = error!("budget.monthlyUsd needs `teams`, to know how many sessions a month has");
         self.locate(
             error.remedy(r#"add "teams": {"all": {"people": 10, "sessionsPerPersonMonth": 40}}"#),
             &MONTHLY_LIMIT,
@@ -177,7 +177,7 @@ impl ScenarioDraft {
         }
         if draft.file.options.is_some() || draft.file.teams.is_some() {
             let error =
-                Error::new("a team or an option has teams or options of its own").remedy("move them to the top level");
+                error!("a team or an option has teams or options of its own").remedy("move them to the top level");
             return Err(self.locate(error, &team.map_or(["options", &option.name], |team| ["teams", team])));
         }
         Ok(draft)

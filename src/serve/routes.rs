@@ -15,7 +15,7 @@ use super::review::Edit;
 use super::{page, upload};
 use crate::answers::compare::Compared;
 use crate::compare::Depth;
-use crate::error::{Error, Result, error};
+use crate::error::{Result, error};
 use crate::limits;
 use crate::report::format::html;
 use crate::report::{Document, chart, views};
@@ -62,7 +62,7 @@ impl Site {
 
     fn state(&self, revision: &str) -> Result<Arc<Snapshot>> {
         let state = revision.parse().ok().and_then(|revision| self.history().find(revision));
-        state.ok_or_else(|| Error::new("this page is out of date").remedy("reload it"))
+        state.ok_or_else(|| error!("this page is out of date").remedy("reload it"))
     }
 
     fn edit(&self, edits: Vec<Edit>) -> Result<Response<Body>> {
@@ -134,7 +134,7 @@ fn document(comparison: &Compared, state: &Snapshot) -> Document {
 }
 
 fn edit_in(request: &mut Request<Body>) -> Result<Edit> {
-    let bytes = body(request, EDIT_BYTES)?.ok_or_else(|| Error::new("this value is too long"))?;
+    let bytes = body(request, EDIT_BYTES)?.ok_or_else(|| error!("this value is too long"))?;
     serde_json::from_slice(&bytes).map_err(|cause| error!("this is not a change that can be made: {cause}"))
 }
 

@@ -73,7 +73,7 @@ impl SizedSetup {
         sized
     }
 
-    /// For a recorded subagent, whose `scenario` is its own setup. It lacks the tools that `agent` may not use.
+    /// The setup of a recorded subagent, whose `scenario` is its own setup. It lacks the tools that `agent` may not use.
     pub fn of_recorded_agent(scenario: &Scenario, agent: &scenario::Agent) -> Self {
         let restriction = Restriction::of(agent, scenario.settings.version());
         let servers: Vec<_> = scenario.servers.iter().collect();

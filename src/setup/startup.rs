@@ -18,14 +18,14 @@ pub struct StartupPart {
 pub struct StartupContext<'b> {
     pub sized: &'b SizedSetup,
     pub mode: Mode,
-    /// By server.
+    /// Whether each server is pinned.
     pub pinned: Vec<bool>,
-    /// Of all servers, once they have connected.
+    /// The sums of all servers, once they have connected.
     pub sums: Sums,
     pub wait_seconds: f64,
     /// The servers that are still connecting after that wait, the first to arrive last.
     pub late: Vec<usize>,
-    /// By agent. None for a fork.
+    /// Each agent's startup context. None for a fork.
     pub agents: Vec<Option<StartupContext<'b>>>,
 }
 
@@ -157,7 +157,7 @@ impl StartupContext<'_> {
         self.rule().decision()
     }
 
-    /// For a failing setup, the size of the request that is rejected.
+    /// The size of the first request. For a failing setup, it is the size of the request that is rejected.
     pub fn tokens(&self) -> u64 {
         self.sized.startup_tokens(self.decision(), &self.sums)
     }

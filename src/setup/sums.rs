@@ -16,7 +16,7 @@ pub struct Sums {
     pub failure_notices: u64,
     pub pinned_tools: u64,
     pub deferrable_tools: u64,
-    /// Of each kind, how many the API refuses.
+    /// How many tools of each kind the API refuses.
     pub refused_pinned_tools: u64,
     pub refused_deferrable_tools: u64,
 }

@@ -28,7 +28,7 @@ pub struct SizedTool {
 /// How a conversation reaches a server's tools.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum Route {
-    /// As MCP tools of its own.
+    /// The server offers MCP tools of its own.
     #[default]
     Direct,
     Gateway {

@@ -52,8 +52,8 @@ impl<'o, F: FnMut(&Sent)> Ledger<'o, F> {
             }
             RequestKind::Call | RequestKind::Reply => {
                 usd[CostSource::Output] += rates.output * real(sent.usage.output);
-                for (usd, tokens) in usd.values_mut().zip(context.by_source().values()) {
-                    *usd += rates.cache_read * tokens;
+                for source in CostSource::ALL {
+                    usd[source] += rates.cache_read * context.by_source()[source];
                 }
             }
         }

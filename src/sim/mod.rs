@@ -16,7 +16,7 @@ mod summary;
 #[cfg(test)]
 mod tests;
 
-pub use source::BySource;
+pub use source::CostSource;
 pub use summary::{Outcome, RequestKind, Sent, Summary, TOOL_MARKS};
 
 use crate::setup::StartupContext;

@@ -9,7 +9,7 @@ use crate::workload::session::{Delegation, Need, Purpose, Query, Request, Rules,
 struct Rewrite<'a> {
     /// The session's, which holds the agents.
     root: &'a SizedSetup,
-    /// That of the conversation whose work this is.
+    /// The setup of the conversation whose work this is.
     sized: &'a SizedSetup,
     original: &'a Session,
     rewritten: Session,

@@ -32,7 +32,7 @@ pub struct Servers<'a> {
     pub decision: Decision,
     /// How often a server has come or gone.
     pub changes: u32,
-    /// By server. Empty while all are connected, as in most sessions.
+    /// Each server's state. Empty while all are connected, as in most sessions.
     presence: Vec<Presence>,
     /// The first to arrive is last.
     arriving: &'a [usize],

@@ -1,9 +1,10 @@
 //! Where a token, and so a dollar, comes from.
 
-use enum_map::{Enum, EnumMap};
+use std::ops::{Index, IndexMut};
+
 use serde::Serialize;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Enum, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CostSource {
     /// The system prompt, built-in tools and memory.
@@ -23,4 +24,40 @@ pub enum CostSource {
 }
 
 /// A figure for each source.
-pub type BySource<T> = EnumMap<CostSource, T>;
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct BySource<T>([T; CostSource::ALL.len()]);
+
+impl CostSource {
+    pub const ALL: [Self; 8] = [
+        Self::Startup,
+        Self::Definitions,
+        Self::Prompts,
+        Self::Output,
+        Self::Results,
+        Self::Searches,
+        Self::Compactions,
+        Self::Misses,
+    ];
+}
+
+impl<T> BySource<T> {
+    pub fn from_fn(figure: impl FnMut(CostSource) -> T) -> Self {
+        Self(CostSource::ALL.map(figure))
+    }
+}
+
+impl<T> Index<CostSource> for BySource<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, source: CostSource) -> &T {
+        &self.0[source as usize]
+    }
+}
+
+impl<T> IndexMut<CostSource> for BySource<T> {
+    #[inline]
+    fn index_mut(&mut self, source: CostSource) -> &mut T {
+        &mut self.0[source as usize]
+    }
+}

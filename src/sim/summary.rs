@@ -55,7 +55,7 @@ pub struct Summary {
     pub compactions: u32,
     /// Requests that carried more MCP tools than each of [`TOOL_MARKS`].
     pub over_marks: [u32; 2],
-    /// Of the session itself, not its subagents.
+    /// The largest context of the session itself, not of its subagents.
     pub peak_context: u32,
     pub input_tokens: u64,
     pub output_tokens: u64,

@@ -3,7 +3,6 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::source::CostSource;
 use super::*;
 use crate::claude_code::client::{Decision, Mode};
 use crate::scenario::Scenario;
@@ -480,7 +479,7 @@ proptest! {
         prop_assert_eq!(own.iter().map(|sent| sent.usage.input()).max().unwrap_or(0), u64::from(summary.peak_context));
         let window = SizedSetup::new(&scenario).client.window();
         prop_assert!(own.iter().all(|sent| sent.usage.input() <= window));
-        let by_source: f64 = summary.usd_by_source.values().map(|&usd| f64::from(usd)).sum();
+        let by_source: f64 = CostSource::ALL.iter().map(|&source| f64::from(summary.usd_by_source[source])).sum();
         prop_assert!((by_source - summary.usd.sum()).abs() <= 1e-5 * by_source);
     }
 

@@ -5,7 +5,7 @@ use super::profile::WorkloadShape;
 use super::session::{Delegation, Need, Purpose, Query, ServerEvent, Session, Start, Step};
 use crate::claude_code::client::search::selected_names;
 use crate::claude_code::client::{RELEASES, Role, sanitise, server_prefix, split_name};
-use crate::error::{Error, Result, error, suggest};
+use crate::error::{Result, error, suggest};
 use crate::finding::{Finding, Findings};
 use crate::limits;
 use crate::scenario::Scenario;
@@ -42,7 +42,7 @@ pub fn compile(
     } else if !steps.iter().any(|step| step.call.is_some() || step.reply.is_some() || step.agent.is_some()) {
         return Err(scenario
             .draft
-            .locate(Error::new("the script sends no request").remedy("add a call or a reply"), &keys));
+            .locate(error!("the script sends no request").remedy("add a call or a reply"), &keys));
     }
     Compiler::new(scenario, sized, Role::Session, findings).run(steps, &keys)
 }
@@ -165,7 +165,7 @@ impl<'a> Compiler<'a> {
     fn delegate(&mut self, name: &str, result: u32, steps: &[StepSection], keys: &[&str]) -> Result<()> {
         let agents = &self.sized.agents;
         if self.role == Role::Agent {
-            return Err(Error::new("a subagent cannot start another").remedy("move this step to the session's script"));
+            return Err(error!("a subagent cannot start another").remedy("move this step to the session's script"));
         }
         let is_denied = self.sized.client.deny.matches_agent(name);
         if self.scenario.servers_removed && (is_denied || agents.iter().all(|agent| agent.name != name)) {
@@ -195,9 +195,7 @@ impl<'a> Compiler<'a> {
     fn server_event(&mut self, name: &str, event: ServerEvent) -> Result<()> {
         match self.server(name) {
             _ if self.role == Role::Agent => {
-                return Err(
-                    Error::new("a subagent cannot change servers").remedy("move this step to the session's script")
-                );
+                return Err(error!("a subagent cannot change servers").remedy("move this step to the session's script"));
             }
             Some(server) => {
                 self.is_connected[server] = event == ServerEvent::Connects;
@@ -233,7 +231,7 @@ fn check_keys(step: &StepSection) -> Result<()> {
         ["call"] => &["output", "result"],
         ["agent"] => &["output", "result", "script"],
         [_] => &[],
-        [] => return Err(Error::new("this step does nothing").remedy(format!("give it one of {KINDS}"))),
+        [] => return Err(error!("this step does nothing").remedy(format!("give it one of {KINDS}"))),
         _ => {
             return Err(error!("this step has {}", listed(&kinds, 9)).remedy("make each a step of its own"));
         }

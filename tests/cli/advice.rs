@@ -117,7 +117,7 @@ fn lever(sessions: &[Recorded], id: &str) -> Value {
 }
 
 const PLAIN: Recorded = Recorded::plain(9, true);
-const SLOW: Recorded = Recorded { pause_seconds: 600, ..PLAIN };
+const SLOW: Recorded = Recorded { pause_seconds: 600, has_search: false, ..PLAIN };
 
 #[test]
 fn a_lifetime_saves_what_the_session_really_costs_less_with_it() {

@@ -49,3 +49,17 @@ fn the_schema_describes_every_key_and_is_as_reviewed() {
     assert_eq!(keys.filter(|(_, key)| !key["description"].is_string()).map(|(name, _)| name).next(), None);
     insta::assert_snapshot!("schema", text);
 }
+
+#[test]
+fn a_result_of_the_library_serialises_to_the_json_of_its_command() {
+    let (sandbox, path) = (Sandbox::new(), "scenarios/scripted.json");
+    let scenario = ctxbudget::Scenario::load(sandbox.path(path)).unwrap();
+    let results = [
+        ("check", json!(ctxbudget::check(&scenario))),
+        ("compare", json!(ctxbudget::compare_options(&scenario).unwrap())),
+    ];
+    for (command, result) in results {
+        let as_text: Value = serde_json::from_str(&result.to_string()).unwrap();
+        assert_eq!((&as_text["schemaVersion"], &as_text), (&json!(2), &sandbox.json(&format!("{command} {path}"))));
+    }
+}

@@ -5,6 +5,7 @@ mod agreement;
 mod audit;
 mod bad_input;
 mod bench;
+mod bench_verdicts;
 mod capture;
 mod compatibility;
 mod cost_sources;

@@ -129,6 +129,9 @@ impl Recorded {
                 script.lose_cache();
             }
             script.wait(self.pause_seconds);
+            if self.pause_seconds > 300 {
+                script.prompt();
+            }
         }
         script
     }

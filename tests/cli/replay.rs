@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, items, synthetic};
+use crate::sandbox::{Sandbox, items, synthetic, with_keys};
 
 const PRIVATE: &str = "the launch codes";
 const TOOL: &str = "mcp__used__tool_1";
@@ -281,4 +281,29 @@ fn the_answer_depends_on_tool_sizes_until_a_scenario_gives_them() {
     assert_eq!((&guessed["winner"], &guessed["confidence"]), (&json!("false"), &json!("depends")));
     assert_eq!(guessed["dependsOn"], json!(["servers"]));
     assert!(!items(&replay(&text, "--modes true,false --scenario s.json")["dependsOn"]).contains(&json!("servers")));
+}
+
+#[test]
+fn the_first_requests_of_transcripts_set_the_startup_context_and_a_flag_moves_it() {
+    let sandbox = Sandbox::new();
+    for (number, first_request) in [40_000, 41_000, 90_000].into_iter().enumerate() {
+        let listing = json!({ "type": "deferred_tools_delta", "addedNames": ["WebFetch"], "removedNames": [] });
+        let usage = json!({ "input_tokens": first_request, "output_tokens": 9 });
+        let message = json!({ "id": format!("m{number}"), "model": "claude-opus-5-5", "content": [], "usage": usage });
+        let lines = [
+            json!({ "type": "attachment", "uuid": format!("a{number}"), "attachment": listing }),
+            json!({ "type": "assistant", "uuid": format!("b{number}"), "version": "2.1.330", "message": message }),
+        ];
+        sandbox.write(format!("t/{number}.jsonl"), format!("{}\n{}\n", lines[0], lines[1]));
+    }
+    let startup = |keys: Value, flags: &str| {
+        let file = json!({ "servers": {}, "client": { "version": "2.1.330" }, "workload": { "transcripts": "t" } });
+        sandbox.on(&with_keys(&file, keys), "check", &format!("{flags} --json")).json()["startupTokens"].take()
+    };
+    for keys in [json!({}), json!({ "memoryTokens": 500 }), json!({ "permissions": { "deny": ["Artifact"] } })] {
+        assert_eq!(startup(keys, ""), 41_000);
+    }
+    assert_eq!(startup(json!({}), r#"--set 'permissions.deny=["Artifact"]'"#), 41_000 - 8464);
+    assert_eq!(startup(json!({ "memoryTokens": 500 }), "--set memoryTokens=900"), 41_400);
+    assert_eq!(startup(json!({ "client": { "version": "2.1.330", "baselineOffset": 0 } }), ""), 28_186);
 }

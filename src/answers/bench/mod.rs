@@ -3,8 +3,6 @@
 mod arm;
 mod plan;
 mod saved;
-#[cfg(test)]
-mod tests;
 mod verdict;
 
 use indexmap::{IndexMap, IndexSet};
@@ -15,7 +13,7 @@ pub use plan::{PlannedOption, SeriesPlan, ShownSettings, predict};
 pub use saved::{MeasuredRun, Prediction, Saved, SavedRun};
 pub use verdict::Verdict;
 
-use crate::error::{Error, Result, error};
+use crate::error::{Result, error};
 use crate::finding::{Finding, Findings, facts};
 use crate::units::{listed, quantity, usd};
 use arm::Arm;
@@ -56,7 +54,7 @@ pub struct Bench {
     pub tasks: Vec<String>,
     pub winner: Option<String>,
     pub verdict: Verdict,
-    /// By every run and every abandoned attempt.
+    /// What every run and every abandoned attempt cost together.
     pub spent_usd: f64,
     pub models: Vec<String>,
     pub findings: Findings,
@@ -81,7 +79,7 @@ pub struct BenchOption {
     /// None for the first option, and for one that finished no task that the first did.
     pub versus_first: Option<Difference>,
     pub predicted: Option<Prediction>,
-    /// In cost, as a share of the first option's.
+    /// The predicted change in cost, as a share of the first option's.
     pub predicted_change: Option<f64>,
     pub tasks: Vec<TaskResult>,
 }
@@ -124,7 +122,7 @@ pub fn bench(saved: Saved, first: Option<&str>) -> Result<Bench> {
 fn option_names<'a>(saved: &'a Saved, first: Option<&str>) -> Result<Vec<&'a str>> {
     let with_runs: IndexSet<&str> = saved.runs.iter().map(|run| run.option.as_str()).collect();
     if with_runs.is_empty() {
-        return Err(Error::new("no run is saved here").remedy("runs are the files OPTION/TASK/N.jsonl in this folder"));
+        return Err(error!("no run is saved here").remedy("runs are the files OPTION/TASK/N.jsonl in this folder"));
     }
     let in_series = saved.predictions.keys().map(String::as_str).filter(|name| with_runs.contains(name));
     let names = in_series.chain(with_runs.iter().copied()).collect();

@@ -21,10 +21,10 @@ pub struct SeriesPlan {
 
 pub struct PlannedOption {
     pub name: String,
-    /// Those that are left.
+    /// The runs that are left to make.
     pub runs: usize,
     pub settings: ShownSettings,
-    /// For all those runs: as its saved runs cost, or else as predicted.
+    /// The cost of those runs, going by the option's saved runs or else by the prediction.
     pub estimate_usd: Option<f64>,
 }
 
@@ -45,7 +45,7 @@ impl SeriesPlan {
     }
 }
 
-/// For each option. None where a server is not measured, or many sessions would not finish.
+/// A prediction for each option. None where a server is not measured, or many sessions would not finish.
 pub fn predict(study: Study) -> Result<Vec<Option<Prediction>>> {
     let results = Results::of(study, Depth::AnswerOnly, &())?;
     let (options, runs) = (results.study.teams[0].shown(), &results.runs[0]);

@@ -11,7 +11,7 @@ pub struct Saved {
     pub runs: Vec<SavedRun>,
     /// Attempts that were interrupted, stopped at their start, or cut by the limit.
     pub abandoned: Vec<MeasuredRun>,
-    /// By option, in the order of the series.
+    /// Each option's prediction, in the order of the series.
     pub predictions: IndexMap<String, Option<Prediction>>,
 }
 
@@ -78,7 +78,7 @@ impl Saved {
         attempts.fold(0.0, |usd, attempt| usd + attempt.spent_usd)
     }
 
-    /// Of an option's finished runs.
+    /// The mean cost of an option's finished runs.
     pub fn mean_usd(&self, option: &str) -> Option<f64> {
         mean(&self.runs.iter().filter(|run| run.option == option).collect::<Vec<_>>(), COST)
     }

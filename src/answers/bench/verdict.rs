@@ -46,7 +46,7 @@ pub enum Verdict {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, derive_more::Display)]
 #[serde(rename_all = "camelCase")]
 pub enum Remedy {
-    /// Of each task, under each option.
+    /// This many more runs of each task, under each option.
     #[display("If that difference is real, about {} of each task would show it.", quantity(*_0 as usize, "more run"))]
     MoreRuns(u64),
     /// The tasks disagree, which no number of runs mends.

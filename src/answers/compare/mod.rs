@@ -31,7 +31,7 @@ pub struct Compared {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub teams: Vec<Compared>,
     pub findings: Findings,
-    /// Of the first option. With teams, this and the fields below are the first team's.
+    /// The inputs of the first option. With teams, this and the fields below are the first team's.
     pub inputs: Inputs,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub change: Option<Diff>,

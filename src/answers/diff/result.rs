@@ -22,10 +22,10 @@ pub struct Diff {
     /// The rule behind the new decision.
     pub reason: String,
     pub startup_tokens: Pair<u64>,
-    /// Of all MCP tools and instructions, the agents' own included, whether deferred or not.
+    /// The tokens of all MCP tools and instructions, the agents' own included, whether deferred or not.
     pub definition_tokens: Pair<u64>,
     pub tool_count: Pair<u64>,
-    /// Those that both sides have.
+    /// The agents that both sides have.
     pub agents: Vec<AgentChange>,
     /// The mean per session. None where over 5% of sessions stop early.
     pub cost_usd: Pair<Option<f64>>,

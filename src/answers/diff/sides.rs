@@ -13,7 +13,7 @@ use crate::units::distinct;
 pub struct DiffQuestion<'s> {
     /// Each whole scenario, with the option to take it under.
     pub sides: Pair<(&'s Scenario, ScenarioOption)>,
-    /// Of the new side. Empty to take each side as one setup.
+    /// The new side's teams. Empty to take each side as one setup.
     pub teams: Vec<String>,
     pub fail_on: &'s [FailOn],
     pub depth: Depth,

@@ -27,7 +27,7 @@ pub struct Account<'a> {
     pub misses: Vec<(Moment, CacheMiss)>,
     pub compactions: Vec<(Moment, FullWindow<'a>)>,
     pub subagent_usd: f64,
-    /// Those that a bounded period had to leave out.
+    /// The requests without a date, which a bounded period has to leave out.
     pub undated_requests: usize,
 }
 
@@ -74,7 +74,7 @@ impl<'a> Account<'a> {
         account
     }
 
-    /// For a subagent whose session is in none of the files.
+    /// The account of a subagent whose session is in none of the files.
     pub fn of_stray(subagent: &'a Recording, charging: &Charging<'a>) -> Self {
         let mut account = Self::new(subagent);
         account.add_subagent(subagent, None, charging);

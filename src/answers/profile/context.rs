@@ -18,7 +18,7 @@ struct Holding {
     cached: f64,
     /// These follow all the cached ones.
     uncached: f64,
-    /// Those that no request has carried yet.
+    /// The tokens that no request has carried yet.
     new: f64,
 }
 

@@ -2,6 +2,7 @@
 //! only the output in tokens. The others share the rest by their length in characters.
 
 use super::source::{BillSource, Kind};
+use crate::catalog::MEAN_TOOL_TOKENS;
 use crate::claude_code::transcript::{Call, Interlude, Turn};
 use crate::tokens::Generation;
 
@@ -10,8 +11,6 @@ const USUAL_FRAMING_TOKENS: f64 = 30.0;
 const MOST_FRAMING_TOKENS: f64 = 300.0;
 /// The API scales a large image down to about this.
 const IMAGE_TOKENS: f64 = 1600.0;
-/// The mean that a search added for each tool in public transcripts.
-const DEFINITION_TOKENS: f64 = 493.0;
 /// The names of a server's tools, and its instructions.
 const LISTING_TOKENS: f64 = 300.0;
 
@@ -94,7 +93,8 @@ fn open(source: BillSource, tokens: f64) -> GrowthPart {
 
 fn result(call: &Call, generation: Generation) -> GrowthPart<'_> {
     let (source, chars) = (BillSource::of_result(call), call.result_chars.unwrap_or(0));
-    let unrecorded = IMAGE_TOKENS * f64::from(call.result_attachments) + DEFINITION_TOKENS * call.loaded.len() as f64;
+    let unrecorded =
+        IMAGE_TOKENS * f64::from(call.result_attachments) + f64::from(MEAN_TOOL_TOKENS) * call.loaded.len() as f64;
     let tokens = text_tokens(chars, generation) + unrecorded;
     // A skill's text follows its result as a message of its own.
     if unrecorded > 0.0 || &*call.tool == "Skill" {

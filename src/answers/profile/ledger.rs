@@ -16,9 +16,9 @@ pub struct BillLedger<'a> {
     context: Holdings<'a>,
     /// The latest request that had usage.
     previous: Option<&'a Turn>,
-    /// That of the latest write.
+    /// The cache lifetime of the latest write.
     lifetime: CacheTtl,
-    /// For a conversation that does not begin at its start, and so does not show its own.
+    /// The startup context to assume for a conversation that does not begin at its start.
     usual_startup_tokens: f64,
 }
 
@@ -34,7 +34,7 @@ pub struct Charged<'a> {
 
 pub struct FullWindow<'a> {
     pub is_manual: bool,
-    /// With the tokens of each, the largest first.
+    /// Each source with its tokens, the largest first.
     pub sources: Vec<(BillSource<'a>, f64)>,
     /// An estimate for the request that wrote the summary, which most releases do not record.
     pub summary_usd: f64,

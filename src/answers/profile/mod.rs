@@ -86,7 +86,7 @@ pub struct Profile {
     pub over_time: (Grouping, Vec<Group>),
     #[serde(skip)]
     pub misses: Vec<Missed>,
-    /// Of the costliest session.
+    /// The context of the costliest session, request by request.
     #[serde(skip)]
     pub timeline: ContextHistory,
 }
@@ -137,7 +137,7 @@ pub enum Trigger {
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CompactionCost {
-    /// Of the request that followed it.
+    /// The place of the request that followed the compaction.
     #[serde(flatten)]
     pub place: RequestPlace,
     pub trigger: Trigger,

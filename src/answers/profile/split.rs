@@ -23,7 +23,7 @@ pub struct Split {
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Side {
-    /// Those with a request.
+    /// The days that have a request.
     pub days: usize,
     pub sessions: usize,
     pub requests: usize,

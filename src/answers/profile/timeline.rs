@@ -14,7 +14,7 @@ const NAMED_LAYERS: usize = 3;
 pub struct ContextHistory {
     pub session: String,
     pub cost_usd: f64,
-    /// In the order of their kinds.
+    /// The layers are in the order of their kinds.
     pub layers: Vec<ContextLayer>,
     pub misses: Vec<usize>,
     pub compactions: Vec<usize>,
@@ -24,7 +24,7 @@ pub struct ContextHistory {
 pub struct ContextLayer {
     pub kind: Kind,
     pub name: Option<String>,
-    /// For each step.
+    /// The layer's size at each step.
     pub tokens: Vec<f64>,
 }
 

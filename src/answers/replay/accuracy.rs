@@ -13,7 +13,7 @@ pub struct ReplayedSession {
     pub path: String,
     pub model: String,
     pub recorded_mode: Mode,
-    /// Of the main conversation.
+    /// The recorded totals of the main conversation.
     pub recorded: Totals,
     pub simulated: Totals,
     /// The main conversation's cost by the plainest rule: it starts as recorded, and every later request reads

@@ -22,13 +22,13 @@ pub struct Replay {
     #[serde(flatten)]
     pub comparison: Compared,
     pub sessions: Vec<ReplayedSession>,
-    /// Of simulated against recorded cost, as shares of it.
+    /// The errors of the simulated cost, as shares of the recorded cost.
     pub median_cost_error: f64,
     pub p90_cost_error: f64,
     pub worst_cost_error: f64,
     /// The most unused tokens first.
     pub servers: Vec<ServerUse>,
-    /// As recorded.
+    /// What the subagents cost as they were recorded.
     pub subagent_cost_usd: f64,
 }
 

@@ -15,7 +15,7 @@ pub use points::Point;
 
 use super::inputs::Inputs;
 use crate::compare::{OptionName, Question};
-use crate::error::{Error, Result, error};
+use crate::error::{Result, error};
 use crate::finding::{Finding, Findings, facts};
 use crate::limits;
 use crate::progress::Progress;
@@ -56,7 +56,7 @@ pub fn sweep(whole: &Scenario, question: &Question, over: &[Over], progress: &dy
         [first, second] if first.axis != second.axis => (first, Some(second), Dimensions::Map),
         _ => {
             return Err(
-                Error::new("a sweep takes one axis, or two different ones").remedy("as in --over tools --over prompts")
+                error!("a sweep takes one axis, or two different ones").remedy("as in --over tools --over prompts")
             );
         }
     };

@@ -129,12 +129,12 @@ pub fn claude_codes_servers(document: &Value) -> Result<Vec<Written>> {
     let slips = entries.into_iter().flatten().map(|(key, _)| suggest(key, ["mcpServers", "servers"], ""));
     let otherwise = "a config has them under `mcpServers`, or under its own client's key, such as `servers`";
     let remedy = slips.into_iter().find(|remedy| !remedy.is_empty()).unwrap_or_else(|| otherwise.into());
-    Err(Error::new("no MCP servers were found").remedy(remedy))
+    Err(error!("no MCP servers were found").remedy(remedy))
 }
 
 fn of_object(servers: &Value) -> Result<Vec<Written>> {
     if !servers.is_object() {
-        return Err(Error::new("the servers are not an object").remedy("write \"mcpServers\": {\"NAME\": {...}}"));
+        return Err(error!("the servers are not an object").remedy("write \"mcpServers\": {\"NAME\": {...}}"));
     }
     Ok(listed(servers))
 }

@@ -29,7 +29,7 @@ pub fn read_all(paths: &[PathBuf], progress: &dyn Progress) -> Result<Recordings
 
     let named: HashSet<&PathBuf> = paths.iter().collect();
     if let Some(other) = files.iter().find(|file| file.parsed_lines == 0 && named.contains(&file.path)) {
-        return Err(Error::new("no line of this file is an entry of a transcript").in_file(&other.path).remedy(
+        return Err(error!("no line of this file is an entry of a transcript").in_file(&other.path).remedy(
             "a transcript has one JSON object a line, in UTF-8; `jq -c '.[]'` converts one saved as an array",
         ));
     }

@@ -11,7 +11,9 @@ pub mod stack;
 use plotters::style::RGBColor;
 use resvg::{tiny_skia, usvg};
 
+pub use bars::{Bar, Bars, Panel};
 pub use canvas::{GREY, INK, Marker};
+pub use lines::{ChartAxis, Curve, Lines};
 
 use crate::claude_code::client::Mode;
 use crate::error::{Error, Result};

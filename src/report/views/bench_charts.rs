@@ -4,10 +4,8 @@ use plotters::style::RGBColor;
 
 use crate::answers::bench::{Bench, BenchOption, Verdict};
 use crate::claude_code::client::Mode;
-use crate::report::chart::bars::{Bar, Bars, Panel};
 use crate::report::chart::intervals::{Interval, Intervals};
-use crate::report::chart::lines::ChartAxis;
-use crate::report::chart::{Chart, GREY, INK, Marker, Plot, color_at, color_of};
+use crate::report::chart::{Bar, Bars, Chart, ChartAxis, GREY, INK, Marker, Panel, Plot, color_at, color_of};
 use crate::stats::Estimate;
 use crate::units::{excerpt, fine_usd, less_or_more, listed, number, percent, quantity, seconds, signed};
 

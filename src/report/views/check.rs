@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 
 use super::{Detail, add_basis, add_cautions, add_cut_note, add_gate, advice, decision_words, diff, plan};
+use crate::answers::GateStatus;
 use crate::answers::audit::Audit;
 use crate::answers::check::{Checked, Placement, ServerLoad, ServerState};
-use crate::answers::gate::GateStatus;
 use crate::claude_code::client::Decision;
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};

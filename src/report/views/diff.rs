@@ -2,8 +2,8 @@ use serde_json::Value;
 
 use super::names::short_names;
 use super::{Detail, add_basis, add_cautions, add_cut_note, add_gate, decision_words, diff_chart};
+use crate::answers::GateStatus;
 use crate::answers::diff::Diff;
-use crate::answers::gate::GateStatus;
 use crate::compare::phrases::{it_depends, range_of_change, what_is_wrong};
 use crate::compare::{Confidence, Status};
 use crate::finding::Severity;

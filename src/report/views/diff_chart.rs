@@ -1,8 +1,7 @@
 use super::footer;
 use super::names::short_names;
 use crate::answers::diff::Diff;
-use crate::report::chart::bars::{Bar, Bars, Panel};
-use crate::report::chart::{BLUE, Chart, GREY, Marker, Plot, VERMILION};
+use crate::report::chart::{BLUE, Bar, Bars, Chart, GREY, Marker, Panel, Plot, VERMILION};
 use crate::tools::diff::{Pair, ToolChange};
 use crate::units::{excerpt, grouped, percent, quantity, tokens};
 

@@ -3,7 +3,7 @@
 use super::{
     Detail, add_basis, add_cautions, add_cut_note, add_gate, advice, decision_words, metric_format, metric_label, paste,
 };
-use crate::advise::{Advice, Room, ServerUse};
+use crate::advise::{Room, ServerUse};
 use crate::answers::plan::{Objective, Plan, PlannedSetup};
 use crate::compare::phrases::it_depends;
 use crate::compare::{Confidence, Status};
@@ -23,18 +23,18 @@ pub fn plan(plan: &Plan, detail: Detail) -> Document {
     document.lead(Tone::Plain, format!("{}{how_sure}", recommendation(plan)));
     add_gate(&mut document, &plan.findings.messages(Severity::Problem), &plan.unmeasured);
     add_cautions(&mut document, &plan.findings);
-    if !plan.keep_current {
-        paste::add(&mut document, &plan.paste);
-    }
-    let pasted = [&plan.paste.settings_json, &plan.paste.mcp_json];
-    let is_said =
-        |advice: &Advice| !plan.keep_current && advice.settings.is_some() && pasted.contains(&&advice.settings);
-    if !plan.advice.iter().all(is_said) {
-        document.heading("Advice on cost, with each change made alone");
-        advice::add(&mut document, &plan.advice, ".claude/settings.json");
+    // Where the mode and the pins are to stay, any other advice is the news, and so comes first.
+    if plan.keep_current {
+        add_advice(&mut document, plan)
+    } else {
+        paste::add(&mut document, &plan.paste)
     }
     add_settings(&mut document, plan);
     add_headroom(&mut document, plan);
+    let pasted = [&plan.paste.settings_json, &plan.paste.mcp_json];
+    if !plan.keep_current && plan.advice.iter().any(|one| one.settings.is_none() || !pasted.contains(&&one.settings)) {
+        add_advice(&mut document, plan);
+    }
 
     if !plan.servers.is_empty() {
         document.heading("Cost against use, the most tokens per call first");
@@ -55,6 +55,13 @@ pub fn plan(plan: &Plan, detail: Detail) -> Document {
 
     add_basis(&mut document, &plan.inputs, &plan.findings);
     document
+}
+
+fn add_advice(document: &mut Document, plan: &Plan) {
+    if !plan.advice.is_empty() {
+        document.heading("Advice on cost, with each change made alone");
+        advice::add(document, &plan.advice, ".claude/settings.json");
+    }
 }
 
 pub fn add_server_use(document: &mut Document, servers: &[ServerUse]) {

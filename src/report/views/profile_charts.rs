@@ -6,10 +6,11 @@ use plotters::style::RGBColor;
 
 use super::profile_labels::{costliest_kinds, scope, share};
 use crate::answers::profile::{ByKind, Grouping, Kind, Profile, SourceCost};
-use crate::report::chart::bars::{Bar, Bars, Panel};
-use crate::report::chart::lines::ChartAxis;
 use crate::report::chart::stack::{EventRow, Layer, Stack, Steps};
-use crate::report::chart::{BLUE, Chart, GREEN, GREY, INK, Marker, ORANGE, PINK, Plot, SKY, VERMILION, YELLOW, paler};
+use crate::report::chart::{
+    BLUE, Bar, Bars, Chart, ChartAxis, GREEN, GREY, INK, Marker, ORANGE, PINK, Panel, Plot, SKY, VERMILION, YELLOW,
+    paler,
+};
 use crate::report::views::profile_labels::{kind_label, source_label};
 use crate::units::{excerpt, percent, quantity, tokens, usd};
 

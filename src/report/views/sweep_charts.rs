@@ -7,10 +7,9 @@ use super::{footer, metric_format, metric_label};
 use crate::answers::sweep::{Axis, Point, Sweep};
 use crate::claude_code::client::Mode;
 use crate::compare::{Metric, OptionName, OptionResult, Ranking, Status};
-use crate::report::chart::bars::Bars;
 use crate::report::chart::grid::{Cell, Grid};
-use crate::report::chart::lines::{self, Curve, Lines};
-use crate::report::chart::{Chart, GREY, INK, Marker, Plot, color_of};
+use crate::report::chart::lines::{self};
+use crate::report::chart::{Bars, Chart, Curve, GREY, INK, Lines, Marker, Plot, color_of};
 use crate::units::{excerpt, number, percent, signed};
 
 const PALE: RGBColor = RGBColor(236, 236, 236);

@@ -179,11 +179,11 @@ section! {
         definition_tokens: Tokens,
         /// The largest mean cost of a session, in USD.
         session_usd: Dollars,
-        /// The largest monthly bill of all teams together, in USD.
+        /// The largest monthly bill in USD: of all teams together or, in a team's own budget, of that team.
         monthly_usd: Dollars,
-        /// For diff: the most tokens by which the definitions or the startup context may grow.
+        /// The most tokens by which a change or an option may grow the definitions or the startup context.
         growth_tokens: Tokens,
-        /// For diff: the most percent by which the definitions or the startup context may grow.
+        /// The most percent by which a change or an option may grow the definitions or the startup context.
         growth_percent: Real<1_000_000>,
     }
 }

@@ -137,7 +137,7 @@ pub fn no_such(what: &str, name: &str) -> Error {
 
 fn preset(name: &str) -> Result<NewServer> {
     if name.is_empty() {
-        return Err(Error::new("choose a preset first"));
+        return Err(error!("choose a preset first"));
     }
     let name = presets::find(name)?.name;
     Ok(NewServer { entry: Map::from_iter([("preset".to_owned(), json!(name))]), name })

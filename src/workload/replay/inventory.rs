@@ -18,7 +18,7 @@ pub struct Inventory {
     sessions: HashMap<String, usize>,
     /// The servers whose unused tools some session names too.
     listed_servers: HashSet<String>,
-    /// By tool. A subagent's call is a use too.
+    /// The number of calls to each tool. A subagent's call is a use too.
     calls: HashMap<Name, u64>,
     called_servers: HashSet<String>,
 }

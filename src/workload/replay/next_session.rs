@@ -66,7 +66,7 @@ pub fn startup_offset(history: &History, scenario: &Scenario) -> Option<(i32, Fi
     Some((offset_tokens, Finding::assumption("client.baselineOffset", fact)))
 }
 
-/// Those that were started as the scenario's are come first.
+/// The sessions, newest first, and before all others those with the scenario's entrypoint.
 fn newest_first<'h>(history: &'h History, scenario: &Scenario) -> Vec<&'h Recording> {
     let is_headless = scenario.settings.entrypoint == Entrypoint::Headless;
     let mut sessions: Vec<&Recording> = history.recordings.sessions.iter().rev().collect();

@@ -29,7 +29,7 @@ pub struct PatchedSession {
 pub struct PatchedConversation {
     pub sized: Arc<SizedSetup>,
     pub session: Session,
-    /// As recorded, under any change.
+    /// What advisor models cost. It stays as recorded under any change.
     pub advisors_usd: Prices,
     /// By recorded call: whether this setup can make it.
     can_call: Vec<bool>,
@@ -94,7 +94,7 @@ impl PatchedConversation {
         Self { sized, session, advisors_usd: history.prices.advisors(recording), can_call }
     }
 
-    /// In the mode that was recorded, or that the scenario sets.
+    /// The startup context in the mode that was recorded, or that the scenario sets.
     pub fn own_startup(&self) -> StartupContext<'_> {
         self.sized.startup(self.sized.client.mode)
     }

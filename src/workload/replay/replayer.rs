@@ -19,7 +19,7 @@ pub struct Replayer {
     pub stated: Scenario,
     /// Whether the scenario leaves every setup as it was, which spares sizing each one twice.
     changes_nothing: bool,
-    /// By generation. Making one takes longer than replaying a session.
+    /// The workload's shape for each tokenizer generation. Making one takes longer than replaying a session.
     profiles: [OnceLock<WorkloadShape>; 2],
 }
 

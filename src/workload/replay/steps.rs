@@ -23,7 +23,7 @@ pub struct Mapping<'a> {
     pub profile: &'a WorkloadShape,
     /// The generation that the transcript was counted in.
     pub generation: Generation,
-    /// In place of the start that the transcript shows.
+    /// A cold or warm start, in place of the one that the transcript shows.
     pub start: Option<Start>,
     /// The setup that the transcript ran under, as far as it can be inferred.
     pub original: &'a StartupContext<'a>,
@@ -288,7 +288,7 @@ impl<'a> Builder<'a> {
         (f64::from(chars) / self.mapping.generation.chars_per_token()) as u64
     }
 
-    /// From the transcript's tokens to the setup's.
+    /// Converts the transcript's tokens to the setup's.
     fn scaled(&self, tokens: u64) -> u32 {
         (tokens as f64 * self.mapping.sized.counter.generation.per_token_of(self.mapping.generation)).round() as u32
     }

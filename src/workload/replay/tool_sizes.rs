@@ -63,7 +63,7 @@ pub struct KnownSizes {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Unseen {
     pub tokens: u64,
-    /// Of those, the tokens of servers that the conversation is known to have had.
+    /// The part of `tokens` that belongs to servers that the conversation is known to have had.
     pub likely_tokens: u64,
 }
 

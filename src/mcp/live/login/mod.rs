@@ -36,6 +36,9 @@ pub struct Login {
 }
 
 /// Carries a [`Failure`] through the `oauth2` crate, which wants an error that can be printed.
+#[derive(derive_more::Debug, derive_more::Display)]
+#[debug("Unsent")]
+#[display("the request failed")]
 struct Unsent(Failure);
 
 impl Login {
@@ -98,18 +101,6 @@ impl Login {
         let token = tokens.access_token().secret();
         secrets.add_credential(token);
         Ok(token.clone())
-    }
-}
-
-impl std::fmt::Debug for Unsent {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("the request failed")
-    }
-}
-
-impl std::fmt::Display for Unsent {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        std::fmt::Debug::fmt(self, f)
     }
 }
 

@@ -6,8 +6,7 @@ use super::{context_chart, startup_charts};
 use crate::answers::compare::Compared;
 use crate::compare::phrases::{marked, more_round_trips, noun, quoted};
 use crate::compare::{Confidence, Metric, Ranking};
-use crate::report::chart::bars::Bars;
-use crate::report::chart::{Chart, Plot};
+use crate::report::chart::{Bars, Chart, Plot};
 use crate::units::{less_or_more, listed};
 
 pub fn all(comparison: &Compared) -> Vec<Chart> {

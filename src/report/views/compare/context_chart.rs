@@ -4,10 +4,9 @@ use super::drawing::{Drawing, color, dash, names};
 use crate::claude_code::client::Decision;
 use crate::compare::phrases::quoted;
 use crate::compare::{OptionResult, Ranking, TimelineRequest};
-use crate::report::chart::lines::{ChartAxis, Curve, Lines};
-use crate::report::chart::{INK, Marker, Plot};
+use crate::report::chart::{ChartAxis, Curve, INK, Lines, Marker, Plot};
 use crate::sim::{Outcome, RequestKind};
-use crate::units::{number, quantity, tokens};
+use crate::units::{distinct, number, quantity, tokens};
 
 /// More lines than this cannot be told apart.
 const MOST_LINES: usize = 6;
@@ -85,22 +84,11 @@ fn series(ranking: &Ranking, place: usize, option: &OptionResult) -> Curve {
 
 /// Options can have different models, and so different windows.
 fn limits(drawn: &[&OptionResult]) -> Vec<(f64, String)> {
-    let mut limits = Vec::new();
-    for timeline in drawn.iter().filter_map(|option| option.timeline.as_ref()) {
-        let trigger =
-            timeline.compaction_trigger.filter(|trigger| u64::from(*trigger) < timeline.window).map(f64::from);
-        let window = timeline.window as f64;
-        let own = [
-            trigger.map(|at| (at, format!("compaction at {}", tokens(at)))),
-            Some((window, format!("window {}", tokens(window)))),
-        ];
-        for limit in own.into_iter().flatten() {
-            if !limits.contains(&limit) {
-                limits.push(limit);
-            }
-        }
-    }
-    limits
+    let marks = drawn.iter().map(|option| &option.info).flat_map(|info| {
+        let trigger = info.compaction_trigger.map(u64::from).filter(|trigger| *trigger < info.window);
+        trigger.map(|at| (at, "compaction at")).into_iter().chain([(info.window, "window")])
+    });
+    distinct(marks).into_iter().map(|(at, label)| (at as f64, format!("{label} {}", tokens(at as f64)))).collect()
 }
 
 /// Every figure is read from the lines themselves, so that the title cannot disagree with them.

@@ -4,8 +4,7 @@ use plotters::style::RGBColor;
 
 use crate::compare::phrases::{marked, remark};
 use crate::compare::{Metric, OptionName, OptionResult, Ranking, Status};
-use crate::report::chart::bars::{Bar, Panel};
-use crate::report::chart::{self, Chart, GREY, Plot};
+use crate::report::chart::{self, Bar, Chart, GREY, Panel, Plot};
 use crate::report::views::metric_format;
 use crate::units::percent;
 

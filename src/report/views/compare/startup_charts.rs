@@ -8,8 +8,7 @@ use crate::answers::compare::Compared;
 use crate::claude_code::client::Decision;
 use crate::compare::phrases::{marked, quoted};
 use crate::compare::{OptionResult, Ranking};
-use crate::report::chart::bars::{Bar, Bars, Panel};
-use crate::report::chart::{BLUE, GREEN, GREY, Marker, Plot, VERMILION};
+use crate::report::chart::{BLUE, Bar, Bars, GREEN, GREY, Marker, Panel, Plot, VERMILION};
 use crate::stats::Range;
 use crate::units::{percent, tokens};
 
