@@ -42,6 +42,12 @@ fn output_fits_80_columns_and_a_pipe_gets_no_colour() {
 }
 
 #[test]
+fn a_table_with_many_marks_still_fits_80_columns() {
+    let stdout = Sandbox::new().run("sweep scenarios/design-review.json --over prompts=1,12 --sessions 30").stdout;
+    assert!(stdout.contains("prompts") && stdout.lines().all(|line| line.chars().count() <= 80), "{stdout}");
+}
+
+#[test]
 fn no_color_beats_a_terminal() {
     let sandbox = Sandbox::new();
     let is_coloured = |no_color| {

@@ -39,6 +39,7 @@ pub struct Sweep {
     pub points: Vec<Point>,
     pub crossovers: Vec<Crossover>,
     pub findings: Findings,
+    /// With teams, these are the inputs of the one whose window is fullest.
     pub inputs: Inputs,
     /// The options as they were asked for, so before a threshold replaces the N of `auto`.
     #[serde(skip)]

@@ -3,9 +3,11 @@
 use anstyle::{AnsiColor, Style};
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, LineStyle, TableStyle};
 
-use crate::report::document::{Block, Document, TextTable, Tone};
+use crate::report::document::{Block, Column, Document, TextTable, Tone};
 use crate::units::printable;
 
+/// A column of at most this many characters gains nothing from being wrapped.
+const NARROW: u16 = 8;
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 const NOTABLE: Style = AnsiColor::Yellow.on_default().bold();
@@ -64,10 +66,17 @@ fn render_table(table: &TextTable, width: usize) -> String {
     grid.load_style(RULE_UNDER_HEADER).set_content_arrangement(ContentArrangement::Dynamic).set_width(width as u16);
     grid.set_header(table.columns.iter().map(|column| printable(&column.header)));
     grid.add_rows(table.rows.iter().map(|row| row.iter().map(|cell| printable(cell))));
+    // Figures stay on one line, unless their marks would leave no room for the rest.
+    let widths = grid.column_max_content_widths();
+    let needed =
+        |(own, column): (&u16, &Column)| 2 + usize::from(if column.is_figure { *own } else { NARROW.min(*own) });
+    let has_room = widths.iter().zip(&table.columns).map(needed).sum::<usize>() <= width + 2;
     for (i, (drawn, column)) in grid.column_iter_mut().zip(&table.columns).enumerate() {
         drawn.set_padding((if i == 0 { 0 } else { 2 }, 0));
         if column.is_figure {
             drawn.set_cell_alignment(CellAlignment::Right);
+        }
+        if column.is_figure && (has_room || widths[i] <= NARROW) {
             drawn.set_constraint(ColumnConstraint::ContentWidth);
         }
     }

@@ -56,7 +56,7 @@ pub fn sweep(sweep: &Sweep) -> Document {
     if !deciding.is_empty() {
         document.text(format!("At some points another option could win. {}", it_depends(&deciding)));
     }
-    add_basis(&mut document, &sweep.inputs, &sweep.findings);
+    add_basis(&mut document, &sweep_charts::inputs(sweep), &sweep.findings);
     document
 }
 

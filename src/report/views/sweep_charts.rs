@@ -4,6 +4,7 @@ use plotters::style::RGBColor;
 
 use super::compare::drawing::{color, dash, panel};
 use super::{footer, metric_format, metric_label};
+use crate::answers::inputs::Inputs;
 use crate::answers::sweep::{Axis, Point, Sweep};
 use crate::claude_code::client::Mode;
 use crate::compare::{Metric, OptionName, OptionResult, Ranking, Status};
@@ -14,8 +15,14 @@ use crate::units::{excerpt, number, percent, signed};
 
 const PALE: RGBColor = RGBColor(236, 236, 236);
 
+/// The inputs for a footer, which must not pass one team's off as those of all.
+pub fn inputs(sweep: &Sweep) -> Inputs {
+    let teams = (sweep.team_count > 1).then(|| format!(" · {} teams, of which the fullest has", sweep.team_count));
+    Inputs { scenario: excerpt(&sweep.inputs.scenario, 44) + &teams.unwrap_or_default(), ..sweep.inputs.clone() }
+}
+
 pub fn all(sweep: &Sweep, finding: &str) -> Vec<Chart> {
-    let footer = footer(&sweep.inputs, &[]);
+    let footer = footer(&inputs(sweep), &[]);
     let chart = |name, title: String, subtitle: &str, plot| Chart {
         name,
         title,
