@@ -107,15 +107,18 @@ impl Advice {
     /// `results` has the present setup, and then the proposal.
     fn new(proposal: &Proposal, results: &Results) -> Self {
         let (judgement, runs, lead) = (results.judge(None), results.weighted(None), results.study.fullest_team());
-        let history = results.study.teams[lead].first().replayer().map(|replayer| &replayer.history);
+        // A total over recorded sessions needs every team to run the same ones.
+        let (teams, change) = (&results.study.teams, SettingsChange::for_all_teams(&results.study));
+        let is_shared = teams
+            .iter()
+            .all(|team| team.first().scenario().transcripts() == teams[lead].first().scenario().transcripts());
+        let history = teams[lead].first().replayer().filter(|_| is_shared).map(|replayer| &replayer.history);
         let savings = history.map(|_| results.runs[lead].savings_by_session(1, 0)).unwrap_or_default();
         let saving_usd = match history {
-            Some(history) if results.runs.len() == 1 => {
-                (0..savings.len()).map(|number| savings[number] * history.share(number)).sum()
-            }
-            _ => -runs.difference(1, 0, Metric::CostUsd).mean * savings.len().max(1) as f64,
+            Some(history) => runs
+                .sum(|runs| runs.savings_by_session(1, 0).iter().zip(0..).map(|(usd, n)| usd * history.share(n)).sum()),
+            None => -runs.difference(1, 0, Metric::CostUsd).mean,
         };
-        let mut changes = results.study.teams.iter().map(|team| SettingsChange::between(&team.all[0], &team.all[1]));
         let saving_share = saving_share(results);
         let mut advice = Self {
             id: proposal.id(),
@@ -130,7 +133,7 @@ impl Advice {
             startup_tokens: results.runs[lead].options[1].startup_tokens,
             cheaper_sessions: savings.iter().filter(|usd| **usd > 0.0).count(),
             dearer_sessions: savings.iter().filter(|usd| **usd < 0.0).count(),
-            settings: changes.find_map(|change| change.settings_json.or(change.mcp_json)),
+            settings: change.settings_json.or(change.mcp_json),
             file: None,
         };
         let more_compactions = runs.difference(1, 0, Metric::Compactions).mean * savings.len() as f64;

@@ -9,6 +9,7 @@ use crate::claude_code::transcript::Recording;
 use crate::compare::{DEFAULT_MODES, Metric, OptionSet, Sessions, Study};
 use crate::error::Result;
 use crate::progress::Progress;
+use crate::units::distinct;
 use crate::workload::replay::History;
 
 /// The size from which the client itself warns of a large result.
@@ -24,7 +25,7 @@ pub fn propose(study: &Study, progress: &dyn Progress) -> Result<Vec<Proposal>> 
     let sessions = Sessions::new(lead)?;
     let usage = CallCounts::of(lead, &sessions);
     let mut proposals: Vec<Proposal> = modes(study).into_iter().map(|mode| Proposal::Mode { mode }).collect();
-    proposals.extend(pins(lead, &sessions, &usage, progress));
+    proposals.extend(pins_of_all(pins(lead, &sessions, &usage, progress), study)?);
     proposals.extend(deny::propose(study, &usage)?);
     proposals.extend(study.teams.iter().find_map(gateway));
     // These depend on pauses, results and lengths, of which typical sessions say nothing.
@@ -65,6 +66,24 @@ fn pins(options: &OptionSet, sessions: &Sessions, usage: &CallCounts, progress: 
         return None;
     }
     PinSearch::new(options, sessions, usage, Metric::CostUsd, progress).in_present_mode(knows_calls)
+}
+
+/// The fullest team's pins, less any that put another team over a limit.
+pub fn pins_of_all(of_lead: Option<Proposal>, study: &Study) -> Result<Option<Proposal>> {
+    let (mut pin, mut unpin) =
+        if let Some(Proposal::Pins { pin, unpin }) = of_lead { (pin, unpin) } else { Default::default() };
+    let others = study.teams.iter().enumerate().filter(|(team, _)| *team != study.fullest_team());
+    for (_, options) in others.filter(|(_, options)| options.first().sized().pins().contains(&true)) {
+        let sessions = Sessions::new(options)?;
+        let usage = CallCounts::of(options, &sessions);
+        if let Some(Proposal::Pins { unpin: own, .. }) =
+            PinSearch::new(options, &sessions, &usage, Metric::CostUsd, &()).in_present_mode(false)
+        {
+            unpin.extend(own);
+        }
+    }
+    pin.retain(|name| !unpin.contains(name));
+    Ok((!pin.is_empty() || !unpin.is_empty()).then(|| Proposal::Pins { pin, unpin: distinct(unpin) }))
 }
 
 pub fn gateway(options: &OptionSet) -> Option<Proposal> {

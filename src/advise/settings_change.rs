@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use crate::claude_code::client::removes_something;
 use crate::claude_code::client::settings_file::{URL_VARIABLE, pins_json, settings_json};
-use crate::compare::ResolvedOption;
-use crate::scenario::{RecordedKey, Scenario, Server};
+use crate::compare::{ResolvedOption, Study};
+use crate::scenario::{Patch, RecordedKey, Scenario, Server};
+use crate::units::distinct;
 
 /// Each part is None or empty where nothing changes.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -71,6 +72,18 @@ impl SettingsChange {
             old.settings.deny.iter().filter(|rule| !new.settings.deny.contains(rule) && removes_something(rule));
         change.lift_deny_rules = lifted.cloned().collect();
         change
+    }
+
+    /// What all the teams have to change between their first two options. They share the settings, and differ in servers.
+    pub fn for_all_teams(study: &Study) -> Self {
+        let merged = |mut all: Self, own: Self| {
+            let pins = [all.mcp_json, own.mcp_json].into_iter().flatten().map(|json| Patch::of(&json));
+            all.mcp_json = pins.reduce(|all, own| all.and(&own)).map(|pins| pins.to_value());
+            all.settings_json = all.settings_json.or(own.settings_json);
+            all.other_changes.extend(own.other_changes);
+            Self { unpin: distinct([all.unpin, own.unpin].concat()), ..all }
+        };
+        study.teams.iter().map(|team| Self::between(&team.all[0], &team.all[1])).fold(Self::default(), merged)
     }
 
     pub fn is_empty(&self) -> bool {

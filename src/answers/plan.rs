@@ -134,8 +134,7 @@ pub fn plan(
     let (current, recommended) = (results.study.teams[lead].first(), &best.as_study()?.teams[lead]);
     let (sessions, unmeasured) = (Sessions::new(recommended)?, study.unmeasured_servers());
     let usage = CallCounts::of(recommended, &sessions);
-    let mut changes =
-        results.study.teams.iter().map(|team| SettingsChange::between(team.first(), &team.all[RECOMMENDED]));
+
     Ok(Plan {
         status: GateStatus::of(&findings, &unmeasured),
         minimize,
@@ -149,7 +148,7 @@ pub fn plan(
         judgement,
         rejected_as_noise: best.rejected_as_noise,
         settings_tried: best.settings_tried,
-        paste: changes.find(|change| !change.is_empty()).unwrap_or_default(),
+        paste: SettingsChange::for_all_teams(&results.study),
         advice,
         headroom: advise::headroom(recommended, current.mode(), dollar_room(results, lead))?,
         servers: usage.by_server(),
@@ -192,7 +191,10 @@ fn month(results: &Results, sessions_per_month: Option<u32>) -> Option<Month> {
         let assessed = results.assessed(None).swap_remove(option);
         match assessed.monthly_usd.zip(own_sessions) {
             Some((usd, own_sessions)) if own_sessions > 0.0 => Some(usd * (sessions / own_sessions)),
-            _ => (assessed.has_figures && sessions_per_month.is_some()).then_some(assessed.session_usd * sessions),
+            None if own_sessions.is_some() => None,
+            _ => {
+                assessed.has_figures.then_some(assessed.session_usd * sessions).filter(|_| sessions_per_month.is_some())
+            }
         }
     });
     Some(Month { sessions_per_month: sessions.round() as u64, current_usd, recommended_usd })
@@ -222,7 +224,10 @@ fn with_recommendation(whole: &ScenarioDraft, question: &Question, best: &Recomm
     let carried = carried.fold(Patch::default(), |all, one| all.and(&one));
     let change = |team: Option<&str>| {
         let (_, setup) = setups.iter().find(|(name, _)| *name == team).expect("each team was resolved");
-        let patch = Proposal::patch_of_all(&best.changes, setup);
+        // Each team gets its own change, since a server that only recordings have is not every team's.
+        let is_shared =
+            |change: &&Proposal| team.is_some() || question.teams.is_empty() || matches!(change, Proposal::Mode { .. });
+        let patch = Proposal::patch_of_all(&Vec::from_iter(best.changes.iter().filter(is_shared).cloned()), setup);
         if team.is_none() { patch.and(&carried) } else { patch }
     };
     let mut draft = whole.flattened(option, &question.teams, change)?;
@@ -232,5 +237,9 @@ fn with_recommendation(whole: &ScenarioDraft, question: &Question, best: &Recomm
         team.actual_monthly_usd =
             team.actual_monthly_usd.map(|known| predicted.map_or(known, |usd| Real((usd * 100.0).round() / 100.0)));
     }
-    Ok(draft)
+    if setups.iter().any(|(_, setup)| setup.has_transcripts()) {
+        draft.as_option_of_its_file("recommended", whole)
+    } else {
+        Ok(draft)
+    }
 }

@@ -4,7 +4,7 @@ use super::args::{Output, Sampling, SetupFlags};
 use super::connecting::Connecting;
 use super::progress::Meter;
 use super::project::{Known, Project};
-use super::scenarios::resolve;
+use super::scenarios::resolve_whole;
 use crate::answers::GateStatus;
 use crate::answers::audit::{self, Provenance};
 use crate::capture::{self};
@@ -45,7 +45,7 @@ pub fn run(args: &AuditArgs) -> Result<GateStatus> {
     // The project's servers are all that there are from now on, even if it has none.
     let mut draft = ScenarioDraft::new(file);
     (draft.lists_servers, draft.guessed_keys) = (true, guessed_keys);
-    let mut scenario = resolve(draft.restated(), &args.changes, &Sampling::default())?;
+    let mut scenario = resolve_whole(draft.restated(), &args.changes, &Sampling::default())?;
     if let Some((_, recordings)) = history {
         scenario.set_recordings(recordings);
     }

@@ -82,19 +82,18 @@ impl OptionSet {
         };
         let shown: Vec<ResolvedOption> = question.options.iter().zip(&places).map(resolve).collect::<Result<_>>()?;
         let present = if question.options[0].mode.is_some() { shown[0].in_present_mode() } else { shown[0].clone() };
-        let (in_use, team) = (&setups[own_in_use.unwrap_or(setups.len() - 1)], team_under(&in_use)?);
-        Ok(Self::of(shown, present, reference, in_use, team))
+        Self::of(shown, present, reference, &setups[own_in_use.unwrap_or(setups.len() - 1)], whole.as_billed(team)?)
     }
 
     /// Two setups that come from different files. The first is the one in use.
-    pub fn of_sides(sides: [(&str, Scenario, Option<Team>); 2]) -> Result<Self> {
+    pub fn of_sides(sides: [(&str, Scenario, Option<Team>); 2], billed: Option<(Scenario, Team)>) -> Result<Self> {
         let setups = prepare(sides.iter().map(|(_, scenario, _)| scenario.clone()).collect())?;
         let resolve = |((name, _, team), setup): ((&str, _, _), _)| {
             ResolvedOption::new(OptionName::Given(name.into()), team, setup, Some(&setups[0]))
         };
         let shown: Vec<ResolvedOption> = sides.into_iter().zip(&setups).map(resolve).collect();
-        let (present, team) = (shown[0].clone(), shown[0].team.clone());
-        Ok(Self::of(shown, present, &setups[0], &setups[0], team))
+        let present = shown[0].clone();
+        Self::of(shown, present, &setups[0], &setups[0], billed)
     }
 
     fn of(
@@ -102,17 +101,18 @@ impl OptionSet {
         present: ResolvedOption,
         reference: &Arc<PreparedSetup>,
         in_use: &Arc<PreparedSetup>,
-        team: Option<Team>,
-    ) -> Self {
-        let billed = match &team {
-            Some(Team { actual_monthly_usd: Some(_), .. }) => {
-                let paired_with = Arc::ptr_eq(in_use, reference).then_some(reference);
-                ResolvedOption::new(OptionName::Given(String::new()), team, in_use, paired_with)
-            }
-            _ => present.clone(),
-        };
-        all.extend([present, billed]);
-        Self { all, reference: reference.clone(), in_use: in_use.clone() }
+        billed: Option<(Scenario, Team)>,
+    ) -> Result<Self> {
+        let mut as_billed = present.clone();
+        if let Some((scenario, team)) = billed {
+            let is_in_use = scenario.draft.file.to_text() == in_use.scenario.draft.file.to_text();
+            let setup =
+                if is_in_use { in_use.clone() } else { PreparedSetup::new(scenario, Some(in_use), Guess::Likeliest)? };
+            let paired_with = Arc::ptr_eq(&setup, reference).then_some(reference);
+            as_billed = ResolvedOption::new(OptionName::Given(String::new()), Some(team), &setup, paired_with);
+        }
+        all.extend([present, as_billed]);
+        Ok(Self { all, reference: reference.clone(), in_use: in_use.clone() })
     }
 
     pub fn shown(&self) -> &[ResolvedOption] {

@@ -217,12 +217,11 @@ impl Results {
 
     /// Whether the scores of two options differ by more than sampling noise.
     fn differ(&self, team: Option<usize>, option: usize, other: usize) -> bool {
-        if let Some(team) = team.or((self.runs.len() == 1).then_some(0)) {
+        if let Some(team) = team {
             return self.runs[team].differ(option, other, self.metric);
         }
         let by_team: Vec<&[Assessment]> = self.assessed.iter().map(Vec::as_slice).collect();
         let weights = assessment::score_weights(&by_team, &self.session_shares(), option, self.metric);
-        let weighted = WeightedRuns::new(self.runs.iter().zip(weights).collect());
-        !weighted.difference(option, other, self.metric).includes_zero()
+        WeightedRuns::new(self.runs.iter().zip(weights).collect()).differ(option, other, self.metric)
     }
 }

@@ -212,7 +212,13 @@ fn no_winner(ranking: &Ranking) -> String {
     }
     let cause = |(cause, names)| format!("with {}, {cause}", joined(names, "or"));
     let causes: Vec<String> = by_cause.into_iter().map(cause).take(2 * MOST_DESCRIBED).collect();
-    let for_whom = if ranking.first().status_by_team.is_empty() { "" } else { " for every team" };
+    let for_whom = if ranking.options.iter().any(|option| option.status != Status::Fails) {
+        " and does all the work"
+    } else if ranking.first().status_by_team.is_empty() {
+        ""
+    } else {
+        " for every team"
+    };
     format!("No {} works{for_whom}: {}.", noun(ranking), causes.join("; "))
 }
 

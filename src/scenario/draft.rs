@@ -213,7 +213,7 @@ impl ScenarioDraft {
         let keys = |draft: &Self| {
             let mut file = ScenarioFile { env: None, permissions: None, ..draft.file.clone() };
             file.server_sections().into_iter().for_each(|(_, server)| server.tools = None);
-            if let Ok(Value::Object(keys)) = serde_json::to_value(&file) { keys } else { Default::default() }
+            serde_json::json!(file)
         };
         Patch::between(&keys(self), &keys(other))
     }

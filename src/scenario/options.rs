@@ -210,6 +210,23 @@ impl ScenarioDraft {
         Ok(flat)
     }
 
+    /// A flattened draft as the only option of the file that it came from. Recorded sessions are read against the
+    /// file, so with them a change to its servers or memory has to stay a patch.
+    pub fn as_option_of_its_file(&self, name: &str, whole: &Self) -> Result<Self> {
+        let written = whole.as_written.as_deref().unwrap_or(whole);
+        let mut file = written.flattened(&ScenarioOption::default(), &[], |_| Patch::default())?;
+        let teams = self.file.teams.iter().flatten().map(|(team, own)| {
+            let patch = written.team_section(team).patch;
+            (team.clone(), TeamSection { patch, ..own.clone() })
+        });
+        (file.file.teams, file.file.budget) =
+            (self.file.teams.as_ref().map(|_| teams.collect()), self.file.budget.clone());
+        file.file.workload.clone_from(&self.file.workload);
+        let [old, new] = [&file, self].map(|draft| serde_json::json!(draft.file));
+        file.file.options = Some([(name.to_owned(), Patch::between(&old, &new))].into());
+        Ok(file)
+    }
+
     /// Finds the mistakes in every option and team, so that none waits until its option is run.
     pub(super) fn check_options_and_teams(&self) -> Result<()> {
         let (options, teams) = (self.options(), self.team_names());
@@ -275,7 +292,7 @@ impl ScenarioDraft {
         names
     }
 
-    fn team_section(&self, name: &str) -> TeamSection {
+    pub fn team_section(&self, name: &str) -> TeamSection {
         self.file.teams.as_ref().and_then(|teams| teams.get(name)).cloned().unwrap_or_default()
     }
 
@@ -315,6 +332,18 @@ impl Scenario {
         let mut draft = written.under(self.draft.team.as_deref(), &ScenarioOption::default())?;
         draft.file.workload.clone_from(&self.draft.file.workload);
         self.redrafted(draft)
+    }
+
+    /// The setup that a team's known bill was paid for, and the team as it then was. A flag is a change to that setup,
+    /// unless it describes the work or gives the bill itself.
+    pub(crate) fn as_billed(&self, team: Option<&str>) -> Result<Option<(Self, Team)>> {
+        let bill = |draft: &ScenarioDraft| Some(draft.team_section(team?).actual_monthly_usd?.0);
+        let (Some(name), Some(usd)) = (team, bill(&self.draft)) else { return Ok(None) };
+        let earlier = [&self.draft.as_written, &self.draft.before_server_flags].map(Option::as_deref);
+        let billed = earlier.into_iter().flatten().find(|draft| bill(draft) == Some(usd)).unwrap_or(&self.draft);
+        let mut draft = billed.under(team, &billed.today())?;
+        draft.file.workload = self.draft.under(team, &self.draft.today())?.file.workload;
+        Ok(Some((self.redrafted(draft)?, billed.team(name, &billed.today())?)))
     }
 
     /// The whole scenario without `--add` and `--remove`. None if they did not change a scenario that was there before.

@@ -43,12 +43,13 @@ impl Patch {
     }
 
     /// The patch that turns one object into another.
-    pub(super) fn between(old: &Map<String, Value>, new: &Map<String, Value>) -> Self {
+    pub(super) fn between(old: &Value, new: &Value) -> Self {
+        let (old, new) = (Self::of(old).0, Self::of(new).0);
         let removed = old.keys().filter(|key| !new.contains_key(*key));
         let mut changes: Map<String, Value> = removed.map(|key| (key.clone(), Value::Null)).collect();
         for (key, value) in new.iter().filter(|(key, value)| old.get(*key) != Some(value)) {
             let change = match (old.get(key), value) {
-                (Some(Value::Object(old)), Value::Object(new)) => Self::between(old, new).to_value(),
+                (Some(old @ Value::Object(_)), new @ Value::Object(_)) => Self::between(old, new).to_value(),
                 _ => value.clone(),
             };
             changes.insert(key.clone(), change);

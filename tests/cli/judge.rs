@@ -235,3 +235,79 @@ fn profile_and_replay_blame_parallel_calls_from_the_same_count() {
         assert_eq!((cause.contains("parallel"), is_predicted), (is_blamed, is_blamed), "{cause}");
     }
 }
+
+#[test]
+fn a_team_that_is_new_or_renamed_has_grown_from_the_old_scenario() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write_json("new.json", &with_keys(&with_teams(json!({})), json!({ "servers": { "a": synthetic(90, 400) } })));
+    let limited = json!({ "teams": { "former": team(json!({ "budget": { "startupTokens": 40_000 } })) } });
+    for old in [base(), with_keys(&base(), limited)] {
+        sandbox.on(&old, "diff", "new.json --max-growth 5%").expect(1, "over the limit of 5%");
+    }
+    sandbox.write_json("none.json", &base());
+    sandbox.run("diff s.json none.json").expect(0, "removes the limit teams.former.budget.startupTokens");
+}
+
+#[test]
+fn a_known_bill_moves_alike_by_a_flag_and_by_an_option() {
+    let teams = json!({ "all": team(json!({ "actualMonthlyUsd": 900 })) });
+    let keys =
+        json!({ "teams": teams, "budget": { "monthlyUsd": 950 }, "options": { "today": {}, "off": mode("false") } });
+    let sandbox = Sandbox::new();
+    sandbox.on(&with_keys(&base(), keys), "check", "--set workload.seed=5").expect(0, "$900");
+    let month = |flags: &str| sandbox.json(&format!("check s.json {flags}"))["monthlyUsd"].as_f64().unwrap();
+    assert!(month("--mode false") > 950.0 && (month("--mode false") - month("--option off")).abs() < 1e-6);
+    assert!((month("--set teams.all.people=20") - 1800.0).abs() < 1e-6);
+    sandbox.run("diff s.json s.json --option off").expect(1, "over budget.monthlyUsd");
+}
+
+#[test]
+fn two_teams_that_are_alike_get_the_answer_that_one_gets() {
+    let sandbox = Sandbox::new();
+    let history = record(&sandbox, &[2, 2, 3, 90].map(|requests| Recorded::plain(requests, false)));
+    let advice = |teams: Value| {
+        let scenario =
+            json!({ "servers": { "a": synthetic(60, 400) }, "workload": { "transcripts": history }, "teams": teams });
+        let advice = sandbox.on(&scenario, "plan", "--json").json()["advice"][0].take();
+        json!([advice["id"], advice["confidence"], format!("{:.6}", advice["savingUsd"].as_f64().unwrap())])
+    };
+    assert_eq!(advice(json!({ "a": team(json!({})), "b": team(json!({})) })), advice(json!({ "a": team(json!({})) })));
+}
+
+#[test]
+fn a_plan_deletes_the_pin_of_a_team_that_is_not_the_fullest() {
+    let pinned = with_keys(&synthetic(30, 400), json!({ "alwaysLoad": true }));
+    let small = team(json!({ "servers": { "own": pinned }, "budget": { "startupTokens": 35_000 } }));
+    let scenario =
+        with_keys(&base(), json!({ "teams": { "full": team(json!({ "memoryTokens": 40_000 })), "small": small } }));
+    let sandbox = Sandbox::new();
+    let plan = sandbox.on(&scenario, "plan", "--json --write best.json");
+    assert_eq!(
+        (plan.code, &plan.json()["paste"]["unpin"], sandbox.run("check best.json").code),
+        (0, &json!(["own"]), 0)
+    );
+}
+
+#[test]
+fn a_saved_plan_gives_the_planned_figures_on_recorded_sessions() {
+    let sandbox = Sandbox::new();
+    let history = record(&sandbox, &[Recorded::plain(9, true); 3]);
+    let servers = json!({ "idle": with_keys(&synthetic(10, 400), json!({ "alwaysLoad": true })) });
+    let alone = json!({ "servers": servers, "workload": { "transcripts": history } });
+    let generated = team(json!({ "workload": { "transcripts": null, "sessions": 20 } }));
+    for scenario in
+        [with_keys(&alone, json!({ "teams": { "recorded": team(json!({})), "generated": generated } })), alone]
+    {
+        let planned = sandbox.on(&scenario, "plan", "--json --force --write best.json").json()["recommended"].take();
+        let saved = sandbox.json("plan best.json")["current"].take();
+        assert_eq!((&planned["alwaysLoad"].to_string().contains("idle"), &saved), (&false, &planned));
+    }
+}
+
+#[test]
+fn a_sweep_says_so_where_even_the_best_is_over_budget() {
+    Sandbox::new()
+        .on(&base(), "sweep", "--set budget.startupTokens=9 --over prompts=1,2")
+        .expect(0, "at 2 of 2 points the best is marked: over budget");
+}

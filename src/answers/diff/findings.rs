@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use crate::claude_code::client::Decision;
 use crate::compare::ResolvedOption;
 use crate::finding::{Finding, Findings, facts};
-use crate::scenario::{Scenario, Server};
+use crate::scenario::{Scenario, ScenarioDraft, Server};
 use crate::tools::diff::{Pair, SchemaChange};
 use crate::units::{distinct, listed, number, quantity};
 
@@ -53,6 +53,17 @@ pub fn loosened_limits(sides: Pair<&ResolvedOption>) -> Findings {
             .then(|| Finding::caution(key.clone(), DiffFact::LimitLoosened { key, old, new }))
     };
     limits.old.iter().filter_map(loosened).collect()
+}
+
+pub fn limits_of_teams_that_are_gone(old: &ScenarioDraft, new: &ScenarioDraft) -> Findings {
+    let mut findings = Findings::default();
+    for team in old.team_names().iter().filter(|team| !new.team_names().contains(team)) {
+        for (key, limit) in old.team_section(team).patch.entries(&["budget"]) {
+            let fact = |old| DiffFact::LimitLoosened { key: format!("teams.{team}.budget.{key}"), old, new: None };
+            findings.extend(limit.as_f64().map(|old| Finding::caution(team, fact(old))));
+        }
+    }
+    findings
 }
 
 pub fn breaking(changes: &[SchemaChange]) -> Option<Finding> {

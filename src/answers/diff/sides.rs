@@ -1,6 +1,6 @@
 //! The two sides of a diff as a study, for every team.
 
-use super::findings::FailOn;
+use super::findings::{self, FailOn};
 use super::result::Diff;
 use crate::answers::gate::{self, GateStatus};
 use crate::compare::{Depth, OptionSet, Results, Study, summarise};
@@ -22,24 +22,27 @@ pub struct DiffQuestion<'s> {
 pub fn diff(question: &DiffQuestion) -> Result<Diff> {
     let Pair { old, new } = &question.sides;
     let of_team = |team: Option<&str>| {
-        let side = |name, (whole, option): &(&Scenario, ScenarioOption)| -> Result<_> {
-            let option = option.with_flags_last();
-            Ok((name, whole.under(team, &option)?, team.map(|team| whole.draft.team(team, &option)).transpose()?))
-        };
-        // A team that is new has nothing to have grown from.
-        let is_new = team.is_some_and(|team| !old.0.draft.team_names().iter().any(|known| known == team));
-        OptionSet::of_sides([side("old", if is_new { new } else { old })?, side("new", new)?])
+        // The people of a team that is new had the old scenario's own setup.
+        let old_team = team.filter(|team| old.0.draft.team_names().iter().any(|known| known == team));
+        let [old_option, new_option] = [old, new].map(|(_, option)| option.with_flags_last());
+        let size = team.map(|team| new.0.draft.team(team, &new_option)).transpose()?;
+        let old_size = old_team.map(|team| old.0.draft.team(team, &old_option)).transpose()?.or(size.clone());
+        let sides =
+            [("old", old.0.under(old_team, &old_option)?, old_size), ("new", new.0.under(team, &new_option)?, size)];
+        OptionSet::of_sides(sides, if old_team.is_some() { old.0 } else { new.0 }.as_billed(team)?)
     };
     let names = question.teams.iter().map(|team| Some(&**team)).chain(question.teams.is_empty().then_some(None));
     let results = Results::of(Study { teams: names.map(of_team).collect::<Result<_>>()? }, question.depth, &())?;
     let teams = (0..results.runs.len()).map(|team| Diff::of_team(&results, team, question.fail_on));
     let mut teams = teams.collect::<Result<Vec<_>>>()?;
+    let lost_limits = findings::limits_of_teams_that_are_gone(&old.0.draft, &new.0.draft);
     if question.teams.is_empty() {
+        teams[0].findings.extend(lost_limits);
         return Ok(teams.swap_remove(0));
     }
 
     let mut findings = Findings::of_teams(teams.iter().map(|team| (team.team.as_deref(), &team.findings)));
-    findings.extend(gate::problems(&results.breaches(None, 1)));
+    findings.extend(gate::problems(&results.breaches(None, 1)).into_iter().chain(lost_limits));
     let unmeasured = distinct(teams.iter().flat_map(|team| team.unmeasured.clone()));
     let change = |size: Pair<u64>| size.new.abs_diff(size.old);
     let most_changed = teams

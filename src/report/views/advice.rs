@@ -27,12 +27,12 @@ pub fn add(document: &mut Document, advice: &[Advice], settings_file: &str) {
 }
 
 /// What to say where the list is empty.
-pub const NOTHING: &str = "Change nothing: no setting that was tried saves 1% or more.";
+pub const NOTHING: &str = "Change nothing: no setting that was tried saves 1% or more, beyond what sessions vary by.";
 
 /// JSON on as few lines as fit, so that a long list of servers does not push the next advice off the screen.
 fn packed(settings: &serde_json::Value) -> String {
     let mut lines = vec![String::new()];
-    for item in settings.to_string().split_inclusive("\",") {
+    for item in settings.to_string().split_inclusive(',') {
         match lines.last_mut() {
             Some(line) if line.is_empty() || line.len() + item.len() <= LONGEST_LINE => line.push_str(item),
             _ => lines.push(format!("  {item}")),

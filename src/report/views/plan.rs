@@ -108,7 +108,9 @@ fn recommendation(plan: &Plan) -> String {
     } else if new.status < old.status && old.status == Status::MayFail {
         format!("{settings}: the current settings may fail, and these do not.")
     } else if new.status < old.status {
-        format!("{settings}: the current settings fail `ctxbudget check`, and these pass.")
+        let risk =
+            if new.status == Status::MayFail { ", though `ctxbudget compare` finds that they may fail" } else { "" };
+        format!("{settings}: the current settings fail `ctxbudget check`, and these pass{risk}.")
     } else {
         let before = match plan.minimize {
             Objective::Cost => old.cost_usd,

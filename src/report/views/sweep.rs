@@ -14,7 +14,16 @@ const LONGEST_HEADER: usize = 14;
 pub fn sweep(sweep: &Sweep) -> Document {
     let title = format!("Sweep over {}: {}", sweep.axis.name(), sweep.inputs.scenario);
     let mut document = Document::new(title, &sweep.findings.messages(Severity::Warning));
-    let finding = finding(sweep);
+    let marks = Vec::from_iter(sweep.points.iter().filter_map(|point| mark(point.ranking.winning()?)));
+    let finding = match marks.len() {
+        0 => finding(sweep),
+        n => format!(
+            "{}; at {n} of {} points the best is marked: {}",
+            finding(sweep),
+            sweep.points.len(),
+            listed(distinct(marks), 3)
+        ),
+    };
     document.lead(Tone::Plain, format!("{finding}."));
     document.list(sweep.crossovers.iter().map(|crossover| describe(sweep, crossover)));
     sweep_charts::all(sweep, &finding).into_iter().for_each(|chart| document.chart(chart));
@@ -82,7 +91,7 @@ fn describe(sweep: &Sweep, crossover: &Crossover) -> String {
 }
 
 fn finding(sweep: &Sweep) -> String {
-    if sweep.points.iter().all(|point| Lead::of(&point.ranking) == Lead::Tie) {
+    if sweep.points.iter().all(|point| point.ranking.judgement.equals.len() == sweep.names.len()) {
         return "The choice does not matter at any point".into();
     }
     let wins =

@@ -49,7 +49,10 @@ pub fn finding(ranking: &Ranking) -> String {
         (None, _) if ranking.distinct().count() == 1 => marked(format!("{equals} behave the same"), chosen),
         (None, _) => marked(format!("{equals} differ by under 1%, which does not matter"), chosen),
         (Some(other), _) if ranking.is_tie() => {
-            format!("{name} and {} cost the same, within the noise", quoted(ranking.options[other].name()))
+            format!(
+                "{name} and {} are a tie, as they differ by no more than noise",
+                quoted(ranking.options[other].name())
+            )
         }
         (Some(_), None) => marked(format!("Only {equals} can do all the work"), chosen),
         (Some(_), Some(rival)) => {

@@ -154,7 +154,7 @@ fn basis(comparison: &Compared) -> String {
         format!("{} on {}", quantity(comparison.teams.len(), "team"), of_teams(&|team| team.inputs.model.clone())),
         format!("Claude Code {}", of_teams(&|team| team.inputs.client_version.to_string())),
         format!("{} workloads", of_teams(&workload)),
-        format!("{} sessions a team", of_teams(&|team| grouped(team.ranking.sessions as u64))),
+        format!("{} a team", of_teams(&|team| quantity(team.ranking.sessions, "session"))),
     ];
     parts.join(" · ")
 }
