@@ -175,9 +175,8 @@ impl Findings {
         }
         let mut all = common.clone();
         for (team, findings) in teams {
-            all.extend(
-                findings.clone().beyond(&common).map(|finding| finding.within(FoundIn::Team, team.unwrap_or_default())),
-            );
+            let own = findings.clone().beyond(&common);
+            all.extend(own.map(|finding| finding.within(FoundIn::Team, team.unwrap_or_default())));
         }
         all
     }

@@ -52,13 +52,8 @@ pub fn modes(study: &Study) -> Vec<Mode> {
 
 fn pins(options: &OptionSet, sessions: &Sessions, usage: &CallCounts, progress: &dyn Progress) -> Option<Proposal> {
     let (present, scenario) = (options.first(), options.first().scenario());
-    let states_use = scenario
-        .draft
-        .file
-        .servers
-        .iter()
-        .flatten()
-        .any(|(_, server)| server.usage.is_some() || server.calls_per_session.is_some());
+    let mut entries = scenario.draft.file.servers.iter().flatten();
+    let states_use = entries.any(|(_, server)| server.usage.is_some() || server.calls_per_session.is_some());
     let knows_calls = states_use || !scenario.workload.is_generated();
     let has_a_choice =
         usage.sized.servers.iter().any(|server| server.always_load || knows_calls && usage.calls_to(server) > 0);

@@ -61,10 +61,8 @@ impl Proposal {
             Self::Mode { mode } => Patch::mode(*mode),
             Self::Pins { pin, unpin } => {
                 let has = |name: &String| setup.file.servers.as_ref().is_some_and(|servers| servers.contains_key(name));
-                let pins = pin
-                    .iter()
-                    .filter(|name| has(name) || setup.has_transcripts())
-                    .map(|name| (name, Value::Bool(true)));
+                let pins = pin.iter().filter(|name| has(name) || setup.has_transcripts());
+                let pins = pins.map(|name| (name, Value::Bool(true)));
                 let changes = pins.chain(unpin.iter().filter(|name| has(name)).map(|name| (name, Value::Null)));
                 changes.fold(Patch::default(), |all, (name, value)| {
                     all.and(&Patch::setting(&["servers", name, "alwaysLoad"], value))

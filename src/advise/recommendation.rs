@@ -58,7 +58,8 @@ pub fn recommend(study: &Study, metric: Metric, advice: &[Advice], progress: &dy
         (0, metric != Metric::CostUsd && present.teams.iter().any(|team| team.first().limits_dollars()));
     for metric in also_cost.then_some(Metric::CostUsd).into_iter().chain([metric]) {
         let mut search = PinSearch::new(lead, &sessions, &usage, metric, progress);
-        for mut changes in search.in_any_mode(&modes)? {
+        for choice in search.best_in_any_mode(&modes)? {
+            let mut changes = search.as_proposals(&choice);
             let pins = changes.pop_if(|change| matches!(change, Proposal::Pins { .. }));
             changes.extend(advisers::pins_of_all(pins, &present)?);
             add(changes);

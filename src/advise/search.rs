@@ -18,7 +18,7 @@ const EXHAUSTIVE_UP_TO: usize = 8;
 const MOST_TRIALS: usize = 3000;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-struct PinChoice {
+pub struct PinChoice {
     /// None leaves the mode as it is.
     mode: Option<Mode>,
     /// Whether each server is pinned, in the order of the call counts.
@@ -73,12 +73,7 @@ impl<'a> PinSearch<'a> {
     }
 
     /// Two ever larger changes: the best of these modes without pins, and then the best pins with search on.
-    pub fn in_any_mode(&mut self, modes: &[Mode]) -> Result<Vec<Vec<Proposal>>> {
-        let choices = self.best_in_any_mode(modes)?;
-        Ok(choices.iter().map(|choice| self.as_proposals(choice)).collect())
-    }
-
-    fn best_in_any_mode(&mut self, modes: &[Mode]) -> Result<Vec<PinChoice>> {
+    pub fn best_in_any_mode(&mut self, modes: &[Mode]) -> Result<Vec<PinChoice>> {
         // A server that no session calls gains nothing from a pin.
         let candidates = self.servers_where(|server| self.usage.calls_to(server) > 0);
         let most_trials = if candidates.len() <= EXHAUSTIVE_UP_TO { 1 << candidates.len() } else { 2 * MOST_TRIALS };
@@ -86,11 +81,8 @@ impl<'a> PinSearch<'a> {
 
         let (present, no_pins) =
             (self.options.first(), self.present().toggled(&self.servers_where(|server| server.always_load)));
-        let all: Vec<PinChoice> = [None]
-            .into_iter()
-            .chain(modes.iter().copied().map(Some))
-            .map(|mode| PinChoice { mode, ..no_pins.clone() })
-            .collect();
+        let modes = [None].into_iter().chain(modes.iter().copied().map(Some));
+        let all: Vec<PinChoice> = modes.map(|mode| PinChoice { mode, ..no_pins.clone() }).collect();
         let always_defers = |choice: &&PinChoice| {
             let mode = choice.mode.unwrap_or(present.mode());
             mode.percent().is_none() && present.sized().startup(mode).decision() == Decision::Deferred
@@ -115,7 +107,7 @@ impl<'a> PinSearch<'a> {
         servers.filter(|(_, server)| server.is_editable && holds(server)).map(|(place, _)| place).collect()
     }
 
-    fn as_proposals(&self, choice: &PinChoice) -> Vec<Proposal> {
+    pub fn as_proposals(&self, choice: &PinChoice) -> Vec<Proposal> {
         let changed_to = |is_pinned: bool| {
             let servers = self.usage.sized.servers.iter().zip(&choice.pins);
             let changed = servers.filter(|(server, pinned)| **pinned == is_pinned && server.always_load != is_pinned);
@@ -180,10 +172,8 @@ impl<'a> PinSearch<'a> {
             breaches.extend(budget::over_session_limit(session_usd, budget));
             let status = Breach::status_of(&breaches, options.risks_gateway(present, &startup));
             // A session that stops looks cheap, so it counts as the dearest one that finished.
-            let finished = summaries
-                .iter()
-                .filter(|summary| summary.outcome == Outcome::Completed)
-                .map(|summary| self.metric.of(summary));
+            let finished = summaries.iter().filter(|summary| summary.outcome == Outcome::Completed);
+            let finished = finished.map(|summary| self.metric.of(summary));
             let total = finished.clone().sum::<f64>() + unfinished as f64 * finished.fold(0.0, f64::max);
             RankKey { status, does_the_work: true, score: total / summaries.len() as f64 }
         })

@@ -184,12 +184,8 @@ impl OptionSet {
         };
         let (reference, in_use) = (remade(&self.reference)?, remade(&self.in_use)?);
         let resolve = |old: &ResolvedOption| {
-            Ok(ResolvedOption::new(
-                old.name.clone(),
-                old.team.clone(),
-                &remade(&old.own)?,
-                old.paired.then_some(&reference),
-            ))
+            let (own, paired_with) = (remade(&old.own)?, old.paired.then_some(&reference));
+            Ok(ResolvedOption::new(old.name.clone(), old.team.clone(), &own, paired_with))
         };
         Ok(Self { all: self.all.iter().map(resolve).collect::<Result<_>>()?, reference, in_use })
     }

@@ -155,16 +155,11 @@ impl Results {
         let Some(trials) = &self.trials else { return Vec::new() };
         let of_trial = |(assumption, teams): &TrialAssessments| {
             let or_usual = teams.iter().zip(&self.assessed).map(|(own, usual)| &own.as_ref().unwrap_or(usual)[..]);
-            Some((
-                *assumption,
-                team.map_or_else(|| Some(self.combined(or_usual.collect())), |team| teams[team].clone())?,
-            ))
+            let assessed = team.map_or_else(|| Some(self.combined(or_usual.collect())), |team| teams[team].clone());
+            Some((*assumption, assessed?))
         };
-        trials
-            .iter()
-            .filter_map(of_trial)
-            .chain(self.trials_of_bills().into_iter().filter(|_| team.is_none()))
-            .collect()
+        let of_bills = if team.is_none() { self.trials_of_bills() } else { Vec::new() };
+        trials.iter().filter_map(of_trial).chain(of_bills).collect()
     }
 
     /// Whether a team's dollars are only those of typical sessions.

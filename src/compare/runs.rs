@@ -51,7 +51,7 @@ pub struct Runs {
     /// The runs, by option and then by session.
     columns: Vec<Arc<Vec<SessionRun>>>,
     /// Further sessions, which show how much sessions vary and count for nothing else. There may be none.
-    for_spread: Vec<Arc<Vec<SessionRun>>>,
+    pub(super) for_spread: Vec<Arc<Vec<SessionRun>>>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, derive_more::Add)]
@@ -137,10 +137,6 @@ impl Runs {
         Self { for_spread: vec![Arc::default(); options.len()], options, kind, columns }
     }
 
-    pub(super) fn with_spread_of(self, for_spread: Vec<Arc<Vec<SessionRun>>>) -> Self {
-        Self { for_spread, ..self }
-    }
-
     pub(super) fn of_options(&self, options: &[usize]) -> Self {
         let (columns, for_spread) = (pick(&self.columns, options), pick(&self.for_spread, options));
         Self { options: pick(&self.options, options), kind: self.kind, columns, for_spread }
@@ -204,8 +200,7 @@ impl Runs {
 
     /// False where so many sessions stop early that the means are only lower bounds.
     pub fn has_figures(&self, option: usize) -> bool {
-        let outcomes = self.outcomes(option);
-        !too_many_stop(outcomes.unfinished_share())
+        !too_many_stop(self.outcomes(option).unfinished_share())
     }
 
     /// Each option's mean over the same sessions. A session that stops early looks cheap, so the few that do under any

@@ -133,8 +133,11 @@ impl<'o> Sessions<'o> {
 
     pub fn run(&self, sample: Sample, progress: &dyn Progress) -> Runs {
         let infos = self.options.all.iter().map(|option| OptionInfo::new(option, self.options));
-        let runs = Runs::new(infos.collect(), self.supply_of(0).kind(), self.columns(sample, progress));
-        if sample == Sample::All { runs.with_spread_of(self.columns(Sample::Spread, &())) } else { runs }
+        let mut runs = Runs::new(infos.collect(), self.supply_of(0).kind(), self.columns(sample, progress));
+        if sample == Sample::All {
+            runs.for_spread = self.columns(Sample::Spread, &());
+        }
+        runs
     }
 
     fn columns(&self, sample: Sample, progress: &dyn Progress) -> Vec<Arc<Vec<SessionRun>>> {

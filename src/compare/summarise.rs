@@ -35,10 +35,8 @@ pub fn summarise(results: &Results, team: Option<usize>) -> Ranking {
             Some(twin) => OptionResult { info: runs.info(option), same_as: Some(twin.name().clone()), ..twin.clone() },
             None => figures(&runs, option, &assessed, &judgement),
         };
-        let breaches = teams
-            .clone()
-            .flat_map(|team| results.breaches(Some(team), option))
-            .chain(assessed[option].breaches.clone());
+        let of_teams = teams.clone().flat_map(|team| results.breaches(Some(team), option));
+        let breaches = of_teams.chain(assessed[option].breaches.clone());
         result.over_budget = distinct(breaches.filter_map(|breach| breach.budget_key()));
         let statuses = by_team.iter().map(|(name, own)| ((*name).clone(), own.statuses[option]));
         result.status_by_team = statuses.filter(|(_, status)| *status != Status::Works).collect();
@@ -138,11 +136,8 @@ fn monthly(
     let in_trials = trials.iter().filter_map(|(_, assessed)| assessed[option].monthly_usd);
     let tokens_of = |team: usize| {
         let sessions = results.study.teams[team].all[option].team.as_ref().map_or(0.0, |team| team.sessions_per_month);
-        [Metric::InputTokens, Metric::OutputTokens]
-            .map(|metric| results.runs[team].mean(option, metric))
-            .iter()
-            .sum::<f64>()
-            * sessions
+        let mean = |metric| results.runs[team].mean(option, metric);
+        (mean(Metric::InputTokens) + mean(Metric::OutputTokens)) * sessions
     };
     Monthly {
         usd: usual.monthly_usd,

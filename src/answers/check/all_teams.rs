@@ -12,9 +12,8 @@ pub fn check(study: &Study) -> Result<Checked> {
     let mut checks = Vec::new();
     let overall = match study.breaches_without_running() {
         Some(by_team) => {
-            checks.extend(
-                study.teams.iter().zip(by_team).map(|(options, breaches)| of_option(options.first(), &breaches)),
-            );
+            let teams = study.teams.iter().zip(by_team);
+            checks.extend(teams.map(|(options, breaches)| of_option(options.first(), &breaches)));
             None
         }
         None => {

@@ -116,11 +116,7 @@ fn idle_deny_rules(scenario: &Scenario, sized: &SizedSetup) -> Option<Finding> {
             && sized.find(rule.trim()).is_none()
             && !matches_by_glob()
     };
-    let for_mcp = scenario
-        .settings
-        .deny
-        .iter()
-        .filter(|rule| rule.trim().to_lowercase().starts_with("mcp__") && !rule.contains('('));
-    let rules: Vec<String> = for_mcp.filter(is_idle).cloned().collect();
+    let is_for_mcp = |rule: &&String| rule.trim().to_lowercase().starts_with("mcp__") && !rule.contains('(');
+    let rules: Vec<String> = scenario.settings.deny.iter().filter(is_for_mcp).filter(is_idle).cloned().collect();
     (!rules.is_empty()).then(|| Finding::warning("permissions.deny", CheckFact::IdleDenyRules { rules }))
 }

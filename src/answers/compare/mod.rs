@@ -51,8 +51,8 @@ pub fn compare(study: &Study, depth: Depth, progress: &dyn Progress) -> Result<C
         (0..study.teams.len()).map(|team| of_team(&results, team, Some(&overall))).collect::<Result<Vec<_>>>()?;
     let mut findings = Findings::of_teams(teams.iter().map(|team| (Some(team.team_name()), &team.findings)));
     findings.extend(findings::of_all_teams(&results));
-    let Compared { inputs, startup, runs, .. } = teams[0].clone();
-    Ok(Compared { team: None, ranking: overall, paste: None, teams, findings, inputs, change: None, startup, runs })
+    let first = teams[0].clone();
+    Ok(Compared { team: None, ranking: overall, paste: None, teams, findings, ..first })
 }
 
 fn of_team(results: &Results, team: usize, overall: Option<&Ranking>) -> Result<Compared> {

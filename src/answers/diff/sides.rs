@@ -45,11 +45,8 @@ pub fn diff(question: &DiffQuestion) -> Result<Diff> {
     findings.extend(gate::problems(&results.breaches(None, 1)).into_iter().chain(lost_limits));
     let unmeasured = distinct(teams.iter().flat_map(|team| team.unmeasured.clone()));
     let change = |size: Pair<u64>| size.new.abs_diff(size.old);
-    let most_changed = teams
-        .iter()
-        .rev()
-        .max_by_key(|team| (change(team.startup_tokens), change(team.definition_tokens), team.changes.len()));
-    let most_changed = most_changed.expect("there are teams").clone();
+    let size = |team: &&Diff| (change(team.startup_tokens), change(team.definition_tokens), team.changes.len());
+    let most_changed = teams.iter().rev().max_by_key(size).expect("there are teams").clone();
     let (status, ranking) = (GateStatus::of(&findings, &unmeasured), summarise(&results, None));
     Ok(Diff { status, findings, unmeasured, ranking, teams, ..most_changed })
 }

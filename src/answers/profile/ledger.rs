@@ -74,11 +74,8 @@ impl<'a> BillLedger<'a> {
         }
 
         // Output is counted where the model wrote it, and not again when it joins the context.
-        entry
-            .charges
-            .iter_mut()
-            .filter(|(source, _)| source.kind == Kind::Output)
-            .for_each(|(_, own)| own.tokens = 0.0);
+        let of_output = entry.charges.iter_mut().filter(|(source, _)| source.kind == Kind::Output);
+        of_output.for_each(|(_, own)| own.tokens = 0.0);
         entry.charges.push((Kind::Output.unnamed(), Amount { tokens: turn.usage.output as f64, usd: bill.usd.output }));
         if let Some(miss) = entry.miss {
             entry.charges.push((Kind::Miss.unnamed(), Amount { tokens: miss.tokens, usd: miss.usd }));

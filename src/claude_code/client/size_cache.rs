@@ -1,7 +1,6 @@
 //! Work on catalogs that is done once for all the variations of a scenario.
 
 use std::collections::VecDeque;
-use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use foldhash::HashMap;
@@ -14,7 +13,8 @@ use crate::catalog::Catalog;
 const INDEXES_KEPT: usize = 8;
 
 /// Knows a catalog by its address, so it serves the scenarios that share an `Arc<Catalog>`.
-#[derive(Default)]
+#[derive(Default, derive_more::Debug)]
+#[debug("SizeCache")]
 pub struct SizeCache {
     sizes: Mutex<HashMap<(usize, Sizing), RememberedSizes>>,
     /// The oldest first.
@@ -76,12 +76,6 @@ impl SizeCache {
         }
         all.push_back((searched, searches.clone()));
         searches
-    }
-}
-
-impl fmt::Debug for SizeCache {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Memo").finish_non_exhaustive()
     }
 }
 

@@ -46,10 +46,8 @@ impl Ending {
                 *usage = usage.less(&listed);
             }
         }
-        left.into_iter()
-            .filter(|(_, usage)| usage.input() + usage.output > 0)
-            .map(|(model, usage)| ModelUse { model: model.into(), usage, cache_write_1h: 0 })
-            .collect()
+        let used = left.into_iter().filter(|(_, usage)| usage.input() + usage.output > 0);
+        used.map(|(model, usage)| ModelUse { model: model.into(), usage, cache_write_1h: 0 }).collect()
     }
 }
 

@@ -104,6 +104,11 @@ impl Outbox for Stdio {
     }
 
     fn stderr(&self) -> String {
+        // A server's last words may still be in the pipe. Their reader lets go of the tail once that closes.
+        let started = Instant::now();
+        while Arc::strong_count(&self.stderr) > 1 && started.elapsed() < Duration::from_millis(250) {
+            thread::sleep(Duration::from_millis(5));
+        }
         String::from_utf8_lossy(self.stderr.lock().unwrap_or_else(PoisonError::into_inner).make_contiguous())
             .into_owned()
     }

@@ -38,12 +38,8 @@ impl Grid {
                 let (x, gap) = (left + width * column as f64, (width / 8.0).min(1.0));
                 canvas.rectangle((x + gap, y + 1.0), (x + width - gap, y + height - 1.0), cell.color);
                 let font = cell_font.colored(if cell.is_dark { WHITE } else { INK });
-                let lines: Vec<&String> = cell
-                    .lines
-                    .iter()
-                    .take((height / 15.0) as usize)
-                    .filter(|line| font.width(line) < width - 3.0)
-                    .collect();
+                let within_height = cell.lines.iter().take((height / 15.0) as usize);
+                let lines: Vec<&String> = within_height.filter(|line| font.width(line) < width - 3.0).collect();
                 for (i, line) in lines.iter().enumerate() {
                     let offset = (i as f64 - (lines.len() - 1) as f64 / 2.0) * 14.5;
                     canvas.text((x + width / 2.0, y + height / 2.0 + offset), line, font, HPos::Center);

@@ -86,11 +86,8 @@ impl Lines {
         draw_limits(canvas, &near, &y, (left, right));
         self.series.iter().for_each(|series| series.draw_band(canvas, &x, &y));
         self.series.iter().for_each(|series| series.draw_line(canvas, &x, &y));
-        let ends: Vec<Pixel> = self
-            .series
-            .iter()
-            .map(|series| series.points.last().map_or((left, bottom), |&(a, b)| (x.place(a), y.place(b))))
-            .collect();
+        let end = |series: &Curve| series.points.last().map_or((left, bottom), |&(a, b)| (x.place(a), y.place(b)));
+        let ends: Vec<Pixel> = self.series.iter().map(end).collect();
         let places = spread(&ends.iter().map(|end| end.1).collect::<Vec<_>>(), 17.0, (top, bottom - 6.0));
         for (((series, name), end), place) in self.series.iter().zip(&names).zip(ends).zip(places) {
             canvas.label((end.0 + 12.0, place), name, name_font.colored(series.color));
@@ -153,13 +150,8 @@ impl Curve {
         // Keeping each stretch's extremes keeps the peaks and troughs of compactions.
         let extremes = |stretch: &[Pixel]| {
             let by_height = |a: &&Pixel, b: &&Pixel| a.1.total_cmp(&b.1);
-            let mut kept: Vec<Pixel> = stretch
-                .iter()
-                .min_by(by_height)
-                .into_iter()
-                .chain(stretch.iter().max_by(by_height))
-                .map(place)
-                .collect();
+            let extremes = [stretch.iter().min_by(by_height), stretch.iter().max_by(by_height)];
+            let mut kept: Vec<Pixel> = extremes.into_iter().flatten().map(place).collect();
             kept.sort_by(|a, b| a.0.total_cmp(&b.0));
             kept.dedup();
             kept

@@ -29,10 +29,8 @@ impl Scale {
     pub fn ticks(&self, spacing: f64) -> Vec<f64> {
         let most = ((self.ends.1 - self.ends.0).abs() / spacing).max(2.0) as usize + 1;
         if self.logarithmic {
-            return (0..10)
-                .map(|power| 10_f64.powi(power))
-                .filter(|tick| (self.low..=self.high).contains(tick))
-                .collect();
+            let powers = (0..10).map(|power| 10_f64.powi(power));
+            return powers.filter(|tick| (self.low..=self.high).contains(tick)).collect();
         }
         RangedCoordf64::from(self.low..self.high).key_points(most)
     }

@@ -50,10 +50,8 @@ impl Stack {
         let layer_keys = self.layers.iter().map(|layer| (Marker::Square, layer.color, &layer.label));
         let mark_keys = marks.iter().map(|marks| (marks.marker, marks.color, &marks.label));
         let key_width = canvas.right() - MARGIN - 20.0;
-        let keys: Vec<_> = layer_keys
-            .chain(mark_keys)
-            .map(|(marker, color, label)| (marker, color, Font::SMALL.fitted(label, key_width)))
-            .collect();
+        let fitted = |(marker, color, label): (_, _, &String)| (marker, color, Font::SMALL.fitted(label, key_width));
+        let keys: Vec<_> = layer_keys.chain(mark_keys).map(fitted).collect();
         canvas.legend(&keys);
         canvas.paragraph(&self.y.label, Font::SMALL);
 

@@ -117,10 +117,8 @@ fn add_reasons(document: &mut Document, check: &Checked) {
 
 fn add_breakdown(document: &mut Document, check: &Checked, detail: Detail) {
     let row = |name: &str, size: u64| vec![name.to_owned(), grouped(size), share(check, size)];
-    let trigger = check
-        .inputs
-        .compaction_trigger
-        .map(|trigger| row("room before compaction", u64::from(trigger).saturating_sub(check.startup_tokens)));
+    let room = |trigger: u32| row("room before compaction", u64::from(trigger).saturating_sub(check.startup_tokens));
+    let trigger = check.inputs.compaction_trigger.map(room);
     let parts = check.parts.iter().filter(|part| part.tokens > 0).map(|part| row(part.name, part.tokens));
     document.table(
         ["at startup", ">tokens", ">of window"],
@@ -143,10 +141,8 @@ fn add_breakdown(document: &mut Document, check: &Checked, detail: Detail) {
         Placement::Denied => "denied",
         Placement::Via => "via",
     };
-    let rows = tools
-        .iter()
-        .take(detail.rows(5))
-        .map(|tool| vec![tool.name.clone(), grouped(tool.tokens), placement(tool.placement).into()]);
+    let shown = tools.iter().take(detail.rows(5));
+    let rows = shown.map(|tool| vec![tool.name.clone(), grouped(tool.tokens), placement(tool.placement).into()]);
     document.table(["heaviest tools", ">tokens", ">placement"], rows);
     add_cut_note(document, check.tools.len(), detail.rows(5).min(tools.len()), "tool");
 

@@ -119,13 +119,8 @@ fn footer_of(basis: &str, unmeasured: &[String]) -> String {
 fn add_basis(document: &mut Document, inputs: &Inputs, findings: &Findings) {
     document.heading("Assumptions");
     let prices = inputs.workload.is_some().then(|| {
-        let (p, source) = (
-            inputs.prices,
-            inputs.prices_as_of.as_ref().map_or_else(
-                || "the scenario's".into(),
-                |date| format!("at the list prices of {date} unless the scenario sets them"),
-            ),
-        );
+        let listed = |date| format!("at the list prices of {date} unless the scenario sets them");
+        let (p, source) = (inputs.prices, inputs.prices_as_of.as_ref().map_or("the scenario's".into(), listed));
         format!(
             "USD per million tokens, {source}: input {}, output {}, cache write {}, cache read {}.",
             p.input, p.output, p.cache_write, p.cache_read
@@ -137,10 +132,9 @@ fn add_basis(document: &mut Document, inputs: &Inputs, findings: &Findings) {
 
 fn add_gate(document: &mut Document, problems: &[String], unmeasured: &[String]) {
     if !unmeasured.is_empty() {
-        document.lead(
-            Tone::Bad,
-            format!("Cannot tell: {} could not be measured, so these figures are too low.", listed(unmeasured, 5)),
-        );
+        let servers = listed(unmeasured, 5);
+        document
+            .lead(Tone::Bad, format!("Cannot tell: {servers} could not be measured, so these figures are too low."));
     }
     problems.iter().for_each(|problem| document.lead(Tone::Bad, problem));
 }

@@ -3,7 +3,7 @@
 use super::{
     Detail, add_basis, add_cautions, add_cut_note, add_gate, advice, decision_words, metric_format, metric_label, paste,
 };
-use crate::advise::{Room, ServerUse};
+use crate::advise::{Room, ServerUse, ToolUse};
 use crate::answers::plan::{Objective, Plan, PlannedSetup};
 use crate::compare::phrases::it_depends;
 use crate::compare::{Confidence, Status};
@@ -44,12 +44,8 @@ pub fn plan(plan: &Plan, detail: Detail) -> Document {
     if is_generated && detail == Detail::Summary {
         document.note("Generated sessions pick among a server's tools at random, by its `usage`. With workload.transcripts, single tools are ranked too.");
     } else {
-        let rows = plan
-            .tools
-            .iter()
-            .take(detail.rows(10))
-            .map(|tool| vec![tool.name.clone(), grouped(tool.tokens), number(tool.calls_per_session)]);
-        document.table(["tool", ">tokens", ">calls a session"], rows);
+        let row = |tool: &ToolUse| vec![tool.name.clone(), grouped(tool.tokens), number(tool.calls_per_session)];
+        document.table(["tool", ">tokens", ">calls a session"], plan.tools.iter().take(detail.rows(10)).map(row));
         add_cut_note(&mut document, plan.tools.len(), detail.rows(10), "tool");
     }
 

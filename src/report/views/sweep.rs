@@ -82,10 +82,8 @@ fn header(sweep: &Sweep, option: usize) -> String {
 }
 
 fn describe(sweep: &Sweep, crossover: &Crossover) -> String {
-    let row = sweep
-        .second_axis
-        .zip(crossover.second_value.as_ref())
-        .map(|(axis, value)| format!(", with {}", axis.phrase(value)));
+    let second = sweep.second_axis.zip(crossover.second_value.as_ref());
+    let row = second.map(|(axis, value)| format!(", with {}", axis.phrase(value)));
     let at = if sweep.axis == Axis::Model { "At" } else { "From" };
     format!("{at} {}{}: {}.", sweep.axis.phrase(&crossover.value), row.unwrap_or_default(), crossover.change)
 }
@@ -100,11 +98,8 @@ fn finding(sweep: &Sweep) -> String {
     let first = wins(at_first.map(|winner| &sweep.names[winner]));
     let is_line = sweep.second_axis.is_none() && sweep.axis != Axis::Model;
     let is_throughout = sweep.points.iter().all(|point| point.winner() == at_first);
-    let new_winners: Vec<_> = sweep
-        .crossovers
-        .iter()
-        .filter_map(|crossover| Some((&crossover.value, crossover.change.winner.as_ref()?)))
-        .collect();
+    let new_winners = sweep.crossovers.iter().filter_map(|flip| Some((&flip.value, flip.change.winner.as_ref()?)));
+    let new_winners = Vec::from_iter(new_winners);
     match (&new_winners[..], &sweep.crossovers[..]) {
         ([], [only]) if is_line => {
             format!("Throughout, {first}; from {}, {}", sweep.axis.phrase(&only.value), only.change)

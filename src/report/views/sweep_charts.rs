@@ -98,11 +98,8 @@ fn lines(sweep: &Sweep, mut series: Vec<Curve>, y: lines::ChartAxis) -> Lines {
         (Marker::Triangle, "over budget"),
     ];
     let is_used = |marker: &Marker| series.iter().flat_map(|series| &series.markers).any(|(_, used)| used == marker);
-    let keys = keys
-        .into_iter()
-        .filter(|(marker, _)| is_used(marker))
-        .map(|(marker, label)| (marker, INK, label.to_owned()))
-        .collect();
+    let used = keys.into_iter().filter(|(marker, _)| is_used(marker));
+    let keys = used.map(|(marker, label)| (marker, INK, label.to_owned())).collect();
     let mark = |crossover: &crate::answers::sweep::Crossover| {
         Some((crossover.value.number()?, format!("{}: {}", sweep.axis.phrase(&crossover.value), crossover.change)))
     };

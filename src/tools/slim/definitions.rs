@@ -98,12 +98,8 @@ impl Costs {
 }
 
 fn definitions(outline: &Outline) -> IndexSet<&str> {
-    outline
-        .places
-        .iter()
-        .filter(|place| place.role == SchemaRole::Definition)
-        .map(|place| place.pointer.as_str())
-        .collect()
+    let definitions = outline.places.iter().filter(|place| place.role == SchemaRole::Definition);
+    definitions.map(|place| place.pointer.as_str()).collect()
 }
 
 /// For each definition that can be moved as a whole, the subschemas that refer to it.

@@ -43,10 +43,8 @@ impl PatchedSession {
     /// The recorded calls that `other` can make and this cannot. Both must be of the same session.
     pub fn calls_lost_from(&self, other: &Self) -> usize {
         let pairs = self.conversations().zip(other.conversations());
-        pairs
-            .flat_map(|(own, other)| own.can_call.iter().zip(&other.can_call))
-            .filter(|(own, other)| own < other)
-            .count()
+        let calls = pairs.flat_map(|(own, other)| own.can_call.iter().zip(&other.can_call));
+        calls.filter(|(own, other)| own < other).count()
     }
 }
 

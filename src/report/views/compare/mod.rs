@@ -62,10 +62,8 @@ fn add_trials(document: &mut Document, ranking: &Ranking) {
     let change = |change: Option<f64>| change.map_or_else(|| "-".into(), |change| signed(change, percent));
     let (winner_name, rival_name) = (ranking.options[winner].name(), ranking.options[rival].name());
     let row = |trial: &Trial| {
-        let best = trial
-            .winner
-            .as_ref()
-            .map_or("none works".into(), |best| if trial.overturns { best } else { winner_name }.to_string());
+        let best = trial.winner.as_ref().map(|best| if trial.overturns { best } else { winner_name });
+        let best = best.map_or("none works".into(), ToString::to_string);
         let newly_failing = ranking.distinct().filter(|(_, option)| option.fails_if.contains(&trial.assumption));
         let failing = Vec::from_iter(newly_failing.map(|(_, option)| quoted(option.name())));
         let remark =

@@ -76,10 +76,8 @@ fn before_and_after(comparison: &Compared) -> String {
     let Some((_, part, option)) = comparison.ranking.judgement.winner.and_then(largest_change).or_else(of_any) else {
         return "No option changes what a session starts with".into();
     };
-    let whose = part
-        .team
-        .as_ref()
-        .map_or_else(|| "the startup context".into(), |team| format!("the startup context of {}", team.name));
+    let of_team = part.team.as_ref().map(|team| format!(" of {}", team.name));
+    let whose = format!("the startup context{}", of_team.unwrap_or_default());
     let (before, after) = (tokens(start(part, 0) as f64), tokens(start(part, option) as f64));
     format!("{} takes {whose} from {before} to {after} tokens", quoted(part.ranking.options[option].name()))
 }
@@ -89,10 +87,8 @@ fn drawing(title: String, panels: Vec<Panel>) -> Drawing {
         [(GREY, "Claude Code's own, and memory"), (BLUE, "MCP, with search on"), (VERMILION, "MCP, loaded up front")];
     let is_used =
         |color| panels.iter().flat_map(|panel| &panel.bars).flat_map(|bar| &bar.parts).any(|(_, used)| *used == color);
-    let keys = keys
-        .into_iter()
-        .filter(|(color, _)| is_used(*color))
-        .map(|(color, label)| (Marker::Square, color, label.to_owned()));
+    let used = keys.into_iter().filter(|(color, _)| is_used(*color));
+    let keys = used.map(|(color, label)| (Marker::Square, color, label.to_owned()));
     let keys = keys.collect();
     Drawing { title, subtitle: SUBTITLE.into(), plot: Plot::Bars(Bars { panels, same_unit: true, keys }) }
 }

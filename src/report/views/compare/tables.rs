@@ -85,23 +85,14 @@ fn add_differences_from_winner(document: &mut Document, ranking: &Ranking) {
         std::iter::once(metric_label(metric).to_owned()).chain(cells).collect()
     };
     let headers = others.iter().map(|mode| format!(">{} less {}", mode.name(), winner.name()));
-    let metrics = [
-        Metric::CostUsd,
-        Metric::Requests,
-        Metric::Seconds,
-        Metric::InputTokens,
-        Metric::PeakContextTokens,
-        Metric::Compactions,
-    ];
+    use Metric::{Compactions, CostUsd, InputTokens, PeakContextTokens, Requests, Seconds};
+    let metrics = [CostUsd, Requests, Seconds, InputTokens, PeakContextTokens, Compactions];
     document.table(std::iter::once("paired, 95% interval".to_owned()).chain(headers), metrics.map(row));
 }
 
 /// An option's name, with any remark on its figures.
 pub fn label(option: &OptionResult) -> String {
-    match remark(option) {
-        Some(remark) => format!("{} ({remark})", option.name()),
-        None => option.name().to_string(),
-    }
+    remark(option).map_or_else(|| option.name().to_string(), |remark| format!("{} ({remark})", option.name()))
 }
 
 pub fn add_options(document: &mut Document, ranking: &Ranking) {

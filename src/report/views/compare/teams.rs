@@ -63,19 +63,11 @@ fn add_bills_by_team(document: &mut Document, comparison: &Compared) {
         .note(format!("A * marks the best option, and any within 1% of it. A range is over what the scenario leaves unstated.{subscriptions}"));
 
     let causes = comparison.teams.iter().flat_map(|team| {
-        let cause = |option| {
-            Some(format!(
-                "For {} with {}, {}.",
-                team.team_name(),
-                quoted(OptionResult::name(option)),
-                what_is_wrong(option)?
-            ))
+        let cause = |option: &OptionResult| {
+            let wrong = what_is_wrong(option).filter(|_| matches!(option.status, Status::Fails | Status::MayFail))?;
+            Some(format!("For {} with {}, {wrong}.", team.team_name(), quoted(option.name())))
         };
-        team.ranking
-            .options
-            .iter()
-            .filter(|option| matches!(option.status, Status::Fails | Status::MayFail))
-            .filter_map(cause)
+        team.ranking.options.iter().filter_map(cause)
     });
     document.list(causes);
 }
@@ -161,10 +153,8 @@ fn basis(comparison: &Compared) -> String {
 
 pub fn add_basis(document: &mut Document, comparison: &Compared) {
     let inputs = &comparison.inputs;
-    let prices = inputs
-        .prices_as_of
-        .as_ref()
-        .map(|date| format!("Prices are the list prices of {date}, unless the scenario sets them."));
+    let as_of = |date| format!("Prices are the list prices of {date}, unless the scenario sets them.");
+    let prices = inputs.prices_as_of.as_ref().map(as_of);
     document.heading("Assumptions");
     document.list(comparison.findings.messages(Severity::Assumption).into_iter().chain(prices));
     document.note(format!("{} · ctxbudget {}", basis(comparison), inputs.ctxbudget_version));
