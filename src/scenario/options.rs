@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::format::{Billing, TeamSection};
 use super::patch::ScenarioOption;
 use super::{Patch, Scenario, ScenarioDraft};
+use crate::claude_code::client::MODE_VARIABLE;
 use crate::error::{Error, Result, error, suggest};
 use crate::units::{excerpt, listed};
 use crate::{json, limits};
@@ -223,8 +224,10 @@ impl ScenarioDraft {
             (self.file.teams.as_ref().map(|_| teams.collect()), self.file.budget.clone());
         file.file.workload.clone_from(&self.file.workload);
         let [old, new] = [&file, self].map(|draft| serde_json::json!(draft.file));
-        file.file.options = Some([(name.to_owned(), Patch::between(&old, &new))].into());
-        Ok(file)
+        let patch = Patch::between(&old, &new);
+        let sets_only_the_mode = patch.leaves().iter().all(|(key, _)| key.ends_with(MODE_VARIABLE));
+        file.file.options = Some([(name.to_owned(), patch)].into());
+        Ok(if sets_only_the_mode { self.clone() } else { file })
     }
 
     /// Finds the mistakes in every option and team, so that none waits until its option is run.
