@@ -57,7 +57,7 @@ pub struct Advice {
 
 /// Changes that mend a problem come first, and then the largest savings. Each was run alone, so they do not add up.
 pub fn advise(study: &Study, progress: &dyn Progress) -> Result<Vec<Advice>> {
-    let proposals = advisers::propose(&study.varied(|_| Vec::new())?, &())?;
+    let proposals = advisers::propose(&study.varied(|_| Vec::new())?)?;
     let vary = |present: &ResolvedOption| {
         proposals.chunks(1).map(|one| Proposal::variation(one, &present.scenario().draft)).collect()
     };

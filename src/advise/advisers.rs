@@ -8,7 +8,6 @@ use crate::claude_code::client::{CacheTtl, Decision, Gateway, Mode, Role};
 use crate::claude_code::transcript::Recording;
 use crate::compare::{DEFAULT_MODES, Metric, OptionSet, Sessions, Study};
 use crate::error::Result;
-use crate::progress::Progress;
 use crate::units::distinct;
 use crate::workload::replay::History;
 
@@ -20,12 +19,12 @@ const COMPACTION_WINDOWS: [u32; 2] = [200_000, 150_000];
 const LARGEST_RESERVE: u64 = 45_000;
 
 /// Every adviser's proposals. `study` has each team's present setup as its first option.
-pub fn propose(study: &Study, progress: &dyn Progress) -> Result<Vec<Proposal>> {
+pub fn propose(study: &Study) -> Result<Vec<Proposal>> {
     let lead = &study.teams[study.fullest_team()];
     let sessions = Sessions::new(lead)?;
     let usage = CallCounts::of(lead, &sessions);
     let mut proposals: Vec<Proposal> = modes(study).into_iter().map(|mode| Proposal::Mode { mode }).collect();
-    proposals.extend(pins_of_all(pins(lead, &sessions, &usage, progress), study)?);
+    proposals.extend(with_unpins(pins(lead, &sessions, &usage), &unpins_of_other_teams(study)?));
     proposals.extend(deny::propose(study, &usage)?);
     proposals.extend(study.teams.iter().find_map(gateway));
     // These depend on pauses, results and lengths, of which typical sessions say nothing.
@@ -50,7 +49,7 @@ pub fn modes(study: &Study) -> Vec<Mode> {
     modes.into_iter().collect()
 }
 
-fn pins(options: &OptionSet, sessions: &Sessions, usage: &CallCounts, progress: &dyn Progress) -> Option<Proposal> {
+fn pins(options: &OptionSet, sessions: &Sessions, usage: &CallCounts) -> Option<Proposal> {
     let (present, scenario) = (options.first(), options.first().scenario());
     let mut entries = scenario.draft.file.servers.iter().flatten();
     let states_use = entries.any(|(_, server)| server.usage.is_some() || server.calls_per_session.is_some());
@@ -60,15 +59,13 @@ fn pins(options: &OptionSet, sessions: &Sessions, usage: &CallCounts, progress: 
     if present.startup().decision() != Decision::Deferred || !has_a_choice {
         return None;
     }
-    PinSearch::new(options, sessions, usage, Metric::CostUsd, progress).in_present_mode(knows_calls)
+    PinSearch::new(options, sessions, usage, Metric::CostUsd, &()).in_present_mode(knows_calls)
 }
 
-/// The fullest team's pins, less any that put another team over a limit.
-pub fn pins_of_all(of_lead: Option<Proposal>, study: &Study) -> Result<Option<Proposal>> {
-    let (mut pin, mut unpin) =
-        if let Some(Proposal::Pins { pin, unpin }) = of_lead { (pin, unpin) } else { Default::default() };
-    let others = study.teams.iter().enumerate().filter(|(team, _)| *team != study.fullest_team());
-    for (_, options) in others.filter(|(_, options)| options.first().sized().pins().contains(&true)) {
+/// The servers that any team but the fullest should stop pinning, as when they put it over a limit.
+pub fn unpins_of_other_teams(study: &Study) -> Result<Vec<String>> {
+    let mut unpin = Vec::new();
+    for options in study.teams_but_the_fullest().filter(|options| options.first().sized().pins().contains(&true)) {
         let sessions = Sessions::new(options)?;
         let usage = CallCounts::of(options, &sessions);
         if let Some(Proposal::Pins { unpin: own, .. }) =
@@ -77,8 +74,16 @@ pub fn pins_of_all(of_lead: Option<Proposal>, study: &Study) -> Result<Option<Pr
             unpin.extend(own);
         }
     }
+    Ok(unpin)
+}
+
+/// The fullest team's pins, with the other teams' unpins, which outrank them.
+pub fn with_unpins(of_lead: Option<Proposal>, of_others: &[String]) -> Option<Proposal> {
+    let (mut pin, mut unpin) =
+        if let Some(Proposal::Pins { pin, unpin }) = of_lead { (pin, unpin) } else { Default::default() };
+    unpin.extend_from_slice(of_others);
     pin.retain(|name| !unpin.contains(name));
-    Ok((!pin.is_empty() || !unpin.is_empty()).then(|| Proposal::Pins { pin, unpin: distinct(unpin) }))
+    (!pin.is_empty() || !unpin.is_empty()).then(|| Proposal::Pins { pin, unpin: distinct(unpin) })
 }
 
 pub fn gateway(options: &OptionSet) -> Option<Proposal> {

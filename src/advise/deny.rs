@@ -19,9 +19,8 @@ const FEWEST_SESSIONS_OFFERED: usize = 5;
 
 /// The rules that suit every team's first option. `usage` is the fullest team's.
 pub fn propose(study: &Study, usage: &CallCounts) -> Result<Option<Proposal>> {
-    let lead = study.fullest_team();
-    let mut rules = rules(study.teams[lead].first(), usage);
-    for (_, options) in study.teams.iter().enumerate().filter(|(team, _)| *team != lead) {
+    let mut rules = rules(study.teams[study.fullest_team()].first(), usage);
+    for options in study.teams_but_the_fullest() {
         if !rules.is_empty() {
             let own = self::rules(options.first(), &CallCounts::of(options, &Sessions::new(options)?));
             rules.retain(|rule| own.contains(rule));

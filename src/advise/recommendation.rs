@@ -46,6 +46,7 @@ pub fn recommend(study: &Study, metric: Metric, advice: &[Advice], progress: &dy
     let lead = &present.teams[present.fullest_team()];
     let sessions = Sessions::new(lead)?;
     let usage = CallCounts::of(lead, &sessions);
+    let unpins = advisers::unpins_of_other_teams(&present)?;
     let mut candidates = vec![Vec::new()];
     let mut add = |changes: Vec<Proposal>| {
         if !candidates.contains(&changes) {
@@ -61,7 +62,7 @@ pub fn recommend(study: &Study, metric: Metric, advice: &[Advice], progress: &dy
         for choice in search.best_in_any_mode(&modes)? {
             let mut changes = search.as_proposals(&choice);
             let pins = changes.pop_if(|change| matches!(change, Proposal::Pins { .. }));
-            changes.extend(advisers::pins_of_all(pins, &present)?);
+            changes.extend(advisers::with_unpins(pins, &unpins));
             add(changes);
         }
         settings_tried += search.trials();

@@ -123,13 +123,13 @@ pub fn plan(
 
     let of_team = |team: usize| {
         let options = &results.study.teams[team];
-        let mut findings = gate::problems(&results.breaches(Some(team), RECOMMENDED));
+        let mut findings = gate::problems(&results.assessment(Some(team), RECOMMENDED).breaches);
         findings.extend(inputs::findings(options.first(), Some(&Sessions::new(options)?.about(CURRENT))));
         Ok(findings)
     };
     let by_team = (0..study.teams.len()).map(of_team).collect::<Result<Vec<_>>>()?;
     let mut findings = Findings::of_teams(question.team_names().into_iter().zip(&by_team));
-    findings.extend(gate::problems(&results.breaches(None, RECOMMENDED)));
+    findings.extend(gate::problems(&results.assessment(None, RECOMMENDED).breaches));
 
     let (current, recommended) = (results.study.teams[lead].first(), &best.as_study()?.teams[lead]);
     let (sessions, unmeasured) = (Sessions::new(recommended)?, study.unmeasured_servers());
@@ -173,7 +173,7 @@ impl PlannedSetup {
             always_load: pinned.map(|server| server.name.clone()).collect(),
             decision: info.decision,
             startup_tokens: info.startup_tokens,
-            has_figures: results.assessed(None)[option].has_figures,
+            has_figures: results.assessment(None, option).has_figures,
             cost_usd: runs.mean(option, Metric::CostUsd),
             seconds: runs.mean(option, Metric::Seconds),
             peak_context_tokens: runs.mean(option, Metric::PeakContextTokens),
@@ -188,7 +188,7 @@ fn month(results: &Results, sessions_per_month: Option<u32>) -> Option<Month> {
     let own_sessions = teams.map(|team| team.sessions_per_month).reduce(|a, b| a + b);
     let sessions = sessions_per_month.map(f64::from).or(own_sessions)?;
     let [current_usd, recommended_usd] = [CURRENT, RECOMMENDED].map(|option| {
-        let assessed = results.assessed(None).swap_remove(option);
+        let assessed = results.assessment(None, option);
         match assessed.monthly_usd.zip(own_sessions) {
             Some((usd, own_sessions)) if own_sessions > 0.0 => Some(usd * (sessions / own_sessions)),
             None if own_sessions.is_some() => None,
@@ -203,7 +203,7 @@ fn month(results: &Results, sessions_per_month: Option<u32>) -> Option<Month> {
 /// How many times as much a team's sessions could cost before the first limit in dollars breaks.
 fn dollar_room(results: &Results, team: usize) -> Option<f64> {
     let option = &results.study.teams[team].all[RECOMMENDED];
-    let [own, all] = [Some(team), None].map(|team| results.assessed(team).swap_remove(RECOMMENDED));
+    let [own, all] = [Some(team), None].map(|team| results.assessment(team, RECOMMENDED));
     let limits = [
         option.scenario().budget.session_usd.map(|limit| (limit.0, own.session_usd)),
         option.team.as_ref().and_then(|team| team.own_limit_usd).zip(own.monthly_usd),
@@ -233,7 +233,7 @@ fn with_recommendation(whole: &ScenarioDraft, question: &Question, best: &Recomm
     let mut draft = whole.flattened(option, &question.teams, change)?;
     // A known bill was paid for the old settings, so it moves by the simulated change.
     for (place, team) in draft.file.teams.iter_mut().flat_map(|teams| teams.values_mut()).enumerate() {
-        let predicted = best.results.assessed(Some(place))[RECOMMENDED].monthly_usd;
+        let predicted = best.results.assessment(Some(place), RECOMMENDED).monthly_usd;
         team.actual_monthly_usd =
             team.actual_monthly_usd.map(|known| predicted.map_or(known, |usd| Real((usd * 100.0).round() / 100.0)));
     }

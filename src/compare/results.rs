@@ -4,7 +4,6 @@ use rayon::prelude::*;
 
 use super::assessment::{self, Assessment, Means};
 use super::assumptions::{Assumption, BillError};
-use super::breach::Breach;
 use super::judge::{self, Judgement, RankKey};
 use super::metric::Metric;
 use super::options::OptionSet;
@@ -139,9 +138,9 @@ impl Results {
         )
     }
 
-    /// An option's breaches for one team, or with None, those that only all teams together have.
-    pub fn breaches(&self, team: Option<usize>, option: usize) -> Vec<Breach> {
-        self.assessed(team).swap_remove(option).breaches
+    /// One option's assessment. With None, its breaches are those that only all teams together have.
+    pub fn assessment(&self, team: Option<usize>, option: usize) -> Assessment {
+        team.map_or_else(|| self.assessed(None).swap_remove(option), |team| self.assessed[team][option].clone())
     }
 
     pub fn weighted(&self, team: Option<usize>) -> WeightedRuns<'_> {

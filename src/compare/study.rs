@@ -54,6 +54,11 @@ impl Study {
         (0..self.teams.len()).min_by(|a, b| fullness(b).total_cmp(&fullness(a))).unwrap_or(0)
     }
 
+    pub fn teams_but_the_fullest(&self) -> impl Iterator<Item = &OptionSet> {
+        let fullest = self.fullest_team();
+        self.teams[..fullest].iter().chain(&self.teams[fullest + 1..])
+    }
+
     /// The servers that the figures leave out, as their tools are unknown.
     pub fn unmeasured_servers(&self) -> Vec<String> {
         let options = self.teams.iter().flat_map(OptionSet::shown);

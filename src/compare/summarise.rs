@@ -35,7 +35,7 @@ pub fn summarise(results: &Results, team: Option<usize>) -> Ranking {
             Some(twin) => OptionResult { info: runs.info(option), same_as: Some(twin.name().clone()), ..twin.clone() },
             None => figures(&runs, option, &assessed, &judgement),
         };
-        let of_teams = teams.clone().flat_map(|team| results.breaches(Some(team), option));
+        let of_teams = teams.clone().flat_map(|team| results.assessment(Some(team), option).breaches);
         let breaches = of_teams.chain(assessed[option].breaches.clone());
         result.over_budget = distinct(breaches.filter_map(|breach| breach.budget_key()));
         let statuses = by_team.iter().map(|(name, own)| ((*name).clone(), own.statuses[option]));

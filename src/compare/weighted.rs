@@ -74,9 +74,9 @@ impl<'r> WeightedRuns<'r> {
     /// Whether the difference is more than noise: in the sum, or in each team that has one, and all in one direction.
     pub(super) fn differ(&self, option: usize, other: usize, metric: Metric) -> bool {
         let sum = self.difference(option, other, metric);
-        let gap = |(runs, weight): &(&Runs, f64)| runs.difference(option, other, metric).mean * weight;
-        let agrees = |team: &(&Runs, f64)| {
-            gap(team) == 0.0 || gap(team) * sum.mean > 0.0 && team.0.differ(option, other, metric)
+        let agrees = |(runs, weight): &(&Runs, f64)| {
+            let gap = runs.difference(option, other, metric).mean * weight;
+            gap == 0.0 || gap * sum.mean > 0.0 && runs.differ(option, other, metric)
         };
         sum.mean != 0.0 && self.0.iter().all(agrees) || self.0.len() > 1 && !sum.includes_zero()
     }

@@ -19,11 +19,11 @@ pub fn check(study: &Study) -> Result<Checked> {
         None => {
             let results = Results::of(study.clone(), Depth::AnswerOnly, &())?;
             for (team, options) in study.teams.iter().enumerate() {
-                let own = results.assessed(Some(team)).swap_remove(0);
+                let own = results.assessment(Some(team), 0);
                 let (session_usd, monthly_usd) = (own.has_figures.then_some(own.session_usd), own.monthly_usd);
                 checks.push(Checked { session_usd, monthly_usd, ..of_option(options.first(), &own.breaches) });
             }
-            Some(results.assessed(None).swap_remove(0))
+            Some(results.assessment(None, 0))
         }
     };
     if !study.has_teams() {

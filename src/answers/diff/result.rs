@@ -75,7 +75,7 @@ impl Diff {
             (startups.map(StartupContext::decision), agent_changes(&startups), diff::changes(&tools));
 
         let mut findings = findings::loosened_limits(sides);
-        findings.extend(gate::problems(&results.breaches(Some(team), places.new)));
+        findings.extend(gate::problems(&results.assessment(Some(team), places.new).breaches));
         findings.extend(findings::breaking(&changes).filter(|_| fail_on.contains(&FailOn::Breaking)));
         let decisions =
             std::iter::once((None, decision)).chain(agents.iter().map(|agent| (Some(&agent.name), agent.decision)));

@@ -42,7 +42,7 @@ pub fn diff(question: &DiffQuestion) -> Result<Diff> {
     }
 
     let mut findings = Findings::of_teams(teams.iter().map(|team| (team.team.as_deref(), &team.findings)));
-    findings.extend(gate::problems(&results.breaches(None, 1)).into_iter().chain(lost_limits));
+    findings.extend(gate::problems(&results.assessment(None, 1).breaches).into_iter().chain(lost_limits));
     let unmeasured = distinct(teams.iter().flat_map(|team| team.unmeasured.clone()));
     let change = |size: Pair<u64>| size.new.abs_diff(size.old);
     let size = |team: &&Diff| (change(team.startup_tokens), change(team.definition_tokens), team.changes.len());
