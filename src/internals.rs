@@ -98,14 +98,16 @@ pub fn exercise_transcript(bytes: &[u8]) {
         .filter(|recording| !recording.turns.is_empty());
     if let Some(recording) = recording {
         let recordings = std::sync::Arc::new(Recordings { sessions: vec![recording], ..Recordings::default() });
-        let scenario = Scenario::of_recordings(recordings.clone());
+        let scenario = Scenario::of_recordings(recordings);
         let study = Question::of(&scenario, None).and_then(|question| Study::new(&scenario, &question));
         let Ok(replay) = study.and_then(|study| replay::replay(&study, &())) else { return };
         assert!(
             !terminal::render(&views::replay::replay(&replay, Detail::Full), 80).is_empty()
                 && replay.worst_cost_error.is_finite()
         );
-        workload::fit(&recordings);
+        if let Ok(Some(history)) = workload::replay::History::of(&scenario) {
+            assert!(Scenario::from_json(&workload::fit(&history).expect("any sessions fit").to_text()).is_ok());
+        }
     }
 }
 

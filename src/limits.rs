@@ -25,6 +25,8 @@ pub const SERVERS: usize = 1_000;
 /// Characters in the name of a server, which every one of its tools repeats.
 pub const SERVER_NAME_CHARS: usize = 256;
 pub const AGENTS: usize = 100;
+/// Groups of a fitted workload, each of which prices the tools anew.
+pub const GROUPS: usize = 16;
 pub const DENY_RULES: usize = 20_000;
 pub const SESSIONS: u32 = 1_000_000;
 /// Steps of one script, and requests of one generated session.

@@ -14,7 +14,8 @@ use crate::compare::{Confidence, Depth, Judgement, Metric, OptionSet, ResolvedOp
 use crate::error::Result;
 use crate::finding::{Finding, facts};
 use crate::progress::Progress;
-use crate::units::{grouped, percent, quantity, usd};
+use crate::stats::Range;
+use crate::units::{grouped, percent, quantity, rough_usd, usd};
 
 facts! {
     /// A `saving_share` is of a session's cost. It is None where sessions only finish with search on.
@@ -41,6 +42,10 @@ pub struct Advice {
     pub saving_usd: Option<f64>,
     /// The saving as a share of the simulated cost under the present setup.
     pub saving_share: Option<f64>,
+    /// The least and the greatest such share under the assumptions that were tried.
+    pub saving_range: Option<Range>,
+    /// Whether the saving rests on how the model makes up for text that it no longer has.
+    pub is_estimate: bool,
     pub confidence: Option<Confidence>,
     pub depends_on: Vec<&'static str>,
     /// The setup's status once the change is made.
@@ -55,7 +60,8 @@ pub struct Advice {
     pub file: Option<String>,
 }
 
-/// Changes that mend a problem come first, and then the largest savings. Each was run alone, so they do not add up.
+/// Changes that mend a problem come first, then the largest savings, and last the estimates. Each was run alone, so
+/// they do not add up.
 pub fn advise(study: &Study, progress: &dyn Progress) -> Result<Vec<Advice>> {
     let proposals = advisers::propose(&study.varied(|_| Vec::new())?)?;
     let vary = |present: &ResolvedOption| {
@@ -79,7 +85,8 @@ pub fn advise(study: &Study, progress: &dyn Progress) -> Result<Vec<Advice>> {
     let best = alternatives.values().map(|places| places[results.only(places).judge(None).equals[0]]);
     let mut advice: Vec<Advice> = best.map(|place| Advice::new(proposal(place), &results.only(&[0, place]))).collect();
     let share = |advice: &Advice| advice.saving_share.unwrap_or(0.0);
-    advice.sort_by(|one, other| one.status.cmp(&other.status).then(share(other).total_cmp(&share(one))));
+    let tier = |advice: &Advice| (advice.status, advice.is_estimate);
+    advice.sort_by(|one, other| tier(one).cmp(&tier(other)).then(share(other).total_cmp(&share(one))));
     Ok(advice)
 }
 
@@ -127,6 +134,8 @@ impl Advice {
             text: String::new(),
             saving_usd: saving_share.map(|_| saving_usd),
             saving_share,
+            saving_range: saving_share.and(results.range_of_saving(1)),
+            is_estimate: proposal.is_estimate(),
             confidence: judgement.confidence,
             depends_on: judgement.depends_on(),
             status: judgement.statuses[1],
@@ -156,6 +165,13 @@ impl Advice {
             (_, Some((share, _))) if recorded_sessions == 0 => {
                 Some(format!("This saves {} of a session's cost.", percent(share)))
             }
+            (_, Some((share, saved))) if self.is_estimate => Some(format!(
+                "This saves an estimated {} ({}{}) on your {}.",
+                rough_usd(saved),
+                percent(share),
+                self.saving_range.and_then(between).unwrap_or_default(),
+                quantity(recorded_sessions, "session")
+            )),
             (_, Some((share, saved))) => Some(format!(
                 "This saves {} ({}) on your {}.",
                 usd(saved),
@@ -166,10 +182,11 @@ impl Advice {
         };
         let caveat = match self.proposal {
             Proposal::CapResults { .. } => {
-                Some("That is an upper bound: a longer result goes to a file, which the model may then read.".into())
+                Some("A longer result goes to a file, and the estimate allows for the model looking through it.".into())
             }
             Proposal::CompactionWindow { .. } => Some(format!(
-                "That is an upper bound: it adds {}, and work that a summary forgets may be done again.",
+                "It adds {}. The estimate allows for files that are read again, but not for work that a summary \
+                 forgets.",
                 quantity(more_compactions, "compaction")
             )),
             _ if self.dearer_sessions > 0 => {
@@ -197,6 +214,15 @@ impl GatewayFact {
         } else {
             Self::GatewayMayAllowSearch { saving_share }
         }
+    }
+}
+
+/// None where the ends round to the same figure.
+fn between(saving: Range) -> Option<String> {
+    let (least, most) = (percent(saving.low.abs()), percent(saving.high));
+    match saving.low < 0.0 {
+        true => Some(format!(", or from a loss of {least} to a saving of {most}")),
+        false => (least != most).then(|| format!(", or from {least} to {most}")),
     }
 }
 

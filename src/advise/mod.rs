@@ -2,6 +2,7 @@
 
 mod advice;
 mod advisers;
+mod break_even;
 mod deny;
 mod headroom;
 mod proposal;
@@ -11,6 +12,7 @@ mod settings_change;
 mod usage;
 
 pub use advice::{Advice, advise, gateway_finding};
+pub use break_even::{BreakEven, break_even};
 pub use headroom::{Headroom, Room, headroom};
 pub use proposal::Proposal;
 pub use recommendation::{DenyRules, Recommendation, recommend};

@@ -54,6 +54,11 @@ impl Proposal {
         }
     }
 
+    /// Whether the change takes text away from the model, so that its saving rests on how the model makes up for that.
+    pub fn is_estimate(&self) -> bool {
+        matches!(self, Self::CapResults { .. } | Self::CompactionWindow { .. })
+    }
+
     /// The change to one setup. Teams differ in their servers, their rules and their gateways.
     pub fn patch(&self, setup: &ScenarioDraft) -> Patch {
         let variable = |name: &str, value: u32| Patch::setting(&["env", name], value.to_string());

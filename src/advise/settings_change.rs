@@ -61,6 +61,7 @@ impl SettingsChange {
         let is_told = |key: &str| {
             let mut whole_servers = change.add_servers.iter().chain(&change.remove_servers);
             key.ends_with(".alwaysLoad")
+                || key == "client.idleCompaction"
                 || whole_servers.any(|name| format!("{key}.").starts_with(&format!("servers.{name}.")))
         };
         change.other_changes = changes.leaves().into_iter().filter(|(key, _)| !is_told(key)).collect();

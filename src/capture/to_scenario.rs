@@ -44,6 +44,9 @@ impl ClientConfig {
         {
             file.client.get_or_insert_default().auto_compact_window = Some(window);
         }
+        if settings.value("idleCompaction") == false {
+            file.client.get_or_insert_default().idle_compaction = Some(false);
+        }
         for (model, id) in settings.object("modelOverrides") {
             if let Some(id) = id.as_str() {
                 let overrides = file.client.get_or_insert_default().model_overrides.get_or_insert_default();

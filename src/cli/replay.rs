@@ -10,7 +10,7 @@ use crate::answers::{GateStatus, replay};
 use crate::compare::Study;
 use crate::error::Result;
 use crate::report::views;
-use crate::scenario::{FORMAT_VERSION, ScenarioFile, TypedOption, Whole};
+use crate::scenario::TypedOption;
 use crate::{files, workload};
 
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub struct ReplayArgs {
     pub option: Vec<TypedOption>,
     #[command(flatten)]
     pub modes: Modes,
-    /// Write a workload of figures only, which a scenario takes as workload.from
+    /// Write a scenario of figures only, which another can take as workload.from
     #[arg(long, value_name = "FILE")]
     pub fit: Option<PathBuf>,
     #[command(flatten)]
@@ -36,18 +36,14 @@ pub struct ReplayArgs {
 }
 
 pub fn run(args: &ReplayArgs) -> Result<GateStatus> {
-    let (whole, recordings) = load_on_transcripts(args.scenario.as_deref(), &args.transcripts)?;
+    let (whole, _) = load_on_transcripts(args.scenario.as_deref(), &args.transcripts)?;
     let (chosen, question) =
         Selection { option: args.option.clone(), team: None }.question(&whole, &args.modes, None)?;
-    let replay = replay::replay(&Study::new(&chosen, &question)?, &Meter::new("Replaying"))?;
+    let study = Study::new(&chosen, &question)?;
+    let replay = replay::replay(&study, &Meter::new("Replaying"))?;
     args.output.show(&replay, || views::replay::replay(&replay, args.output.detail()))?;
-    if let Some(path) = &args.fit {
-        let fitted = ScenarioFile {
-            schema_version: Some(Whole(FORMAT_VERSION)),
-            servers: Some(Default::default()),
-            workload: Some(workload::fit(&recordings)),
-            ..ScenarioFile::default()
-        };
+    if let Some((path, replayer)) = args.fit.as_ref().zip(study.teams[0].first().replayer()) {
+        let fitted = workload::fit(&replayer.history)?;
         files::write_file(path, fitted.to_text().as_bytes(), args.force.existing())?;
         output::wrote(path);
     }

@@ -6,17 +6,22 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::options::{OptionSet, ResolvedOption};
+use super::runs::Runs;
 use crate::claude_code::client::Role;
 use crate::claude_code::client::fixed_costs::FIXED_COSTS_SPREAD;
 use crate::error::Result;
 use crate::scenario::{Patch, Scenario, WorkloadPreset};
-use crate::units::number;
+use crate::units::{grouped, number};
 use crate::workload::replay::Guess;
 
-/// The most that public paired runs show: on browser tasks, 1.1 further requests for each search, and on
-/// GitHub tasks, 1.8 searches where about 1.1 were needed.
-const EXTRA_REQUESTS_PER_SEARCH: f64 = 1.0;
+/// The most that published runs with the same prompt in both modes show: 0.17 further requests for each search, and on
+/// one set of tasks, 42% of searches that loaded nothing of use.
+const EXTRA_REQUESTS_PER_SEARCH: f64 = 0.2;
 const SEARCH_MISS_SHARE: f64 = 0.4;
+
+/// The 95% interval of what public sessions read again after a compaction.
+const LEAST_REREAD_TOKENS: u32 = 4_300;
+const MOST_REREAD_TOKENS: u32 = 12_300;
 
 /// In public paired runs, a CLI or code mode took from 0.7 to 1.9 times the requests that MCP tools did.
 const FEWEST_CLI_CALLS: f64 = 0.7;
@@ -31,12 +36,15 @@ pub enum Uncertainty {
     Workload,
     FixedCosts,
     SearchOverhead,
+    Rereading,
+    /// How much of a result that is over the cap the model reads from its file.
+    FileReading,
     CliCalls,
     /// A transcript holds no definitions.
     ToolSizes,
     /// Whether recorded sessions had built-in tools that search defers.
     DeferrableBuiltins,
-    /// Some releases leave no sign of the mode in a transcript.
+    /// Some transcripts have no sign of the mode.
     RecordedMode,
     /// What teams really spend, where their dollars are those of generated sessions.
     TeamBills,
@@ -55,6 +63,10 @@ pub enum Assumption {
     LargerFixedCosts,
     ExtraRequestsPerSearch,
     SearchesMiss,
+    /// The model reads this many tokens again after a compaction.
+    Rereading(u32),
+    /// The model reads this share of each result that goes to a file.
+    FileReading(f64),
     /// A CLI takes this many times the calls that its server would.
     CliCalls(f64),
     /// Recorded tools of which nothing is known have this many times the mean size.
@@ -84,6 +96,8 @@ impl Uncertainty {
             Self::Workload => &["workload.preset"],
             Self::FixedCosts => &["client.baseline"],
             Self::SearchOverhead => &["workload.extraRequestsPerSearch", "workload.searchMissShare"],
+            Self::Rereading => &["workload.rereadTokens"],
+            Self::FileReading => &["workload.fileReadShare"],
             Self::CliCalls => &["via.cli.callScale"],
             Self::ToolSizes => &["servers"],
             Self::DeferrableBuiltins => &["client.baseline.deferrableTools"],
@@ -100,6 +114,8 @@ impl Uncertainty {
             Self::CacheLifetime => "how long the cache lasts",
             Self::Workload => "what kind of work is done",
             Self::FixedCosts => "how large the client's own prompt and tools are",
+            Self::Rereading => "how much the model reads again after a compaction",
+            Self::FileReading => "how much of a capped result the model reads from its file",
             Self::CliCalls => "how many calls a CLI takes",
             Self::ToolSizes => "how large your servers' tools are",
             Self::DeferrableBuiltins => "which built-in tools your sessions had",
@@ -120,10 +136,13 @@ impl Uncertainty {
             }
             Self::TeamBills => "give each team its actualMonthlyUsd, which `ctxbudget profile` can add up",
             Self::CliCalls => "count the calls in a few real tasks, and give the CLI a callScale",
-            Self::SearchOverhead => "measure a few of your own tasks with `ctxbudget bench`",
+            Self::SearchOverhead | Self::Rereading | Self::FileReading => {
+                "measure a few of your own tasks with `ctxbudget bench`"
+            }
             Self::ToolSizes => "save your servers with `ctxbudget capture`, and use the scenario that it writes",
-            Self::RecordedMode => "use sessions from Claude Code 2.1.90 or later, which show their mode",
-            Self::Start | Self::CacheLifetime | Self::Workload => {
+            Self::RecordedMode => "use unedited transcripts from Claude Code 2.1.90 or later, which show their mode",
+            Self::Start => "say how often they start, as in `--set workload.runsPerHour=6`",
+            Self::CacheLifetime | Self::Workload => {
                 "run this on your own sessions, with `--set workload.transcripts=~/.claude/projects`"
             }
         }
@@ -131,7 +150,7 @@ impl Uncertainty {
 }
 
 impl Assumption {
-    const ALL: [Self; 18] = [
+    const ALL: [Self; 22] = [
         Self::GatewayForwards,
         Self::GatewayRejects,
         Self::ColdStart,
@@ -144,6 +163,10 @@ impl Assumption {
         Self::LargerFixedCosts,
         Self::ExtraRequestsPerSearch,
         Self::SearchesMiss,
+        Self::Rereading(LEAST_REREAD_TOKENS),
+        Self::Rereading(MOST_REREAD_TOKENS),
+        Self::FileReading(0.0),
+        Self::FileReading(1.0),
         Self::CliCalls(FEWEST_CLI_CALLS),
         Self::CliCalls(MOST_CLI_CALLS),
         Self::GuessedToolSizes(0.5),
@@ -152,10 +175,16 @@ impl Assumption {
         Self::SearchWasOff,
     ];
 
-    /// The assumptions that any of these options leaves open.
-    pub(super) fn open_in(options: &OptionSet) -> Vec<Self> {
+    /// The assumptions that any of these options leaves open, less those that nothing in their runs depends on.
+    pub(super) fn open_in(options: &OptionSet, runs: &Runs) -> Vec<Self> {
+        let summaries = || (0..options.all.len()).flat_map(|option| runs.column(option)).map(|run| &run.summary);
+        let matters = |assumption: &Self| match assumption.uncertainty() {
+            Uncertainty::Rereading => summaries().any(|summary| summary.has_reread),
+            Uncertainty::FileReading => summaries().any(|summary| summary.has_read_files),
+            _ => true,
+        };
         let is_open = |assumption: &Self| options.all.iter().any(|option| assumption.is_open_in(option, options));
-        Self::ALL.into_iter().filter(is_open).collect()
+        Self::ALL.into_iter().filter(is_open).filter(matters).collect()
     }
 
     /// The assumptions that any team leaves open, given the list of each.
@@ -190,15 +219,21 @@ impl Assumption {
     fn is_unstated_in(&self, scenario: &Scenario) -> bool {
         let (workload, client) = (&scenario.workload, scenario.draft.file.client.clone().unwrap_or_default());
         let (is_generated, is_recorded) = (workload.is_generated(), workload.transcripts.is_some());
+        let is_fitted = !workload.session_groups().is_empty();
         match self.uncertainty() {
             Uncertainty::Gateway => client.gateway_forwards_references.is_none(),
             Uncertainty::CliCalls => clis_without_call_scale(scenario).next().is_some(),
-            Uncertainty::Start => is_generated && workload.warm_start.is_none(),
+            Uncertainty::Start => is_generated && !workload.states_start(),
+            Uncertainty::Rereading => workload.reread_tokens.is_none(),
+            Uncertainty::FileReading => workload.file_read_share.is_none(),
             Uncertainty::CacheLifetime => {
-                !is_recorded && client.cache_ttl.is_none() && !scenario.settings.env.sets_cache_lifetime(Role::Session)
+                !is_recorded
+                    && !is_fitted
+                    && client.cache_ttl.is_none()
+                    && !scenario.settings.env.sets_cache_lifetime(Role::Session)
             }
             Uncertainty::Workload => {
-                is_generated && workload.preset.is_none() && workload.requests_per_prompt.is_none()
+                is_generated && !is_fitted && workload.preset.is_none() && workload.requests_per_prompt.is_none()
             }
             // A recorded first request gives the total, and so does an offset. Neither says how much search defers.
             Uncertainty::FixedCosts => {
@@ -236,6 +271,8 @@ impl Assumption {
             Self::Workload(_) => Uncertainty::Workload,
             Self::SmallerFixedCosts | Self::LargerFixedCosts => Uncertainty::FixedCosts,
             Self::ExtraRequestsPerSearch | Self::SearchesMiss => Uncertainty::SearchOverhead,
+            Self::Rereading(_) => Uncertainty::Rereading,
+            Self::FileReading(_) => Uncertainty::FileReading,
             Self::CliCalls(_) => Uncertainty::CliCalls,
             Self::GuessedToolSizes(_) => Uncertainty::ToolSizes,
             Self::UsualBuiltins => Uncertainty::DeferrableBuiltins,
@@ -266,6 +303,8 @@ impl Assumption {
                 json!({ "workload": { "extraRequestsPerSearch": EXTRA_REQUESTS_PER_SEARCH } })
             }
             Self::SearchesMiss => json!({ "workload": { "searchMissShare": SEARCH_MISS_SHARE } }),
+            Self::Rereading(tokens) => json!({ "workload": { "rereadTokens": tokens } }),
+            Self::FileReading(share) => json!({ "workload": { "fileReadShare": share } }),
             _ => json!({}),
         })
     }
@@ -289,8 +328,13 @@ impl fmt::Display for Assumption {
             Self::Workload(preset) => return write!(f, "the workload is {}", preset.name()),
             Self::SmallerFixedCosts => "the client's own context is 30% smaller",
             Self::LargerFixedCosts => "the client's own context is 30% larger",
-            Self::ExtraRequestsPerSearch => "each search brings one more request",
+            Self::ExtraRequestsPerSearch => "one search in five brings one more request",
             Self::SearchesMiss => "two searches in five find nothing",
+            Self::Rereading(tokens) => {
+                return write!(f, "{} tokens are read again after a compaction", grouped(*tokens));
+            }
+            Self::FileReading(share) if *share < 1.0 => "the model never reads a capped result",
+            Self::FileReading(_) => "the model reads all of each capped result",
             Self::CliCalls(scale) => return write!(f, "a CLI takes {} times the calls", number(*scale)),
             Self::GuessedToolSizes(scale) if *scale < 1.0 => "the unknown tools are small",
             Self::GuessedToolSizes(_) => "the unknown tools are large or many",

@@ -69,7 +69,7 @@ pub struct Judgement {
 pub struct TrialJudgement {
     pub assumption: Assumption,
     pub winner: Option<usize>,
-    /// Whether something works under the assumption, and neither the usual winner nor any of its equals is as good.
+    /// Whether something works under the assumption, and the usual answer does not hold there.
     pub overturns: bool,
 }
 
@@ -129,10 +129,15 @@ pub fn judge(
     let keys = with_risks(keys, None);
     let (best, as_good) = (winner(&keys[..shown]), equals(&keys[..shown]));
     let runner_up = best.and(best_of(&keys, (0..shown).filter(|option| !as_good.contains(option))));
+    let keep_current = keeps_present(&keys);
     let judge_trial = |(assumption, own): &(Assumption, Vec<RankKey>)| {
-        let own = &with_risks(own, Some(assumption.uncertainty()))[..shown];
-        let overturns =
-            best.is_some() && winner(own).is_some() && !equals(own).iter().any(|option| as_good.contains(option));
+        let with_present = with_risks(own, Some(assumption.uncertainty()));
+        let own = &with_present[..shown];
+        // Where the present setup is itself in doubt, so is the answer that it may stay.
+        let unseats_present =
+            assumption.uncertainty() == Uncertainty::RecordedMode && keep_current && !keeps_present(&with_present);
+        let has_other_winner = !equals(own).iter().any(|option| as_good.contains(option));
+        let overturns = best.is_some() && winner(own).is_some() && (has_other_winner || unseats_present);
         TrialJudgement { assumption: *assumption, winner: winner(own), overturns }
     };
     let judged_trials: Vec<TrialJudgement> = tried.iter().map(judge_trial).collect();
@@ -144,7 +149,7 @@ pub fn judge(
     });
     Judgement {
         statuses: keys.iter().map(|key| key.status).collect(),
-        keep_current: best.is_some_and(|best| keys[shown].is_as_good_as(&keys[best])),
+        keep_current,
         fails_if,
         winner: best,
         equals: as_good,
@@ -162,6 +167,12 @@ pub fn simplest_that_holds(keys: &[RankKey], gain_holds: impl Fn(usize, usize) -
     };
     let working = (1..keys.len()).filter(|&option| keys[option].status != Status::Fails);
     working.fold(0, |kept, next| if replaces(next, kept) { next } else { kept })
+}
+
+/// Whether the last of `keys`, which is the present setup, is as good as the winner among the rest.
+fn keeps_present(keys: &[RankKey]) -> bool {
+    let Some((present, options)) = keys.split_last() else { return false };
+    winner(options).is_some_and(|best| present.is_as_good_as(&options[best]))
 }
 
 fn is_ahead_by_score_alone(key: &RankKey, other: &RankKey) -> bool {

@@ -187,7 +187,12 @@ impl OptionSet {
             let (own, paired_with) = (remade(&old.own)?, old.paired.then_some(&reference));
             Ok(ResolvedOption::new(old.name.clone(), old.team.clone(), &own, paired_with))
         };
-        Ok(Self { all: self.all.iter().map(resolve).collect::<Result<_>>()?, reference, in_use })
+        let mut all: Vec<ResolvedOption> = self.all.iter().map(resolve).collect::<Result<_>>()?;
+        // The present mode of recorded sessions goes by what they are now taken to have had.
+        if self.present().name == self.present().in_present_mode().name {
+            all[self.shown().len()] = all[self.shown().len()].in_present_mode();
+        }
+        Ok(Self { all, reference, in_use })
     }
 }
 
@@ -209,7 +214,7 @@ impl ResolvedOption {
     /// The same setup in its scenario's mode or, if that states none, in the mode of the latest recorded sessions.
     pub fn in_present_mode(&self) -> Self {
         let replayer = self.replayer().filter(|_| !self.scenario().draft.states(RecordedKey::Mode));
-        let mode = replayer.and_then(|replayer| replayer.history.present_mode());
+        let mode = replayer.and_then(|replayer| replayer.history.present_mode(replayer.guess));
         Self { name: mode.map_or_else(|| OptionName::Given("today".into()), OptionName::Mode), ..self.clone() }
     }
 

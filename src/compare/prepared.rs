@@ -79,9 +79,8 @@ impl PreparedSetup {
         Self::without_recordings(resized)
     }
 
-    /// What decides how many tokens the same text and the same result come to.
+    /// What decides how many tokens the same text comes to.
     fn sizing(&self) -> Vec<impl PartialEq + use<>> {
-        let of = |sized: &SizedSetup| (sized.counter.generation, sized.client.measured_result_cap(None));
-        self.sized.with_agents().map(of).collect()
+        self.sized.groups().flat_map(SizedSetup::with_agents).map(|sized| sized.counter.generation).collect()
     }
 }

@@ -7,6 +7,7 @@ use super::assumptions::{Assumption, BillError};
 use super::judge::{self, Judgement, RankKey};
 use super::metric::Metric;
 use super::options::OptionSet;
+use super::ranking::share_more;
 use super::runs::{Runs, pick};
 use super::sample::Sample;
 use super::sessions::{Sessions, refuse_if_too_long};
@@ -15,6 +16,7 @@ use super::weighted::WeightedRuns;
 use crate::error::Result;
 use crate::progress::Progress;
 use crate::scenario::Billing;
+use crate::stats::Range;
 use crate::workload::WorkloadKind;
 
 /// A generated session's dollars are a median of 82% off for a real repository.
@@ -62,7 +64,8 @@ impl Results {
 
     /// Runs a sample of the sessions again under each open assumption, for all teams at once.
     pub fn with_trials(mut self) -> Result<Self> {
-        let open: Vec<Vec<Assumption>> = self.study.teams.iter().map(Assumption::open_in).collect();
+        let open: Vec<Vec<Assumption>> =
+            self.study.teams.iter().zip(&self.runs).map(|(options, runs)| Assumption::open_in(options, runs)).collect();
         let usual_means = |(options, runs): (&OptionSet, &Runs)| {
             let sessions = Sessions::new(options)?;
             let sample = runs.of_sessions(|option| sessions.numbers(option, Sample::Trial));
@@ -141,6 +144,17 @@ impl Results {
     /// One option's assessment. With None, its breaches are those that only all teams together have.
     pub fn assessment(&self, team: Option<usize>, option: usize) -> Assessment {
         team.map_or_else(|| self.assessed(None).swap_remove(option), |team| self.assessed[team][option].clone())
+    }
+
+    /// The least and the greatest share of the first option's score that another saves, over the usual runs and every
+    /// trial in which both have figures.
+    pub fn range_of_saving(&self, option: usize) -> Option<Range> {
+        let in_trials = self.assessed_trials(None).into_iter().map(|(_, assessed)| assessed);
+        let saving = |assessed: Vec<Assessment>| {
+            let score = |option: usize| assessed[option].has_figures.then_some(assessed[option].key.score);
+            share_more(score(option), score(0)).map(|more| -more)
+        };
+        Range::of(in_trials.chain([self.assessed(None)]).filter_map(saving))
     }
 
     pub fn weighted(&self, team: Option<usize>) -> WeightedRuns<'_> {

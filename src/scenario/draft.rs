@@ -90,6 +90,11 @@ impl ScenarioDraft {
         self
     }
 
+    /// The draft before any flag, team or option changed it.
+    pub(super) fn written(&self) -> &Self {
+        self.as_written.as_deref().unwrap_or(self)
+    }
+
     /// The draft with recorded sessions in place of its own workload, for a command that is given transcripts.
     pub fn on_transcripts(mut self, paths: &[PathBuf]) -> Result<Self> {
         let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();

@@ -3,6 +3,7 @@
 mod catalog_cache;
 mod draft;
 pub mod format;
+mod groups;
 #[cfg(feature = "cli")]
 mod json_schema;
 mod options;
@@ -61,7 +62,7 @@ pub struct Scenario {
     pub(crate) session_shares: Option<Arc<[f64]>>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Agent {
     pub name: String,
     /// As its file names it, which may be `inherit`.
@@ -72,6 +73,8 @@ pub struct Agent {
     pub own_servers: Vec<Server>,
     pub fork: bool,
     pub usage: f64,
+    /// The subagents of a fitted workload that it stands for.
+    pub fitted: Option<format::GroupSection>,
 }
 
 impl Scenario {
@@ -112,7 +115,10 @@ impl Scenario {
         } else if settings.deny.len() > limits::DENY_RULES {
             return Err(too_many("deny rules", limits::DENY_RULES, &["permissions", "deny"]));
         }
-        let budgets = 1 + file.agents.as_ref().map_or(0, |agents| agents.len());
+        groups::check(&workload, &draft)?;
+        let fitted_agents = groups::fitted_agents(&workload, &draft);
+        let conversations = 1 + file.agents.as_ref().map_or(0, |agents| agents.len()) + fitted_agents.len();
+        let budgets = conversations * workload.session_groups().len().max(1);
         if budgets * servers.iter().map(|server| server.catalog.tools.len()).sum::<usize>() > limits::SIZED_TOOLS {
             let error = error!(
                 "the session and its agents together pass the limit of {} tools",
@@ -121,7 +127,7 @@ impl Scenario {
             return Err(draft.locate(error.remedy("check fewer agents at a time"), &["agents"]));
         }
         let agents = file.agents.iter().flatten().map(|(name, section)| agent(name, section, &draft, &mut loader));
-        let agents: Vec<Agent> = agents.collect::<Result<_>>()?;
+        let agents: Vec<Agent> = agents.chain(fitted_agents.into_iter().map(Ok)).collect::<Result<_>>()?;
         check_agents(&servers, &agents, &draft)?;
         let names: Vec<&str> = servers.iter().map(|server| &*server.name).collect();
         let name = file
@@ -235,6 +241,8 @@ fn settings(draft: &ScenarioDraft, workload: &WorkloadSection) -> Settings {
         managed_tool_search: client.managed_tool_search.unwrap_or(false),
         cache_ttl: client.cache_ttl.unwrap_or_default(),
         auto_compact_window: client.auto_compact_window.map(|window| window.0),
+        idle_compaction: client.idle_compaction,
+        builtin_tools: client.builtin_tools.map(|names| names.0),
         baseline: client.baseline.as_ref().map(BaselineSection::figures),
         baseline_scale: client.baseline_scale.map(|scale| scale.0),
         deferrable_scale: None,
@@ -255,6 +263,7 @@ fn agent(name: &str, section: &AgentSection, draft: &ScenarioDraft, loader: &mut
         own_servers: loader.load(section.mcp_servers.as_ref(), draft, &["agents", name, "mcpServers"])?,
         fork: section.fork.unwrap_or(false),
         usage: section.usage.map_or(1.0, |usage| usage.0),
+        fitted: None,
     };
     let own_setup = agent.model.as_ref().is_some_and(|model| !model.trim().eq_ignore_ascii_case("inherit"))
         || agent.only_tools.is_some()

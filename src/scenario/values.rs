@@ -50,6 +50,13 @@ fn in_range<E: Error>(value: &Value, min: u32, max: u32, whole: bool) -> Result<
     })
 }
 
+impl<const MIN: u32, const MAX: u32> Whole<MIN, MAX> {
+    /// The nearest value that is in range.
+    pub fn nearest(number: f64) -> Self {
+        Self((number.round() as u32).clamp(MIN, MAX))
+    }
+}
+
 impl<'de, const MIN: u32, const MAX: u32> Deserialize<'de> for Whole<MIN, MAX> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         in_range(&Value::deserialize(deserializer)?, MIN, MAX, true).map(|n| Self(n as u32))

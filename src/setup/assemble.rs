@@ -60,6 +60,12 @@ impl Restriction {
 
 impl SizedSetup {
     pub fn new(scenario: &Scenario) -> Self {
+        let mut groups = scenario.by_group().map(|scenario| Self::of_session(&scenario));
+        let first = groups.next().unwrap_or_else(|| Self::of_session(scenario));
+        Self { other_groups: groups.collect(), ..first }
+    }
+
+    fn of_session(scenario: &Scenario) -> Self {
         let servers: Vec<_> = scenario.servers.iter().collect();
         let mut sized =
             Assembly::new(scenario, Client::new(&scenario.settings), Restriction::default()).fill(scenario, &servers);
@@ -88,6 +94,8 @@ impl SizedSetup {
         let omits_search = restriction.only.as_ref().is_some_and(|only| !only.matches_builtin(SEARCH_TOOL));
         let mut client = Client::new(&settings);
         client.remove_builtins(|name| restriction.removes("", name));
+        let offset = agent.fitted.as_ref().and_then(|group| scenario.offset_of(group, &settings));
+        client.baseline = client.baseline.offset_by(offset.unwrap_or(0));
 
         let mut servers: Vec<_> = scenario.servers.iter().collect();
         for own in &agent.own_servers {
@@ -114,6 +122,7 @@ impl Assembly {
             builtins: 0..0,
             servers: Vec::new(),
             agents: Vec::new(),
+            other_groups: Vec::new(),
             dropped: Vec::new(),
             findings: client.findings.clone(),
             by_name: HashMap::default(),

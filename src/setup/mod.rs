@@ -39,6 +39,8 @@ pub struct SizedSetup {
     pub builtins: Range<usize>,
     pub servers: Vec<SizedServer>,
     pub agents: Vec<SizedAgent>,
+    /// With a fitted workload, this setup is that of its first group, and these are those of the rest.
+    pub other_groups: Vec<SizedSetup>,
     pub dropped: Vec<(String, Dropped)>,
     /// The client's findings, then those about its servers. Each agent's setup has its own.
     pub findings: Findings,
@@ -92,6 +94,11 @@ impl SizedSetup {
     /// This setup, then that of each agent that has its own.
     pub fn with_agents(&self) -> impl Iterator<Item = &Self> {
         std::iter::once(self).chain(self.agents.iter().filter_map(|agent| agent.sized.as_ref()))
+    }
+
+    /// This setup, then that of each further group of a fitted workload.
+    pub fn groups(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.other_groups)
     }
 
     /// The names of the servers whose tools are unknown, each once.

@@ -27,6 +27,7 @@ pub struct StartupContext<'b> {
     pub late: Vec<usize>,
     /// Each agent's startup context. None for a fork.
     pub agents: Vec<Option<StartupContext<'b>>>,
+    other_groups: Vec<StartupContext<'b>>,
 }
 
 impl SizedSetup {
@@ -53,6 +54,7 @@ impl SizedSetup {
             wait_seconds,
             late: self.late_servers(wait_seconds),
             agents: agents.collect(),
+            other_groups: self.other_groups.iter().map(|group| group.startup_with(mode, pins)).collect(),
         }
     }
 
@@ -128,6 +130,11 @@ impl StartupContext<'_> {
         self.sized.server_sums(server, &self.pinned)
     }
 
+    /// The startup context of the sessions in this group of a fitted workload. Any other workload has only group 0.
+    pub fn of_group(&self, group: usize) -> &Self {
+        group.checked_sub(1).map_or(self, |other| &self.other_groups[other])
+    }
+
     /// This startup context, then that of each agent that has its own, after the agent's name.
     pub fn contexts(&self) -> impl Iterator<Item = (Option<&String>, &Self)> {
         let agents = self.sized.agents.iter().zip(&self.agents);
@@ -137,7 +144,8 @@ impl StartupContext<'_> {
     /// This startup context with more tools that no session calls, for the session and for its agents.
     pub fn with_more(&self, more: Sums) -> Self {
         let agents = self.agents.iter().map(|agent| agent.as_ref().map(|agent| agent.with_more(more))).collect();
-        Self { sums: self.sums + more, agents, ..self.clone() }
+        let other_groups = self.other_groups.iter().map(|group| group.with_more(more)).collect();
+        Self { sums: self.sums + more, agents, other_groups, ..self.clone() }
     }
 
     /// What a tool costs once it is loaded.
@@ -165,7 +173,12 @@ impl StartupContext<'_> {
     /// For two startup contexts of one setup: whether sessions in which no server comes or goes are the same in both.
     pub fn runs_like(&self, other: &Self) -> bool {
         let same_agents = self.agents.iter().flatten().zip(other.agents.iter().flatten()).all(|(a, b)| a.runs_like(b));
-        self.late.is_empty() && self.pinned == other.pinned && self.decision() == other.decision() && same_agents
+        let same_groups = self.other_groups.iter().zip(&other.other_groups).all(|(a, b)| a.runs_like(b));
+        same_groups
+            && self.late.is_empty()
+            && self.pinned == other.pinned
+            && self.decision() == other.decision()
+            && same_agents
     }
 
     pub fn fits(&self) -> bool {

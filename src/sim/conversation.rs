@@ -31,6 +31,12 @@ pub struct Conversation<'a> {
     pub risk: Risk,
     /// Requests so far, compactions aside.
     pub sent: u32,
+    /// Whether no request has carried this front yet.
+    pub has_new_front: bool,
+    /// Whether the last request called a tool for the same prompt, so that a search can go along with it.
+    pub follows_a_call: bool,
+    /// The output of searches that went along with another request.
+    pub unbilled_search_output: u32,
     /// By tool: the value of `sent` after the last search that loaded it.
     found_at: HashMap<ToolId, u32>,
     /// Tools that were found before this are lost.
@@ -64,6 +70,9 @@ impl<'a> Conversation<'a> {
             servers,
             risk: Risk::new(client, work.rules.misses),
             sent: 0,
+            has_new_front: true,
+            follows_a_call: false,
+            unbilled_search_output: 0,
             found_at: HashMap::default(),
             kept_from: 0,
             found_mcp_tools: 0,
@@ -85,7 +94,10 @@ impl<'a> Conversation<'a> {
         match change {
             ToolListChange::None => {}
             ToolListChange::Appended(tokens) => self.context.announce_server(tokens),
-            ToolListChange::ToolList => self.context.change_tools(self.servers.startup(), self.servers.changes),
+            ToolListChange::ToolList => {
+                self.context.change_tools(self.servers.startup(), self.servers.changes);
+                self.has_new_front = true;
+            }
         }
     }
 
@@ -182,7 +194,12 @@ impl<'a> Conversation<'a> {
         self.rapid_refills == RAPID_REFILLS
     }
 
-    /// A compaction that the user asks for says nothing of how fast the context fills.
+    /// Re-reading is part of a compaction, so the count towards a rapid refill starts after it.
+    pub fn note_rereading(&mut self) {
+        self.last_compaction_at = self.last_compaction_at.and(Some(self.sent));
+    }
+
+    /// A compaction of a context that is not full says nothing of how fast the context fills.
     pub fn forget_refills(&mut self) {
         self.last_compaction_at = None;
         self.rapid_refills = 0;

@@ -41,8 +41,9 @@ impl<'o, F: FnMut(&Sent)> Ledger<'o, F> {
 
     /// A token is charged for its first write and for every later read. Any further write is a miss. A request
     /// that only searches or summarises would not be sent otherwise, so all of it is charged to that.
+    /// `search_output` is the part of its output that a search took without a request of its own.
     #[inline(always)]
-    pub fn attribute(&mut self, sent: &Sent, context: &Context, rates: &Prices) {
+    pub fn attribute(&mut self, sent: &Sent, context: &Context, rates: &Prices, search_output: u32) {
         let usd = &mut self.usd_by_source;
         match sent.kind {
             RequestKind::Compaction => return usd[CostSource::Compactions] += sent.usd,
@@ -51,7 +52,8 @@ impl<'o, F: FnMut(&Sent)> Ledger<'o, F> {
                 usd[CostSource::Searches] += rates.cache_read * real(sent.usage.input());
             }
             RequestKind::Call | RequestKind::Reply => {
-                usd[CostSource::Output] += rates.output * real(sent.usage.output);
+                usd[CostSource::Searches] += rates.output * f64::from(search_output);
+                usd[CostSource::Output] += rates.output * real(sent.usage.output - u64::from(search_output));
                 for source in CostSource::ALL {
                     usd[source] += rates.cache_read * context.by_source()[source];
                 }

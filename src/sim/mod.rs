@@ -28,5 +28,6 @@ pub fn run(startup: &StartupContext, session: &Session) -> Summary {
 
 /// Runs a session, and shows each request to `observe`.
 pub fn trace(startup: &StartupContext, session: &Session, observe: &mut impl FnMut(&Sent)) -> Summary {
+    let startup = startup.of_group(session.group);
     engine::run(startup, &reroute::rerouted(startup.sized, session), observe)
 }

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use crate::setup::{BRIEF_TOKENS, REPORT_TOKENS, Route, SizedSetup};
-use crate::workload::session::{Delegation, Need, Purpose, Query, Request, Rules, Session, Start, Step};
+use crate::workload::session::{Delegation, Need, Purpose, Query, Request, Session, Step};
 
 struct Rewrite<'a> {
     /// The session's, which holds the agents.
@@ -83,7 +83,7 @@ impl Rewrite<'_> {
         let same_tool = |&tool: &u32| of_agent.find(&sized.tool(tool).name).filter(|&id| !of_agent.tool(id).denied);
 
         let Delegation { work, .. } = self.burst.get_or_insert_with(|| {
-            let mut work = Session::new(Rules { start: Start::Cold, ..original.rules });
+            let mut work = Session::new(original.rules);
             work.steps.push(Step::Prompt { tokens: BRIEF_TOKENS, pause_seconds: 0.0 });
             Delegation { agent, work, result: REPORT_TOKENS }
         });

@@ -53,6 +53,9 @@ pub struct Summary {
     pub searches: u32,
     pub rediscoveries: u32,
     pub compactions: u32,
+    /// Whether the model read again after a compaction, and whether it read a result that had gone to a file.
+    pub has_reread: bool,
+    pub has_read_files: bool,
     /// Requests that carried more MCP tools than each of [`TOOL_MARKS`].
     pub over_marks: [u32; 2],
     /// The largest context of the session itself, not of its subagents.
@@ -82,6 +85,8 @@ impl Summary {
         self.searches += subagent.searches;
         self.rediscoveries += subagent.rediscoveries;
         self.compactions += subagent.compactions;
+        self.has_reread |= subagent.has_reread;
+        self.has_read_files |= subagent.has_read_files;
         for (count, more) in self.over_marks.iter_mut().zip(subagent.over_marks) {
             *count += more;
         }

@@ -88,7 +88,7 @@ impl<'l> Binding<'l> {
 
     /// A generated session in the other setup's terms. A lost call is left to a built-in tool.
     pub fn bind(&self, session: &Session) -> Session {
-        let mut bound = Session::new(session.rules);
+        let mut bound = Session { group: session.group, ..Session::new(session.rules) };
         bound.queries = self.queries(session);
         bound.steps.reserve(session.steps.len());
         for step in &session.steps {

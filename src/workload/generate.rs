@@ -9,9 +9,11 @@ use super::choice::WeightedPick;
 use super::lengths::Lengths;
 use super::profile::WorkloadShape;
 use super::session::{Delegation, Need, Purpose, Session, Start, Step};
+use super::sketch::{Sketch, Sketches};
 use super::tools::{Menu, Picker};
-use crate::scenario::Scenario;
-use crate::setup::SizedSetup;
+use crate::limits;
+use crate::scenario::{Scenario, WorkloadSection};
+use crate::setup::{SizedAgent, SizedSetup};
 
 /// The part of a session that is its own conversation. Its delegations are parts 1 and up.
 const OWN_PART: u64 = 0;
@@ -24,25 +26,94 @@ enum RandomStream {
     Tools,
     Agents,
     Start,
+    Sketch,
 }
 
 pub struct Generator<'b> {
-    sized: &'b SizedSetup,
-    pub profile: WorkloadShape,
-    /// Built on first use, since an agent's generator draws no whole sessions.
+    /// One for each group of a fitted workload, and otherwise one alone.
+    groups: Vec<Drawer<'b>>,
+    sketches: Sketches,
+    /// Whether the scenario gives the number of prompts, which then outranks a sketch's.
+    states_prompts: bool,
+    /// Built on first use, since sketches need none.
     lengths: OnceLock<Lengths>,
+}
+
+/// Draws the conversations of one setup.
+struct Drawer<'b> {
+    sized: &'b SizedSetup,
+    profile: WorkloadShape,
     menu: Menu<'b>,
-    agents: Vec<Generator<'b>>,
+    agents: Vec<(Drawer<'b>, Sketches)>,
     agent_weights: Option<WeightedPick>,
     seed: u64,
 }
 
 impl<'b> Generator<'b> {
     pub fn new(scenario: &Scenario, sized: &'b SizedSetup, seed: u64) -> Self {
-        let agents =
-            sized.agents.iter().map(|agent| Self::alone(scenario, agent.sized.as_ref().unwrap_or(sized), seed));
+        let workload = &scenario.workload;
         Self {
-            agents: agents.collect(),
+            groups: sized.groups().map(|sized| Drawer::new(scenario, sized, seed)).collect(),
+            sketches: Sketches::new(workload.session_groups(), workload),
+            states_prompts: workload.prompts.is_some(),
+            lengths: OnceLock::new(),
+        }
+    }
+
+    pub fn profile(&self) -> &WorkloadShape {
+        &self.groups[0].profile
+    }
+
+    /// The mean number of requests in a session, its subagents' included.
+    pub fn mean_requests(&self) -> f64 {
+        let (drawer, profile) = (&self.groups[0], self.profile());
+        let (usual, usual_prompts) = (profile.mean_requests(), profile.prompts.mean().max(1.0));
+        let of_errand =
+            |sketch: &Sketch| sketch.length.map_or(profile.requests_per_prompt.mean(), |(_, all)| all.into());
+        let longest_errand = drawer.agents.iter().map(|(_, sketches)| sketches.mean(of_errand)).fold(0.0, f64::max);
+        let calls = profile.calls_per_request.mean();
+        self.sketches.mean(|sketch| {
+            let own = match sketch.length {
+                Some((prompts, all)) if self.states_prompts => f64::from(all) / f64::from(prompts) * usual_prompts,
+                length => length.map_or(usual, |(_, all)| all.into()),
+            };
+            own * (1.0 + sketch.subagent_rate.unwrap_or(calls * profile.subagent_share) * longest_errand)
+        })
+    }
+
+    pub fn session(&self, number: u64) -> Session {
+        // Steps of the golden ratio give each sketch its share of any run of numbers, which chance would not.
+        let offset: f64 = self.groups[0].rng(RandomStream::Sketch, 0, OWN_PART).random();
+        let sketch = self.sketches.at((offset + number as f64 * std::f64::consts::GOLDEN_RATIO).fract());
+        let drawer = &self.groups[sketch.group];
+        let (profile, mut rng) = (&drawer.profile, drawer.rng(RandomStream::Shape, number, OWN_PART));
+        let lengths = match sketch.length {
+            Some((prompts, requests)) => {
+                let own = if self.states_prompts { profile.prompts.draw(&mut rng).max(1) } else { prompts };
+                let requests = f64::from(requests) * f64::from(own) / f64::from(prompts);
+                Lengths::draw_of(profile, own, requests.round() as u32, &mut rng)
+            }
+            None => self.lengths.get_or_init(|| Lengths::new(profile)).draw(&mut rng),
+        };
+        let mut session = drawer.fill(&lengths, sketch, rng, number, OWN_PART);
+        session.group = sketch.group;
+        if let Some(idle_seconds) = &profile.idle_seconds {
+            let idle_seconds = idle_seconds.draw(&mut drawer.rng(RandomStream::Start, number, OWN_PART)) as f32;
+            session.rules.start = Start::After { idle_seconds };
+        }
+        session
+    }
+}
+
+impl<'b> Drawer<'b> {
+    fn new(scenario: &Scenario, sized: &'b SizedSetup, seed: u64) -> Self {
+        let of_agent = |agent: &'b SizedAgent| {
+            let fitted = scenario.agent(Some(&agent.name)).map_or(&[][..], |agent| agent.fitted.as_slice());
+            let drawer = Self::alone(scenario, agent.sized.as_ref().unwrap_or(sized), seed);
+            (drawer, Sketches::new(fitted, &WorkloadSection::default()))
+        };
+        Self {
+            agents: sized.agents.iter().map(of_agent).collect(),
             agent_weights: WeightedPick::new(sized.agents.iter().map(|agent| (&*agent.name, agent.usage))),
             ..Self::alone(scenario, sized, seed)
         }
@@ -53,7 +124,6 @@ impl<'b> Generator<'b> {
         Self {
             sized,
             profile,
-            lengths: OnceLock::new(),
             menu: Menu::new(sized, &scenario.builtins),
             agents: Vec::new(),
             agent_weights: None,
@@ -61,31 +131,11 @@ impl<'b> Generator<'b> {
         }
     }
 
-    /// The mean number of requests in a session, its subagents' included.
-    pub fn mean_requests(&self) -> f64 {
-        let profile = &self.profile;
-        let delegated = profile.calls_per_request.mean() * profile.subagent_share * profile.requests_per_prompt.mean();
-        profile.mean_requests() * (1.0 + if self.agent_weights.is_some() { delegated } else { 0.0 })
-    }
-
-    pub fn session(&self, number: u64) -> Session {
-        let mut rng = self.rng(RandomStream::Shape, number, OWN_PART);
-        let lengths = self.lengths.get_or_init(|| Lengths::new(&self.profile)).draw(&mut rng);
-        let mut session = self.fill(&lengths, rng, number, OWN_PART);
-        if let Some(idle_seconds) = &self.profile.idle_seconds {
-            let idle_seconds = idle_seconds.draw(&mut self.rng(RandomStream::Start, number, OWN_PART)) as f32;
-            session.rules.start = Start::After { idle_seconds };
-        }
-        session
-    }
-
-    /// A subagent does one prompt's worth of work.
-    fn delegation(&self, number: u64, part: u64) -> Session {
+    /// A subagent does one prompt's worth of work, unless a sketch says how much.
+    fn delegation(&self, sketch: Sketch, number: u64, part: u64) -> Session {
         let mut rng = self.rng(RandomStream::Shape, number, part);
-        let length = self.profile.requests_per_prompt.draw(&mut rng).max(1);
-        let mut session = self.fill(&[length], rng, number, part);
-        session.rules.start = Start::Cold;
-        session
+        let length = sketch.length.map_or_else(|| self.profile.requests_per_prompt.draw(&mut rng), |(_, all)| all);
+        self.fill(&[length.max(1)], sketch, rng, number, part)
     }
 
     fn rng(&self, stream: RandomStream, number: u64, part: u64) -> ChaCha8Rng {
@@ -93,19 +143,29 @@ impl<'b> Generator<'b> {
     }
 
     /// `lengths` has the number of requests for each prompt.
-    fn fill(&self, lengths: &[u32], rng: ChaCha8Rng, number: u64, part: u64) -> Session {
+    fn fill(&self, lengths: &[u32], sketch: Sketch, rng: ChaCha8Rng, number: u64, part: u64) -> Session {
+        let profile = &self.profile;
+        let builtin_calls = || profile.calls_per_request.mean().max(1.0) * (1.0 - profile.mcp_share());
         let mut filling = Filling {
-            generator: self,
-            profile: &self.profile,
-            session: Session::new(self.profile.rules),
-            picker: self.menu.picker(&self.profile, self.rng(RandomStream::Tools, number, part)),
+            drawer: self,
+            profile,
+            sketch,
+            subagent_share: sketch.subagent_rate.map_or(profile.subagent_share, |rate| rate / builtin_calls()),
+            session: Session::new(profile.rules),
+            picker: self.menu.picker(profile, self.rng(RandomStream::Tools, number, part)),
             rng,
             number,
             part,
-            last_call_was_mcp: false,
+            mcp_chance: profile.mcp_first,
         };
+        filling.session.rules.rereading.held = sketch.compactions;
         filling.session.steps.reserve(lengths.len() + lengths.iter().sum::<u32>() as usize);
-        for &requests in lengths {
+        // The user's own compactions cut the prompts into equal parts.
+        let part_of = |prompt: usize| prompt * (sketch.manual_compactions as usize + 1) / lengths.len();
+        for (prompt, &requests) in lengths.iter().enumerate() {
+            if prompt > 0 && part_of(prompt) > part_of(prompt - 1) {
+                filling.session.steps.push(Step::Compact);
+            }
             filling.add_prompt();
             for _ in 1..requests {
                 filling.add_request(Purpose::Call);
@@ -119,14 +179,17 @@ impl<'b> Generator<'b> {
 
 /// A session that is being drawn.
 struct Filling<'a> {
-    generator: &'a Generator<'a>,
+    drawer: &'a Drawer<'a>,
     profile: &'a WorkloadShape,
+    sketch: Sketch,
+    subagent_share: f64,
     session: Session,
     picker: Picker<'a>,
     rng: ChaCha8Rng,
     number: u64,
     part: u64,
-    last_call_was_mcp: bool,
+    /// That the next call is to MCP.
+    mcp_chance: f64,
 }
 
 /// What one call adds to the context, and how long its tool runs.
@@ -137,7 +200,9 @@ struct Called {
 
 impl Filling<'_> {
     fn add_prompt(&mut self) {
-        let tokens = self.profile.prompt_tokens.draw(&mut self.rng);
+        let drawn = scaled(self.profile.prompt_tokens.draw(&mut self.rng), self.sketch.input_scale);
+        let first = self.sketch.first_prompt_tokens.filter(|_| self.session.steps.is_empty());
+        let tokens = first.map_or(drawn, |tokens| scaled(tokens, self.profile.own_token_scale));
         let pause = self.profile.pause_seconds.draw(&mut self.rng);
         let pause_seconds = if self.part == OWN_PART { pause as f32 } else { 0.0 };
         self.session.steps.push(Step::Prompt { tokens, pause_seconds });
@@ -145,7 +210,7 @@ impl Filling<'_> {
 
     fn add_request(&mut self, purpose: Purpose) {
         let (first_need, first_delegation) = (self.session.needs.len(), self.session.delegations.len());
-        let output = self.profile.output_tokens.draw(&mut self.rng);
+        let output = scaled(self.profile.output_tokens.draw(&mut self.rng), self.sketch.output_scale);
         let mut growth = output + self.profile.overhead_tokens;
         let mut seconds = 0.0;
         if purpose == Purpose::Call {
@@ -166,12 +231,11 @@ impl Filling<'_> {
 
     /// Where there is no MCP tool to call, a built-in does the work.
     fn call(&mut self) -> Called {
-        let mcp_chance =
-            if self.last_call_was_mcp { self.profile.mcp_after_mcp } else { self.profile.mcp_after_builtin };
-        self.last_call_was_mcp = self.share() < mcp_chance;
+        let is_mcp = self.share() < self.mcp_chance;
+        self.mcp_chance = if is_mcp { self.profile.mcp_after_mcp } else { self.profile.mcp_after_builtin };
         // Drawn for every call, so that later draws do not depend on whether there are servers.
         let builtin_kind = self.share();
-        let need = if self.last_call_was_mcp { self.picker.mcp(&mut self.session) } else { None };
+        let need = if is_mcp { self.picker.mcp(&mut self.session) } else { None };
         match need {
             Some(need) => self.call_mcp(need),
             None => self.call_builtin(builtin_kind),
@@ -179,8 +243,8 @@ impl Filling<'_> {
     }
 
     fn call_mcp(&mut self, need: Need) -> Called {
-        let sized = self.generator.sized;
-        let drawn = self.profile.mcp_result_tokens.draw(&mut self.rng);
+        let sized = self.drawer.sized;
+        let drawn = scaled(self.profile.mcp_result_tokens.draw(&mut self.rng), self.sketch.input_scale);
         let result = sized.client.measured_result(drawn, sized.tool(need.tool).max_result_chars);
         self.session.needs.push(Need { result, ..need });
         Called { result, seconds: self.profile.mcp_tool_seconds }
@@ -188,16 +252,18 @@ impl Filling<'_> {
 
     /// `kind` runs from 0 to 1. Its low end is a deferrable tool, and its high end a delegation.
     fn call_builtin(&mut self, kind: f64) -> Called {
-        let (generator, seconds) = (self.generator, self.profile.builtin_tool_seconds);
-        let result = self.profile.builtin_result_tokens.draw(&mut self.rng);
+        let (drawer, seconds) = (self.drawer, self.profile.builtin_tool_seconds);
+        let result = scaled(self.profile.builtin_result_tokens.draw(&mut self.rng), self.sketch.input_scale);
         if kind < self.profile.deferred_builtin_call_share {
             self.session.needs.extend(self.picker.used_builtin());
-        } else if 1.0 - kind <= self.profile.subagent_share
-            && let Some(weights) = &generator.agent_weights
+        } else if 1.0 - kind <= self.subagent_share
+            && let Some(weights) = &drawer.agent_weights
         {
             let part = self.session.delegations.len() as u64 + 1;
-            let agent = weights.draw(&mut generator.rng(RandomStream::Agents, self.number, part));
-            let work = generator.agents[agent].delegation(self.number, part);
+            let mut rng = drawer.rng(RandomStream::Agents, self.number, part);
+            let agent = weights.draw(&mut rng);
+            let (of_agent, sketches) = &drawer.agents[agent];
+            let work = of_agent.delegation(sketches.at(rng.random()), self.number, part);
             self.session.delegations.push(Delegation { agent, work, result });
             // Its result joins the context once the agent is done.
             return Called { result: 0, seconds };
@@ -209,4 +275,9 @@ impl Filling<'_> {
     fn share(&mut self) -> f64 {
         f64::from(self.rng.random::<u32>()) / (f64::from(u32::MAX) + 1.0)
     }
+}
+
+#[inline]
+fn scaled(tokens: u32, scale: f64) -> u32 {
+    ((f64::from(tokens) * scale + 0.5) as u32).min(limits::TOKENS)
 }

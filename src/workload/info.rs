@@ -2,7 +2,7 @@
 
 use crate::finding::{Finding, Findings, facts};
 use crate::scenario::Scenario;
-use crate::units::grouped;
+use crate::units::{grouped, listed};
 
 pub const DEFAULT_SESSIONS: u32 = 1000;
 pub const DEFAULT_SEED: u64 = 1;
@@ -11,6 +11,11 @@ facts! {
     pub enum WorkloadFact {
         #[display("Sessions are drawn from public transcripts' statistics; workload.transcripts takes your own.")]
         SessionsGenerated,
+        #[display("Sessions are drawn from the figures that were fitted to your own.")]
+        SessionsFitted,
+        #[display("Sessions are drawn from the figures that were fitted to your own, and run on {}. The key `model` \
+                   puts them all on one.", listed(models, 5))]
+        SessionsOnSeveralModels { models: Vec<String> },
         #[display("Keyword search over preset and synthetic tools ranks names only.")]
         KeywordsRankNamesOnly,
         #[display("The model is assumed to do the same work in every mode, and to search whenever it needs a deferred \

@@ -51,6 +51,12 @@ impl Lengths {
         }
     }
 
+    /// The same for a session of a given length.
+    pub fn draw_of(profile: &WorkloadShape, prompts: u32, requests: u32, rng: &mut impl Rng) -> Vec<u32> {
+        let drawn = (0..prompts.min(limits::STEPS)).map(|_| profile.requests_per_prompt.draw(rng).max(1));
+        stretched(&Vec::from_iter(drawn), requests.min(limits::STEPS))
+    }
+
     fn unstretched(&self, rng: &mut impl Rng) -> Vec<u32> {
         let mut requests = Vec::new();
         let mut room = limits::STEPS;

@@ -11,6 +11,7 @@ mod profile;
 pub mod replay;
 mod script;
 pub mod session;
+mod sketch;
 mod synthetic;
 #[cfg(test)]
 mod tests;

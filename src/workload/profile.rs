@@ -3,7 +3,7 @@
 use rand::{Rng, RngExt};
 
 use super::Warmth;
-use super::session::{Compacted, Misses, Rules, SearchOverhead, Start};
+use super::session::{Compacted, Misses, Rereading, Rules, SearchOverhead, Start};
 use crate::claude_code::client::CacheTtl;
 use crate::scenario::values::{Table, Tokens};
 use crate::scenario::{Real, WorkloadPreset, WorkloadSection};
@@ -26,6 +26,7 @@ pub struct WorkloadShape {
     pub pause_seconds: Sizes,
     /// None where the scenario says how every session starts.
     pub idle_seconds: Option<Sizes>,
+    pub mcp_first: f64,
     pub mcp_after_builtin: f64,
     pub mcp_after_mcp: f64,
     pub same_tool: f64,
@@ -40,6 +41,8 @@ pub struct WorkloadShape {
     pub overhead_tokens: u32,
     pub builtin_tool_seconds: f64,
     pub mcp_tool_seconds: f64,
+    /// Turns a size that the scenario gives into this model's tokens.
+    pub own_token_scale: f64,
     pub rules: Rules,
 }
 
@@ -85,7 +88,7 @@ pub fn measured(preset: WorkloadPreset) -> WorkloadSection {
 
 impl WorkloadShape {
     pub fn new(own: &WorkloadSection, generation: Generation) -> Self {
-        let figures = WorkloadSection { script: None, ..own.clone() };
+        let figures = WorkloadSection { script: None, groups: None, subagent_groups: None, ..own.clone() };
         let all = figures.over(&measured(own.preset.unwrap_or_default()));
         // The factor that turns a size into this model's tokens depends on who gave it.
         let scale = |is_own: bool| {
@@ -94,10 +97,12 @@ impl WorkloadShape {
         let text_tokens = |own: Option<Tokens>, all| (f64::from(tokens(all)) * scale(own.is_some())).round() as u32;
         let own_length = own.prompts.is_some() || own.requests_per_prompt.is_some();
         let session_lengths = if own_length { &own.requests_per_session } else { &all.requests_per_session };
+        let own_chain = own.mcp_share.is_some() || own.mcp_after_builtin.is_some();
         let (mcp_after_builtin, mcp_after_mcp) = match own.mcp_share {
             Some(share) => chain_for_share(share.0, real(all.mcp_after_mcp)),
             None => (real(all.mcp_after_builtin), real(all.mcp_after_mcp)),
         };
+        let idle_seconds = || own.runs_per_hour.map_or_else(|| sizes(&all.idle_seconds, 1.0), |rate| gaps_at(rate.0));
         Self {
             prompts: sizes(&all.prompts, 1.0),
             requests_per_prompt: sizes(&all.requests_per_prompt, 1.0),
@@ -108,7 +113,11 @@ impl WorkloadShape {
             builtin_result_tokens: sizes(&all.builtin_result_tokens, scale(own.builtin_result_tokens.is_some())),
             mcp_result_tokens: sizes(&all.mcp_result_tokens, scale(own.mcp_result_tokens.is_some())),
             pause_seconds: sizes(&all.pause_seconds, 1.0),
-            idle_seconds: own.warm_start.is_none().then(|| sizes(&all.idle_seconds, 1.0)),
+            idle_seconds: own.warm_start.is_none().then(idle_seconds),
+            mcp_first: all
+                .mcp_first
+                .filter(|_| own.mcp_first.is_some() || !own_chain)
+                .map_or(mcp_after_builtin, |chance| chance.0),
             mcp_after_builtin,
             mcp_after_mcp,
             same_tool: real(all.same_tool),
@@ -123,15 +132,22 @@ impl WorkloadShape {
             overhead_tokens: tokens(all.overhead_tokens),
             builtin_tool_seconds: real(all.builtin_tool_seconds),
             mcp_tool_seconds: real(all.mcp_tool_seconds),
+            own_token_scale: scale(true),
             rules: Rules {
                 compaction: Compacted {
                     summary: text_tokens(own.summary_tokens, all.summary_tokens),
                     restored: text_tokens(own.restored_tokens, all.restored_tokens) as i32,
                 },
-                search_output: tokens(all.search_output_tokens),
+                search_output: all.search_output_tokens.map_or(search_output(generation), |own| own.0),
                 start: if own.warm_start == Some(true) { Start::Warm } else { Start::Cold },
                 misses: Misses::AsMeasured,
-                overhead: SearchOverhead::new(real(all.extra_requests_per_search), real(all.search_miss_share)),
+                overhead: SearchOverhead::new(
+                    real(all.extra_requests_per_search),
+                    real(all.search_miss_share),
+                    real(all.shared_search_share),
+                ),
+                rereading: Rereading { tokens: text_tokens(own.reread_tokens, all.reread_tokens), held: 0 },
+                file_read_share: real(all.file_read_share) as f32,
             },
         }
     }
@@ -146,6 +162,12 @@ impl WorkloadShape {
         }
     }
 
+    /// The share of calls that go to MCP in a long session.
+    pub fn mcp_share(&self) -> f64 {
+        let changes = self.mcp_after_builtin + 1.0 - self.mcp_after_mcp;
+        if changes > 0.0 { self.mcp_after_builtin / changes } else { self.mcp_first }
+    }
+
     pub fn mean_requests(&self) -> f64 {
         let prompts = self.prompts.mean().max(1.0);
         match &self.requests_per_session {
@@ -153,6 +175,22 @@ impl WorkloadShape {
             None => prompts * self.requests_per_prompt.mean().max(1.0),
         }
     }
+}
+
+/// The output of a request that only searches. In v3 tokens it is the median of public transcripts. For the newer
+/// tokenizer it is half way between theirs, 104, and the 130 of published runs.
+fn search_output(generation: Generation) -> u32 {
+    match generation {
+        Generation::V3 => 78,
+        Generation::V47 => 117,
+    }
+}
+
+/// The gaps between sessions that start at random times, which are exponentially distributed.
+fn gaps_at(runs_per_hour: f64) -> Sizes {
+    const VALUES: u32 = 1000;
+    let gap = |rank: u32| -(1.0 - (f64::from(rank) + 0.5) / f64::from(VALUES)).ln() * 3600.0 / runs_per_hour;
+    Sizes((0..VALUES).map(|rank| gap(rank).min(crate::limits::SECONDS.into()) as f32).collect())
 }
 
 /// The two rates of a chain that spends `share` of its calls on MCP, as bursty as that allows.

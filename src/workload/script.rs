@@ -2,7 +2,7 @@
 
 use super::WorkloadFact;
 use super::profile::WorkloadShape;
-use super::session::{Delegation, Need, Purpose, Query, ServerEvent, Session, Start, Step};
+use super::session::{Delegation, Need, Purpose, Query, ServerEvent, Session, Step};
 use crate::claude_code::client::search::selected_names;
 use crate::claude_code::client::{RELEASES, Role, sanitise, server_prefix, split_name};
 use crate::error::{Result, error, suggest};
@@ -50,10 +50,7 @@ pub fn compile(
 impl<'a> Compiler<'a> {
     fn new(scenario: &'a Scenario, sized: &'a SizedSetup, role: Role, findings: &'a mut Findings) -> Self {
         let profile = WorkloadShape::new(&scenario.workload, sized.counter.generation);
-        let mut session = Session::new(profile.rules.exact());
-        if role == Role::Agent {
-            session.rules.start = Start::Cold;
-        }
+        let session = Session::new(profile.rules.exact());
         let is_connected = vec![true; sized.servers.len()];
         Self { scenario, sized, profile, session, is_connected, role, findings }
     }

@@ -18,6 +18,8 @@ pub struct Session {
     /// The models of a transcript, and their prices.
     pub switches: Vec<Switch>,
     pub rules: Rules,
+    /// The group of a fitted workload on whose setup it runs.
+    pub group: usize,
 }
 
 #[derive(Debug, Clone)]
@@ -37,6 +39,17 @@ pub struct Rules {
     pub start: Start,
     pub misses: Misses,
     pub overhead: SearchOverhead,
+    pub rereading: Rereading,
+    /// How much of a result that went to a file the model then reads.
+    pub file_read_share: f32,
+}
+
+/// What the model reads again after an automatic compaction.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Rereading {
+    pub tokens: u32,
+    /// The work already holds the re-reading of this many compactions, as a recording does of its own.
+    pub held: u32,
 }
 
 /// Which cache misses a session has.
@@ -49,12 +62,14 @@ pub enum Misses {
     AsMeasured,
 }
 
-/// How many more requests the model takes for each search that it needs.
+/// How the requests of a real model differ from one for each search that it needs.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct SearchOverhead {
     /// Searches that load nothing of use.
     pub searches: f32,
     pub other_requests: f32,
+    /// The share of searches that go along with another call, and so take no request of their own.
+    pub shared: f32,
 }
 
 /// How much of the first request is already cached.
@@ -126,6 +141,8 @@ pub enum ServerEvent {
 pub enum Recorded {
     /// The next request is sent this long after the session's first.
     At { seconds: f64 },
+    /// The session stood open for this long before the next request, waiting for the user.
+    Idled { seconds: f32 },
     /// The context lost this many tokens.
     Shrank(u32),
     /// The context gained this many tokens after a search, beyond the search itself and what it loaded.
@@ -180,16 +197,20 @@ impl Need {
 impl Rules {
     /// Without anything that happens by chance.
     pub fn exact(self) -> Self {
-        Self { misses: Misses::ByRuleOnly, overhead: SearchOverhead::default(), ..self }
+        Self { compaction: self.compaction, search_output: self.search_output, start: self.start, ..Self::default() }
     }
 }
 
 impl SearchOverhead {
     /// `miss_share` of all searches load nothing, so a needed one takes `1 / (1 - miss_share)` tries.
-    pub fn new(extra_requests: f64, miss_share: f64) -> Self {
+    pub fn new(extra_requests: f64, miss_share: f64, shared_share: f64) -> Self {
         const LARGEST_MISS_SHARE: f64 = 0.9;
         let miss_share = miss_share.min(LARGEST_MISS_SHARE);
-        Self { searches: (miss_share / (1.0 - miss_share)) as f32, other_requests: extra_requests as f32 }
+        Self {
+            searches: (miss_share / (1.0 - miss_share)) as f32,
+            other_requests: extra_requests as f32,
+            shared: shared_share as f32,
+        }
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use indexmap::IndexMap;
+
 use super::generate::Generator;
 use super::info::{DEFAULT_SEED, DEFAULT_SESSIONS, WorkloadFact, WorkloadInfo, WorkloadKind};
 use super::script;
@@ -11,7 +13,7 @@ use crate::finding::{Finding, Findings};
 use crate::limits;
 use crate::scenario::Scenario;
 use crate::setup::SizedSetup;
-use crate::units::grouped;
+use crate::units::{grouped, percent};
 
 /// Generated or scripted sessions, made for one setup's tools.
 pub struct Workload<'b> {
@@ -32,7 +34,7 @@ impl<'b> Workload<'b> {
             let about = WorkloadInfo::of(WorkloadKind::Script, "script", 1);
             Self { about, source: SessionSource::Script(session) }
         } else {
-            findings.push(Finding::assumption("workload", WorkloadFact::SessionsGenerated));
+            findings.push(Finding::assumption("workload", origin(scenario, sized)));
             if sized.has_tools_without_text() {
                 findings.push(Finding::assumption("servers", WorkloadFact::KeywordsRankNamesOnly));
             }
@@ -63,7 +65,7 @@ impl<'b> Workload<'b> {
             (spec.sessions.map_or(DEFAULT_SESSIONS, |sessions| sessions.0), spec.seed.unwrap_or(DEFAULT_SEED));
         let generator = Generator::new(scenario, sized, seed);
         let each = generator.mean_requests();
-        let calls = generator.profile.calls_per_request.mean().max(1.0);
+        let calls = generator.profile().calls_per_request.mean().max(1.0);
         if each > limits::STEPS.into() || each * calls * f64::from(sessions) > limits::REQUESTS as f64 {
             let limit =
                 format!("{} requests a session or {} calls in all", grouped(limits::STEPS), grouped(limits::REQUESTS));
@@ -71,13 +73,33 @@ impl<'b> Workload<'b> {
             return Err(scenario.draft.locate(error, &["workload"]));
         }
 
-        let name =
-            format!("{}{}", if spec.is_a_preset() { "" } else { "adjusted " }, spec.preset.unwrap_or_default().name());
-        let start = generator.profile.warmth(sized.client.tariff.ttl);
+        let name = match spec.preset.unwrap_or_default().name() {
+            _ if !spec.session_groups().is_empty() => "fitted".to_owned(),
+            preset if spec.is_a_preset() => preset.to_owned(),
+            preset => format!("adjusted {preset}"),
+        };
+        let start = generator.profile().warmth(sized.client.tariff.ttl);
         let about = WorkloadInfo::of(WorkloadKind::Generated, &name, sessions as usize);
         Ok(Self {
             about: WorkloadInfo { seed: Some(seed), start, ..about },
             source: SessionSource::Generator(Box::new(generator)),
         })
+    }
+}
+
+/// Where generated sessions come from.
+fn origin(scenario: &Scenario, sized: &SizedSetup) -> WorkloadFact {
+    let mut sessions = IndexMap::<&str, f64>::new();
+    for (group, sized) in scenario.workload.session_groups().iter().zip(sized.groups()) {
+        *sessions.entry(&sized.client.model.id).or_default() += group.count();
+    }
+    let all: f64 = sessions.values().sum();
+    match sessions.len() {
+        0 => WorkloadFact::SessionsGenerated,
+        1 => WorkloadFact::SessionsFitted,
+        _ => {
+            let models = sessions.iter().map(|(model, count)| format!("{model} ({})", percent(count / all)));
+            WorkloadFact::SessionsOnSeveralModels { models: models.collect() }
+        }
     }
 }

@@ -9,7 +9,7 @@ pub use findings::CompareFact;
 use super::check::{self, Checked};
 use super::diff::Diff;
 use super::inputs::Inputs;
-use crate::advise::{SettingsChange, gateway_finding};
+use crate::advise::{BreakEven, SettingsChange, break_even, gateway_finding};
 use crate::compare::{Depth, Ranking, Results, Runs, Sessions, Study, summarise};
 use crate::error::Result;
 use crate::finding::Findings;
@@ -25,6 +25,9 @@ pub struct Compared {
     pub team: Option<Team>,
     #[serde(flatten)]
     pub ranking: Ranking,
+    /// Where modes are compared on generated runs of `claude -p`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub break_even: Option<BreakEven>,
     /// What to change for the winner. A team has that of the overall winner, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paste: Option<SettingsChange>,
@@ -52,7 +55,7 @@ pub fn compare(study: &Study, depth: Depth, progress: &dyn Progress) -> Result<C
     let mut findings = Findings::of_teams(teams.iter().map(|team| (Some(team.team_name()), &team.findings)));
     findings.extend(findings::of_all_teams(&results));
     let first = teams[0].clone();
-    Ok(Compared { team: None, ranking: overall, paste: None, teams, findings, ..first })
+    Ok(Compared { team: None, ranking: overall, break_even: None, paste: None, teams, findings, ..first })
 }
 
 fn of_team(results: &Results, team: usize, overall: Option<&Ranking>) -> Result<Compared> {
@@ -63,6 +66,13 @@ fn of_team(results: &Results, team: usize, overall: Option<&Ranking>) -> Result<
     }
     let (workload, mut findings) = findings::of_options(results, team, &sessions);
     findings.extend(gateway_finding(options, &options.all[ranking.judgement.winner.unwrap_or(0)])?);
+
+    let is_off_against_on = ranking.is_of_modes() && ranking.distinct().count() > 1;
+    let break_even =
+        if is_off_against_on && ranking.judgement.confidence.is_some() { break_even(options)? } else { None };
+    if let Some(break_even) = break_even {
+        ranking.verdict = format!("{} {break_even}", ranking.verdict);
+    }
 
     let deciding = overall.filter(|overall| overall.winning().is_some()).unwrap_or(&ranking);
     let paste = deciding.judgement.winner.map(|winner| {
@@ -76,6 +86,7 @@ fn of_team(results: &Results, team: usize, overall: Option<&Ranking>) -> Result<
     Ok(Compared {
         team: options.first().team.clone(),
         ranking,
+        break_even,
         paste,
         teams: Vec::new(),
         findings,

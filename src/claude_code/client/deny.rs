@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 
 use super::release::{Feature, Version};
+use super::search::SEARCH_TOOL;
 
 const AGENT_TOOL: &str = "Agent";
 
@@ -16,6 +17,8 @@ pub struct ToolRules {
     globs: Vec<Glob>,
     /// The agents that `Agent(NAME)` rules name.
     agents: HashSet<String>,
+    /// Where it is set, the rules also match every built-in tool that it does not.
+    only_builtins: Option<Box<Self>>,
 }
 
 /// A rule as it is written: a tool, and perhaps a scope in brackets, as in `Bash(rm *)`.
@@ -61,6 +64,12 @@ impl ToolRules {
         parsed
     }
 
+    /// As `claude --tools` does, takes away the built-in tools that are not listed. The mode decides on the search tool.
+    pub fn with_only_builtins(self, tools: Option<&[String]>) -> Self {
+        let with_search = |tools: &[String]| Self::allowing(tools.iter().chain([&SEARCH_TOOL.to_owned()])).into();
+        Self { only_builtins: tools.map(with_search), ..self }
+    }
+
     fn add(&mut self, tool: &str) {
         let name = tool.strip_suffix("__*").filter(|server| is_whole_server(server)).unwrap_or(tool);
         if name.contains('*') {
@@ -76,7 +85,10 @@ impl ToolRules {
     }
 
     pub fn matches_builtin(&self, name: &str) -> bool {
-        self.names.contains(name) || self.globs.iter().any(|glob| glob.matches(name))
+        let is_unlisted = |only: &Self| !name.starts_with("mcp__") && !only.matches_builtin(name);
+        self.names.contains(name)
+            || self.globs.iter().any(|glob| glob.matches(name))
+            || self.only_builtins.as_deref().is_some_and(is_unlisted)
     }
 
     /// Whether the rules remove this agent, by its name or with the tool that starts it.

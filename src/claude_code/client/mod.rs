@@ -8,6 +8,7 @@ pub mod deny;
 pub mod env;
 mod findings;
 pub mod fixed_costs;
+mod idle;
 mod launch;
 mod mode;
 mod model_choice;
@@ -28,10 +29,12 @@ pub use definitions::{Dropped, full_name, sanitise, server_of, server_prefix, sp
 pub use deny::{ToolRules, removes_something};
 pub use env::{Env, MODE_VARIABLE, RESULT_CAP_VARIABLE, Role, VARIABLES};
 pub use findings::ClientFact;
+pub use idle::{IDLE_COMPACTION_SECONDS, SMALLEST_IDLE_TRIGGER};
 pub use launch::{Entrypoint, Provider};
 pub use mode::Mode;
 pub use models::{LONG_WINDOW, MODELS, Model};
 pub use release::{Feature, RELEASES, Version};
+pub use search::SEARCH_TOOL;
 pub use settings::Settings;
 pub use tariff::{CacheTtl, Prices, Tariff, Usage};
 
@@ -45,7 +48,6 @@ use model_choice::ChosenModel;
 use models::Vendor;
 use tariff::Terms;
 
-pub const SEARCH_TOOL: &str = "ToolSearch";
 const RESULT_TOKEN_CAP: u32 = 25_000;
 const RESULT_CHAR_CAP: u32 = 50_000;
 const LARGEST_OWN_RESULT_CHAR_CAP: u32 = 500_000;
@@ -57,6 +59,7 @@ pub const FILE_REFERENCE_TOKENS: u32 = 500;
 pub struct Client {
     pub model: Model,
     pub mode: Mode,
+    pub entrypoint: Entrypoint,
     pub conditions: Conditions,
     pub fixed_costs: FixedCosts,
     /// The totals of `fixed_costs`, with the user's offset.
@@ -65,6 +68,7 @@ pub struct Client {
     pub own_builtin_size: bool,
     pub description_limits: DescriptionLimits,
     pub compaction_trigger: Option<u32>,
+    pub idle_compaction_trigger: Option<u32>,
     pub compacts_on_request: bool,
     pub connect: ConnectRules,
     pub tariff: Tariff,
@@ -81,7 +85,7 @@ impl Client {
         let (version, env) = (settings.version(), &settings.env);
         let chosen = model_choice::choose(settings);
         let window = window::window(&chosen, settings, &mut findings);
-        let deny = ToolRules::denying(&settings.deny, version);
+        let deny = ToolRules::denying(&settings.deny, version).with_only_builtins(settings.builtin_tools.as_deref());
         let conditions = Conditions {
             version,
             provider: settings.provider(),
@@ -104,12 +108,14 @@ impl Client {
         Self {
             model: chosen.model,
             mode,
+            entrypoint: settings.entrypoint,
             conditions,
             baseline: fixed_costs.totals().offset_by(settings.baseline_offset.unwrap_or(0)),
             fixed_costs,
             own_builtin_size: settings.baseline.is_some_and(|own| own.deferrable_tools.is_some()),
             description_limits,
             compaction_trigger,
+            idle_compaction_trigger: compaction_trigger.and_then(|_| idle::trigger(settings, &mut findings)),
             compacts_on_request: !env.is_on("DISABLE_COMPACT"),
             connect,
             tariff,
@@ -151,15 +157,10 @@ impl Client {
         }
     }
 
-    /// As [`Self::result_cap`], for a size that was measured in characters, which have a limit of their own.
-    pub fn measured_result_cap(&self, own_char_cap: Option<u32>) -> u32 {
-        let cap = self.result_cap(own_char_cap);
-        if own_char_cap.is_some() { cap } else { cap.min(self.tokens_in(RESULT_CHAR_CAP)) }
-    }
-
-    /// What the model gets of a result whose size was measured in characters.
+    /// What is left of a result whose size was measured in characters, which have a limit of their own. The measured
+    /// sessions already hold any reading of the file that takes its place.
     pub fn measured_result(&self, tokens: u32, own_char_cap: Option<u32>) -> u32 {
-        if tokens <= self.measured_result_cap(own_char_cap) { tokens } else { FILE_REFERENCE_TOKENS }
+        if own_char_cap.is_some() || tokens <= self.tokens_in(RESULT_CHAR_CAP) { tokens } else { FILE_REFERENCE_TOKENS }
     }
 
     fn tokens_in(&self, chars: u32) -> u32 {

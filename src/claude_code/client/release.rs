@@ -22,6 +22,8 @@ pub struct Version([u32; 3]);
 pub enum Feature {
     BuiltinsDeferred,
     DeferredListUnrecorded,
+    IdleCompaction,
+    IdleCompactionOnAnyRoute,
     FirstSearchMissesCache,
     OlderModelsCompactOnError,
     DenyGlobs,
@@ -77,6 +79,8 @@ pub struct Releases {
     aws_platform_aliases: HashMap<String, String>,
     /// Each name, with the share of public sessions that loaded it.
     pub deferrable_builtins: Vec<(String, f64)>,
+    /// The built-in tools that a model names in one search, since they are used together.
+    pub related_builtins: Vec<Vec<String>>,
     pub core_builtins: Vec<String>,
 }
 

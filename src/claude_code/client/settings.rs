@@ -23,6 +23,9 @@ pub struct Settings {
     pub managed_tool_search: bool,
     pub cache_ttl: CacheTtl,
     pub auto_compact_window: Option<u32>,
+    pub idle_compaction: Option<bool>,
+    /// The only built-in tools that a session has, beside the one that searches. None for all of them.
+    pub builtin_tools: Option<Vec<String>>,
     pub baseline: Option<Baseline<Option<u32>>>,
     /// Multiplies the fixed costs that `baseline` leaves out.
     pub baseline_scale: Option<f64>,

@@ -20,9 +20,11 @@ pub fn settings_json(old: &Settings, new: &Settings, new_mode: Option<Mode>) -> 
     // A rule that removes nothing has arguments, which may quote a secret.
     let rules: Vec<&String> =
         new.deny.iter().filter(|rule| !old.deny.contains(rule) && removes_something(rule)).collect();
-    let keys: [Option<(&str, Value)>; 3] = [
+    let keys: [Option<(&str, Value)>; 4] = [
         (!env.is_empty()).then(|| ("env", env.into())),
         (new.model != old.model).then(|| ("model", new.model.as_deref().unwrap_or("default").into())),
+        (new.idle_compaction != old.idle_compaction)
+            .then(|| ("idleCompaction", (new.idle_compaction != Some(false)).into())),
         (!rules.is_empty()).then(|| ("permissions", json!({ "deny": rules }))),
     ];
     Some(Value::from_iter(keys.into_iter().flatten())).filter(|keys| *keys != json!({}))

@@ -293,8 +293,9 @@ fn the_discovery_cache_serves_remote_servers_in_some_releases() {
 #[test]
 fn results_are_capped_in_tokens_and_characters() {
     let client = client("claude-sonnet-4-6 MAX_MCP_OUTPUT_TOKENS=20000");
-    assert_eq!([client.result_cap(None), client.measured_result_cap(None)], [20_000, 17_064]);
-    assert_eq!(client.measured_result_cap(Some(900_000)), 170_648);
+    assert_eq!(client.result_cap(None), 20_000);
+    assert_eq!([17_064, 17_065].map(|tokens| client.measured_result(tokens, None)), [17_064, FILE_REFERENCE_TOKENS]);
+    assert_eq!(client.result_cap(Some(900_000)), 170_648);
 }
 
 #[test]

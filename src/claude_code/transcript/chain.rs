@@ -244,6 +244,7 @@ impl<'n> Chain<'n> {
     }
 
     fn attachment(&mut self, attachment: &Attachment) {
+        self.recording.has_attachments = true;
         if attachment.kind.is("queued_command") {
             // This was typed while the model was working.
             let prompt = attachment.prompt.unwrap_or_default();

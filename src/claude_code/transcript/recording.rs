@@ -27,6 +27,8 @@ pub struct Recording {
     pub compactions: u32,
     /// The tools that were listed as deferred at any time.
     pub deferred: Vec<Name>,
+    /// Whether it has any of the lines that such a list is among. Tools that share transcripts often strip them.
+    pub has_attachments: bool,
     /// The last request that this file copied from another.
     pub inherited: Option<Turn>,
     /// As the client names it: `cli`, `sdk-cli` for `claude -p`, `sdk-ts`, `claude-vscode` and so on.
@@ -206,6 +208,12 @@ impl Recording {
         self.run.as_ref().and_then(|run| run.launch.as_ref()).map_or(&[], |launch| &launch.tools)
     }
 
+    /// The built-in tools that a stream's first line lists. None where there is no such line.
+    pub fn builtin_tools(&self) -> Option<Vec<String>> {
+        let tools = self.run.as_ref()?.launch.as_ref()?.tools.iter();
+        Some(tools.filter(|tool| !tool.starts_with("mcp__")).map(ToString::to_string).collect())
+    }
+
     /// The tools that it names, whether it calls them or not.
     pub fn listed_tools(&self) -> impl Iterator<Item = &Name> {
         self.deferred.iter().chain(self.launch_tools())
@@ -241,10 +249,15 @@ impl Recording {
         self.mode_is_unknown()
     }
 
-    /// Some releases searched by default and recorded no list. There, only a search, or an MCP call that no search
-    /// preceded, shows the mode.
+    /// Some releases searched by default and recorded no list, and a later transcript can have lost its list. There,
+    /// only a search, or an MCP call that no search preceded, shows the mode.
     pub fn mode_is_unknown(&self) -> bool {
-        let leaves_no_sign = self.version().is_some_and(|version| version.has(Feature::DeferredListUnrecorded));
+        let leaves_no_sign = self.version().is_some_and(|version| {
+            version.has(Feature::DeferredListUnrecorded)
+                || version > Feature::DeferredListUnrecorded.since()
+                    && !self.has_attachments
+                    && self.builtin_tools().is_none()
+        });
         leaves_no_sign && !self.lists_its_tools() && !self.calls().any(|call| call.is_mcp() || call.is_search())
     }
 
@@ -281,6 +294,12 @@ impl Turn {
         let is_mostly_an_hour = self.cache_write_1h * 2 > self.usage.cache_write;
         let ttl = if is_mostly_an_hour { CacheTtl::OneHour } else { CacheTtl::FiveMinutes };
         (self.usage.cache_write > 0).then_some(ttl)
+    }
+
+    /// How long the session stood open after `previous`, waiting for the user. None if it did not, or was closed.
+    pub fn idle_seconds_after(&self, previous: &Self) -> Option<f64> {
+        let stood_open = self.before.new_user_turn && !self.before.resumed && self.version == previous.version;
+        Some(self.started? - previous.ended?).filter(|_| stood_open)
     }
 
     pub fn loaded(&self) -> impl Iterator<Item = &Name> {

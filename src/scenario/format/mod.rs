@@ -30,9 +30,11 @@ macro_rules! section {
 }
 
 // These come after the macro, which they use.
+mod groups;
 mod server;
 mod workload;
 
+pub use groups::{GroupSection, SketchSection};
 pub use server::{Listing, Origin, ServerSection, Synthetic, ViaSection};
 pub use workload::{StepSection, WorkloadPreset, WorkloadSection};
 
@@ -90,6 +92,10 @@ section! {
         cache_ttl: CacheTtl,
         /// The autoCompactWindow setting, in tokens.
         auto_compact_window: Whole<1, { limits::TOKENS }>,
+        /// The idleCompaction setting: whether a large conversation is compacted in a long pause. The default is true.
+        idle_compaction: bool,
+        /// The only built-in tools that sessions have, as with claude --tools. An empty list means none.
+        builtin_tools: Names,
         /// The client's fixed costs, in place of the built-in measurements.
         baseline: BaselineSection,
         /// Multiplies the fixed costs that baseline does not give. The default is 1.

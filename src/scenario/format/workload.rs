@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::groups::GroupSection;
 use crate::limits;
 use crate::scenario::values::{Paths, Real, Seconds, Share, Table, Tokens, Whole};
 use crate::tokens::Generation;
@@ -43,11 +44,18 @@ section! {
         /// The seed of the generator. The default is 1.
         seed: u64,
         /// Whether every session starts with its tools and system prompt cached, or none does. Without it,
-        /// idleSeconds decides, and a script starts cold.
+        /// runsPerHour or idleSeconds decides, and a script starts cold.
         warm_start: bool,
+        /// How many sessions with the same tools and system prompt start in an hour, at random times. It replaces
+        /// idleSeconds, and so decides how many start cold.
+        runs_per_hour: Real<1_000_000>,
         /// Table of the time since another session used the same tools and system prompt. Within the cache's
         /// lifetime, a generated session starts warm.
         idle_seconds: Table<{ limits::SECONDS }>,
+        /// The setups and the sessions that `replay --fit` found, the costliest group first.
+        groups: Vec<GroupSection>,
+        /// The same for subagents. They stand in for `agents` where the scenario has none.
+        subagent_groups: Vec<GroupSection>,
         /// Table of prompts per session.
         #[serde(alias = "promptsPerSession")]
         prompts: CountTable,
@@ -69,8 +77,10 @@ section! {
         mcp_result_tokens: TokenTable,
         /// Table of pauses before a prompt.
         pause_seconds: Table<{ limits::SECONDS }>,
-        /// The share of calls that go to MCP. It replaces mcpAfterBuiltin.
+        /// The share of calls that go to MCP. It replaces mcpFirst and mcpAfterBuiltin.
         mcp_share: Share,
+        /// The chance that a session's first call is to MCP. The default is mcpAfterBuiltin.
+        mcp_first: Share,
         /// The chance that an MCP call follows a built-in one.
         mcp_after_builtin: Share,
         /// The chance that an MCP call follows an MCP call.
@@ -85,8 +95,10 @@ section! {
         select_share: Share,
         /// Further requests that the model takes for each search, beyond the search itself. The default is 0.
         extra_requests_per_search: Real<10>,
-        /// The share of searches that load nothing of use, so that another follows. The default is 0, and the most 0.9.
+        /// The share of searches that load nothing of use, so that another follows. The default is 0.15, and the most 0.9.
         search_miss_share: Share,
+        /// The share of searches that go along with another call, and so take no request of their own.
+        shared_search_share: Share,
         /// Table of MCP tools that one select: loads.
         tools_per_select: Table<100>,
         /// Table of built-in tools that one select: loads.
@@ -103,6 +115,10 @@ section! {
         summary_tokens: Tokens,
         /// Files and skills that are attached again after a compaction.
         restored_tokens: Tokens,
+        /// What the model reads again after an automatic compaction, in three further requests.
+        reread_tokens: Tokens,
+        /// The share of an MCP result over the cap that the model reads from its file, in two further requests.
+        file_read_share: Share,
         /// The output of a request that only searches.
         search_output_tokens: Tokens,
         /// How long a built-in tool runs.
@@ -150,9 +166,20 @@ impl WorkloadSection {
         self.script.is_none() && self.transcripts.is_none()
     }
 
+    /// Empty unless its sessions are generated from a fitted workload.
+    pub fn session_groups(&self) -> &[GroupSection] {
+        self.groups.as_deref().filter(|_| self.is_generated()).unwrap_or_default()
+    }
+
+    /// Whether it says how many sessions start warm.
+    pub fn states_start(&self) -> bool {
+        self.warm_start.is_some() || self.runs_per_hour.is_some() || self.idle_seconds.is_some()
+    }
+
     /// Whether it changes none of its preset's figures.
     pub fn is_a_preset(&self) -> bool {
-        let figures = Self { preset: None, sessions: None, seed: None, warm_start: None, ..self.clone() };
+        let figures =
+            Self { preset: None, sessions: None, seed: None, warm_start: None, runs_per_hour: None, ..self.clone() };
         serde_json::to_string(&figures).is_ok_and(|figures| figures == "{}")
     }
 

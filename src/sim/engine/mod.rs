@@ -1,7 +1,9 @@
 //! The loop that turns steps into requests. [`Engine::request`] follows "Requests" in `docs/model.md`.
 
 mod ask;
+mod compaction;
 mod overhead;
+mod results;
 mod search;
 mod send;
 mod via;
@@ -12,9 +14,9 @@ use super::ledger::Ledger;
 use super::servers::Servers;
 use super::source::CostSource;
 use super::{Outcome, Sent, Summary};
-use crate::claude_code::client::{Decision, FILE_REFERENCE_TOKENS};
+use crate::claude_code::client::Decision;
 use crate::setup::StartupContext;
-use crate::workload::session::{Delegation, Need, Recorded, Request, Session, Step};
+use crate::workload::session::{Delegation, Purpose, Recorded, Request, Session, Step};
 use ask::Ask;
 
 /// An error is the way in which a session stops early.
@@ -29,7 +31,10 @@ struct Engine<'a, 'o, F> {
     cache: Cache,
     /// Seconds since launch, pauses included.
     clock: f64,
-    overhead: overhead::OverheadDue,
+    /// None until the first search.
+    overhead: Option<overhead::OverheadDue>,
+    /// None where the session starts cold.
+    earlier_sessions: Option<send::EarlierSessions>,
     ledger: Ledger<'o, F>,
 }
 
@@ -41,7 +46,8 @@ pub fn run(startup: &StartupContext, session: &Session, observe: &mut impl FnMut
         subagents_started: 0,
         cache: Cache::default(),
         clock: 0.0,
-        overhead: overhead::OverheadDue::new(session),
+        overhead: None,
+        earlier_sessions: None,
         ledger: Ledger::new(observe),
     };
     engine.wait(startup.wait_seconds);
@@ -54,7 +60,7 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
         for step in &work.steps {
             match step {
                 Step::Request(request) => self.request(request, work)?,
-                Step::Prompt { tokens, pause_seconds } => self.prompt(*tokens, *pause_seconds),
+                Step::Prompt { tokens, pause_seconds } => self.prompt(*tokens, *pause_seconds)?,
                 Step::Search(query) => self.scripted_search(&work.queries[*query as usize])?,
                 Step::Compact => self.compact_on_request()?,
                 Step::Server(server, event) => {
@@ -74,9 +80,10 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
         self.make_room()?;
         self.obtain_tools(needs, work)?;
         self.send(Ask::of(request));
-        self.add_output_and_results(request, needs);
+        let moved_to_files = self.add_output_and_results(request, needs);
+        self.active.follows_a_call = request.purpose != Purpose::Reply;
         self.wait(request.tool_seconds.into());
-        Ok(())
+        if moved_to_files > 0 { self.read_files(moved_to_files) } else { Ok(()) }
     }
 
     /// Takes in the servers that have connected, and compacts a context that has reached the trigger.
@@ -84,37 +91,19 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     fn make_room(&mut self) -> StepResult {
         self.admit_servers()?;
         if self.active.context.tokens() >= self.active.trigger {
-            let is_thrashing = self.active.note_refill();
-            if is_thrashing {
-                return Err(Outcome::Thrash);
-            }
-            self.compact()?;
+            self.compact_when_full()?;
         }
         if self.active.context.tokens() > self.active.window { Err(Outcome::Overflow) } else { Ok(()) }
     }
 
     #[inline]
-    fn add_output_and_results(&mut self, request: &Request, needs: &[Need]) {
-        let output = request.output.min(request.growth);
-        let moved_to_files: u32 = needs.iter().map(|need| self.moved_to_file(need)).sum();
-        let results = (request.growth - output).saturating_sub(moved_to_files);
-        self.active.context.append(CostSource::Output, output.into());
-        self.active.context.append(CostSource::Results, results.into());
-    }
-
-    /// The client replaces a result over its cap with a reference to a file. This is how much that saves.
-    #[inline]
-    fn moved_to_file(&self, need: &Need) -> u32 {
-        let sized = self.active.startup.sized;
-        let cap = || sized.client.result_cap(sized.tool(need.tool).max_result_chars);
-        if need.result > FILE_REFERENCE_TOKENS && need.result > cap() { need.result - FILE_REFERENCE_TOKENS } else { 0 }
-    }
-
-    #[inline]
-    fn prompt(&mut self, tokens: u32, pause_seconds: f32) {
+    fn prompt(&mut self, tokens: u32, pause_seconds: f32) -> StepResult {
         self.clock += f64::from(pause_seconds);
+        self.compact_if_idle(pause_seconds.into())?;
         self.active.context.append(CostSource::Prompts, tokens.into());
         self.active.risk.note_prompt();
+        self.active.follows_a_call = false;
+        Ok(())
     }
 
     #[inline]
@@ -123,30 +112,6 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
             self.active.follow(change);
         }
         if self.active.servers.decision == Decision::Fails { Err(Outcome::Failed) } else { Ok(()) }
-    }
-
-    fn compact_on_request(&mut self) -> StepResult {
-        if self.active.startup.sized.client.compacts_on_request {
-            self.admit_servers()?;
-            self.compact()?;
-            self.active.forget_refills();
-        }
-        Ok(())
-    }
-
-    /// The summary is of the whole context or, where that passes the window, of as much as fits. Only the
-    /// last step can be cut, since it is kept anyway.
-    #[cold]
-    fn compact(&mut self) -> StepResult {
-        let Conversation { context, window, sent, rules, .. } = &self.active;
-        let left_out = context.tokens().saturating_sub(*window);
-        let can_be_left_out = if *sent > 0 { context.last_step_tokens() } else { 0 };
-        if left_out > can_be_left_out {
-            return Err(Outcome::Overflow);
-        }
-        self.send(Ask::summary(rules.compaction.summary, left_out));
-        self.active.replace_history();
-        Ok(())
     }
 
     /// Runs a subagent in a conversation of its own. The parent gets only its result.
@@ -171,6 +136,7 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
         match event {
             // A transcript does not show the launch, so its servers are given time to connect.
             Recorded::At { seconds } => self.clock = seconds + active.startup.sized.client.connect.timeout_seconds,
+            Recorded::Idled { seconds } => self.compact_if_idle(seconds.into())?,
             Recorded::Shrank(tokens) => active.context.shrink(tokens.into()),
             Recorded::GrewAfterSearch(tokens) => active.context.append(CostSource::Output, tokens.into()),
             Recorded::MessagesUncached => active.context.rewrite_messages(),
@@ -181,7 +147,7 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
                 active.tariff = work.switches[index].tariff;
             }
             Recorded::Compacts(sizes) => active.rules.compaction = sizes,
-            Recorded::Searched(query) => self.recorded_search(&work.queries[query as usize])?,
+            Recorded::Searched(query) => self.recorded_search(&work.queries[query as usize], work)?,
             Recorded::AlsoSearched(query) => self.load_results(&work.queries[query as usize]),
         }
         Ok(())

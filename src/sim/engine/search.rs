@@ -21,7 +21,7 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
         let kept_at_first = self.active.tools_kept_from();
         let mut keywords_tried_for = None;
         if let Some(need) = needs.iter().find(|need| self.active.must_search_for(need.tool)) {
-            self.add_overhead(self.active.rules.overhead, need.tool)?;
+            self.add_overhead(self.active.rules.overhead, need.tool, work)?;
         }
         while let Some(need) = needs.iter().find(|need| !self.active.is_callable(need.tool)) {
             if self.active.route(need.tool) != Route::Direct {
@@ -29,7 +29,9 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
                 self.make_room()?;
                 continue;
             }
-            self.send_search(&[need.tool]);
+            if !(self.active.is_missing(need.tool) && self.share_search()) {
+                self.send_search(&[need.tool]);
+            }
             self.await_server_of(need.tool)?;
 
             // After a miss or a compaction the model names what it wants, which also ends this loop.
@@ -61,7 +63,7 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     }
 
     /// A search of a transcript is sent again unless this setup already has all that it loaded.
-    pub(super) fn recorded_search(&mut self, query: &Query) -> StepResult {
+    pub(super) fn recorded_search(&mut self, query: &Query, work: &Session) -> StepResult {
         self.admit_servers()?;
         let (tools, _) = candidates(query);
         if !self.active.searches() {
@@ -72,7 +74,7 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
             self.send_search(&[]);
         } else if let Some(&tool) = tools.iter().find(|&&tool| self.active.is_missing(tool)) {
             // The transcript has its own searches that loaded nothing.
-            self.add_overhead(SearchOverhead { searches: 0.0, ..self.active.rules.overhead }, tool)?;
+            self.add_overhead(SearchOverhead { searches: 0.0, ..self.active.rules.overhead }, tool, work)?;
             self.scripted_search(query)?;
         }
         Ok(())
@@ -130,28 +132,4 @@ fn candidates(query: &Query) -> (&[ToolId], usize) {
         Query::Select(tools) => (tools, usize::MAX),
         Query::Keywords(ranked) => (ranked, RESULTS_PER_SEARCH),
     }
-}
-
-impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
-    /// Comes before a search for `wanted`. A search that misses loads another definition, taken to be as large.
-    pub(super) fn add_overhead(&mut self, per_search: SearchOverhead, wanted: ToolId) -> StepResult {
-        for _ in 0..take_whole(&mut self.overhead.due.searches, per_search.searches) {
-            self.send_short(Ask::new(RequestKind::Search, self.active.rules.search_output));
-            self.active.context.append(CostSource::Searches, self.active.startup.sized.tool(wanted).searched.into());
-            self.make_room()?;
-        }
-        for _ in 0..take_whole(&mut self.overhead.due.other_requests, per_search.other_requests) {
-            self.send_short(Ask::new(RequestKind::Call, self.overhead.output));
-            self.active.context.append(CostSource::Searches, self.overhead.results);
-            self.make_room()?;
-        }
-        Ok(())
-    }
-}
-
-/// Adds `more` to `due`, and takes the whole part out of it.
-fn take_whole(due: &mut f32, more: f32) -> u32 {
-    let total = *due + more;
-    *due = total.fract();
-    total as u32
 }

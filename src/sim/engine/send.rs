@@ -6,10 +6,18 @@ use crate::claude_code::client::{Tariff, Usage};
 use crate::sim::{RequestKind, Sent};
 use crate::workload::session::Start;
 
+/// The sessions before a warm one. They went the same way, and so left in the cache each front that this one reaches.
+#[derive(Debug, Clone, Copy)]
+pub struct EarlierSessions {
+    idle_seconds: f64,
+    /// When this session sent its first request.
+    since: f64,
+}
+
 impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     #[inline(always)]
     pub(super) fn send(&mut self, ask: Ask) {
-        if self.ledger.summary.requests == 0 {
+        if self.active.has_new_front {
             self.warm_cache();
         }
         let active = &mut self.active;
@@ -17,7 +25,8 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
 
         let cached = self.cache.find(&active.context, active.sender.model, self.clock).min(input);
         let lost = active.risk.take_expected_loss(cached.saturating_sub(active.context.front_tokens()));
-        let usage = split(input, cached - lost, ask.output, &active.tariff);
+        let shared_output = std::mem::take(&mut active.unbilled_search_output);
+        let usage = split(input, cached - lost, ask.output + shared_output, &active.tariff);
 
         let rates = active.tariff.rates(input);
         let bill = rates.times(&usage);
@@ -31,7 +40,7 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
             agent: active.sender.agent,
         };
         self.clock += sent.seconds;
-        self.ledger.attribute(&sent, &active.context, &rates);
+        self.ledger.attribute(&sent, &active.context, &rates, shared_output);
         self.ledger.record(&sent, &bill, active.mcp_tools());
 
         // The lifetime runs from the end of the reply. In public transcripts, 13 of the 16 requests that came
@@ -47,19 +56,31 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     /// Puts into the cache what earlier sessions have left there.
     #[cold]
     fn warm_cache(&mut self) {
+        self.active.has_new_front = false;
+        if self.ledger.summary.requests == 0 {
+            self.start();
+        }
+        let active = &self.active;
+        let lifetime = active.tariff.ttl.seconds();
+        let is_alive = |earlier: EarlierSessions| earlier.idle_seconds.max(self.clock - earlier.since) <= lifetime;
+        if self.earlier_sessions.is_some_and(is_alive) {
+            self.cache.store(active.sender, active.context.whole().cut_to(active.context.front_tokens()), self.clock);
+        }
+    }
+
+    fn start(&mut self) {
         let active = &mut self.active;
-        let front = active.context.front_tokens();
-        let found = match active.rules.start {
-            Start::Warm => front,
-            Start::After { idle_seconds } if f64::from(idle_seconds) <= active.tariff.ttl.seconds() => front,
-            Start::Cold | Start::After { .. } | Start::Recorded { tokens: 0, .. } => 0,
-            Start::Recorded { tokens, front: recorded_front } => {
-                let found = (u64::from(tokens) + front).saturating_sub(recorded_front.into());
+        let idle_seconds = match active.rules.start {
+            Start::Cold | Start::Recorded { tokens: 0, .. } => None,
+            Start::Warm => Some(0.0),
+            Start::After { idle_seconds } => Some(idle_seconds.into()),
+            Start::Recorded { tokens, front } => {
+                let found = (u64::from(tokens) + active.context.front_tokens()).saturating_sub(front.into());
                 active.context.end_front_at(found);
-                found
+                Some(0.0)
             }
         };
-        self.cache.store(active.sender, active.context.whole().cut_to(found), f64::INFINITY);
+        self.earlier_sessions = idle_seconds.map(|idle_seconds| EarlierSessions { idle_seconds, since: self.clock });
         active.risk.waive();
     }
 }

@@ -68,9 +68,9 @@ impl History {
     }
 
     /// The mode of the latest sessions, if they all had the same.
-    pub fn present_mode(&self) -> Option<Mode> {
-        let mode = self.latest().next()?.mode();
-        self.latest().all(|session| session.mode() == mode).then_some(mode)
+    pub fn present_mode(&self, guess: Guess) -> Option<Mode> {
+        let mode = guess.mode_of(self.latest().next()?);
+        self.latest().all(|session| guess.mode_of(session) == mode).then_some(mode)
     }
 
     /// Whether any session leaves open the thing that the guess is about.

@@ -37,6 +37,12 @@ pub enum Guess {
     SearchWasOff,
 }
 
+impl Guess {
+    pub fn mode_of(self, session: &Recording) -> Mode {
+        if self == Self::SearchWasOff && session.mode_is_unknown() { Mode::False } else { session.mode() }
+    }
+}
+
 pub struct Inference {
     /// The user's scenario, before any flag or option.
     pub written: Scenario,
@@ -78,6 +84,7 @@ impl Inference {
             baseline: own.baseline,
             baseline_scale: own.baseline_scale,
             prices: own.prices,
+            builtin_tools: own.builtin_tools.clone(),
             deny: of_builtins.cloned().collect(),
             ..Settings::default()
         };
@@ -105,8 +112,7 @@ impl Inference {
     ) -> InferredSetup<'r> {
         let mode = match parent {
             Some(parent) if !recording.shows_search() => parent.mode,
-            _ if guess == Guess::SearchWasOff && recording.mode_is_unknown() => Mode::False,
-            _ => recording.mode(),
+            _ => guess.mode_of(recording),
         };
         let (model, generation) = model_of(recording);
         let inherits = |parent: &&InferredSetup| mode == Mode::False && parent.could_fit_in(recording);
@@ -144,6 +150,7 @@ impl Inference {
             cache_ttl: recording.cache_ttl(),
             entrypoint: if recording.is_headless() { Entrypoint::Headless } else { Entrypoint::Interactive },
             role: if recording.is_subagent() { Role::Agent } else { Role::Session },
+            builtin_tools: recording.builtin_tools().or_else(|| self.settings.builtin_tools.clone()),
             ..self.settings.clone()
         };
         if let Guess::FixedCosts(scale) = guess {
@@ -189,7 +196,12 @@ impl InferredSetup<'_> {
         scenario.memory_tokens + scenario.agent(self.agent_type).map_or(0, |agent| agent.prompt_tokens)
     }
 
-    fn modelled_startup(&self) -> u64 {
+    /// The size of all its MCP definitions, loaded or not.
+    pub fn definition_tokens(&self) -> u64 {
+        self.tools.iter().map(|tool| u64::from(tool.tokens)).sum::<u64>() + self.unseen_tool_tokens
+    }
+
+    pub fn modelled_startup(&self) -> u64 {
         startup_at_launch(self.recording, &self.sized.startup(self.mode))
     }
 
@@ -252,8 +264,7 @@ impl InferredSetup<'_> {
 
     /// Whether a subagent's first request is large enough to hold this session's definitions.
     fn could_fit_in(&self, subagent: &Recording) -> bool {
-        let definitions = self.tools.iter().map(|tool| u64::from(tool.tokens)).sum::<u64>() + self.unseen_tool_tokens;
-        subagent.metered_turns().next().is_some_and(|first| first.first_context() > definitions)
+        subagent.metered_turns().next().is_some_and(|first| first.first_context() > self.definition_tokens())
     }
 
     fn lacks_servers_of(&self, parent: &Self) -> bool {

@@ -16,7 +16,7 @@ mod steps;
 mod tool_sizes;
 
 pub use history::History;
-pub use inference::{Guess, InferredSession};
+pub use inference::{Guess, InferredSession, InferredSetup};
 pub use inventory::Inventory;
 pub use next_session::startup_offset;
 pub use patched::{PatchedConversation, PatchedSession};

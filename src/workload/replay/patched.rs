@@ -158,9 +158,8 @@ pub(super) fn setup_under(
     scenario.workload = stated.workload.clone();
     let mut sized =
         agent.map_or_else(|| SizedSetup::new(&scenario), |agent| SizedSetup::of_recorded_agent(&scenario, agent));
-    if ContextLimits::of(&sized.client) == inferred.limits_by_rule && !stated.settings.sets_compaction_window() {
-        ContextLimits::of(&inferred.sized.client).impose_on(&mut sized.client);
-    }
+    let (by_rule, shown) = (inferred.limits_by_rule, ContextLimits::of(&inferred.sized.client));
+    ContextLimits::of(&sized.client).unless_changed_from(by_rule, shown, &stated.settings).impose_on(&mut sized.client);
     ChangedSetup { scenario, sized: Arc::new(sized), sets_lifetime }
 }
 
@@ -184,5 +183,6 @@ pub(super) fn settings_under(stated: &Scenario, recorded: &Settings) -> Settings
         }
     }
     let version = settings.version.or(recorded.version);
+    settings.builtin_tools = settings.builtin_tools.or_else(|| recorded.builtin_tools.clone());
     Settings { version, role: recorded.role, deferrable_scale: recorded.deferrable_scale, ..settings }
 }

@@ -7,7 +7,7 @@
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
-use crate::claude_code::client::{CacheTtl, Tariff, sanitise};
+use crate::claude_code::client::{CacheTtl, IDLE_COMPACTION_SECONDS, RELEASES, Tariff, sanitise};
 use crate::claude_code::transcript::{Call, Compaction, LOOKBACK_BLOCKS, ListChange, Recording, Turn};
 use crate::setup::{SizedSetup, StartupContext, ToolId};
 use crate::tokens::Generation;
@@ -70,6 +70,7 @@ pub fn session(recording: &Recording, mapping: &Mapping) -> Session {
     builder.session.steps.reserve(2 * turns.len());
     builder.find_late_servers(&turns);
     builder.plan_searches(&turns);
+    builder.plan_builtin_searches(&turns);
     let origin = turns.iter().find_map(|turn| turn.started).unwrap_or(0.0);
     for (i, turn) in turns.iter().enumerate() {
         if let Some(started) = turn.started {
@@ -114,6 +115,18 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// A search for a built-in tool also names the related ones that the session goes on to call.
+    fn plan_builtin_searches(&mut self, turns: &[&Turn]) {
+        let called: HashSet<&str> = turns.iter().flat_map(|turn| &turn.calls).map(|call| &*call.tool).collect();
+        for related in &RELEASES.related_builtins {
+            let used = related.iter().filter(|name| called.contains(name.as_str()));
+            let tools: Vec<ToolId> = used.filter_map(|name| self.usable(name)).collect();
+            if tools.len() > 1 {
+                self.add_select(&tools);
+            }
+        }
+    }
+
     fn add_select(&mut self, tools: &[ToolId]) -> u32 {
         let query = self.session.add_query(Query::Select(tools.to_vec()));
         self.query_of.extend(tools.iter().map(|&tool| (tool, query)));
@@ -131,6 +144,15 @@ impl<'a> Builder<'a> {
 
     fn between(&mut self, previous: &Turn, turn: &'a Turn) {
         let before = &turn.before;
+        if let Some(compaction) = before.compaction {
+            self.note_sizes_of(compaction, turn);
+        }
+        if let Some(seconds) = turn.idle_seconds_after(previous).filter(|seconds| *seconds >= IDLE_COMPACTION_SECONDS) {
+            // The user's own compaction takes the place of the client's.
+            if !before.compaction.is_some_and(|compaction| compaction.manual) {
+                self.push(Recorded::Idled { seconds: seconds as f32 });
+            }
+        }
         let has_new_lifetime = turn.cache_ttl().is_some_and(|lifetime| lifetime != self.lifetime);
         if turn.model != previous.model || turn.surcharges != previous.surcharges || has_new_lifetime {
             self.switch(turn);
@@ -149,7 +171,8 @@ impl<'a> Builder<'a> {
             self.session.steps.extend(self.server(name).map(|server| Step::Server(server, event)));
         }
         match before.compaction {
-            Some(compaction) => self.compaction(compaction, turn),
+            Some(compaction) if compaction.manual => self.session.steps.push(Step::Compact),
+            Some(_) => self.session.rules.rereading.held += 1,
             None => self.edits(previous, turn),
         }
         if before.new_user_turn {
@@ -175,7 +198,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn compaction(&mut self, compaction: Compaction, after: &Turn) {
+    fn note_sizes_of(&mut self, compaction: Compaction, after: &Turn) {
         let mut sizes = self.mapping.profile.rules.compaction;
         if compaction.summary_chars > 0 {
             sizes.summary = self.scaled(self.text_tokens(compaction.summary_chars));
@@ -185,9 +208,6 @@ impl<'a> Builder<'a> {
         sizes.restored = restored.try_into().unwrap_or(i32::MIN);
         self.overestimate = 0;
         self.push(Recorded::Compacts(sizes));
-        if compaction.manual {
-            self.session.steps.push(Step::Compact);
-        }
     }
 
     fn request(&mut self, turn: &Turn, next: Option<&Turn>) {

@@ -1,9 +1,9 @@
-//! Measures transcripts into the generator's parameters: figures only, with no name or text.
+//! The generator's tables and rates, measured over all the sessions together.
 
 use foldhash::HashSet;
 
 use crate::claude_code::client::split_name;
-use crate::claude_code::transcript::{Call, Recording, Recordings};
+use crate::claude_code::transcript::{Call, Recording, Turn};
 use crate::scenario::values::Table;
 use crate::scenario::{Real, WorkloadSection};
 use crate::tokens::Generation;
@@ -21,9 +21,6 @@ struct Rate {
 
 #[derive(Default)]
 struct Samples {
-    prompts: Vec<f64>,
-    requests_per_prompt: Vec<f64>,
-    requests_per_session: Vec<f64>,
     idle_seconds: Vec<f64>,
     calls_per_request: Vec<f64>,
     prompt_tokens: Vec<f64>,
@@ -31,6 +28,7 @@ struct Samples {
     builtin_result_tokens: Vec<f64>,
     mcp_result_tokens: Vec<f64>,
     pause_seconds: Vec<f64>,
+    mcp_first: Rate,
     mcp_after_builtin: Rate,
     mcp_after_mcp: Rate,
     same_tool: Rate,
@@ -40,18 +38,15 @@ struct Samples {
     builtin_search: Rate,
 }
 
-pub fn fit(recordings: &Recordings) -> WorkloadSection {
+pub fn measure<'r>(sessions: impl Iterator<Item = &'r Recording>) -> WorkloadSection {
     let mut samples = Samples::default();
-    for recording in &recordings.sessions {
+    for recording in sessions {
         samples.add_turns(recording);
         samples.add_calls(recording);
         samples.add_start(recording);
     }
     WorkloadSection {
         token_generation: Some(Generation::V3),
-        prompts: table(samples.prompts),
-        requests_per_prompt: table(samples.requests_per_prompt),
-        requests_per_session: table(samples.requests_per_session),
         idle_seconds: table(samples.idle_seconds),
         calls_per_request: table(samples.calls_per_request),
         prompt_tokens: table(samples.prompt_tokens),
@@ -59,6 +54,7 @@ pub fn fit(recordings: &Recordings) -> WorkloadSection {
         builtin_result_tokens: table(samples.builtin_result_tokens),
         mcp_result_tokens: table(samples.mcp_result_tokens),
         pause_seconds: table(samples.pause_seconds),
+        mcp_first: samples.mcp_first.out_of(),
         mcp_after_builtin: samples.mcp_after_builtin.out_of(),
         mcp_after_mcp: samples.mcp_after_mcp.out_of(),
         same_tool: samples.same_tool.out_of(),
@@ -73,30 +69,27 @@ pub fn fit(recordings: &Recordings) -> WorkloadSection {
 impl Samples {
     fn add_turns(&mut self, recording: &Recording) {
         let had_search = recording.had_search_on();
-        let mut lengths: Vec<f64> = Vec::new();
+        let called: HashSet<&str> = recording.calls().map(|call| &*call.tool).collect();
+        // The engine adds the searches that load nothing of use.
+        let loads_a_builtin =
+            |turn: &Turn| turn.loaded().any(|tool| split_name(tool).is_none() && called.contains(&**tool));
         let mut last_reply = None;
-        for turn in &recording.turns {
-            if turn.before.prompt_chars.is_some() || lengths.is_empty() {
-                lengths.push(0.0);
-                self.prompt_tokens.extend(turn.before.prompt_chars.map(tokens));
+        for (place, turn) in recording.turns.iter().enumerate() {
+            // A sketch has the size of the first prompt.
+            if let Some(chars) = turn.before.prompt_chars.filter(|_| place > 0) {
+                self.prompt_tokens.push(tokens(chars));
                 self.pause_seconds.extend(turn.started.zip(last_reply).map(|(start, end): (f64, f64)| start - end));
             }
             last_reply = turn.ended;
             if had_search {
-                self.builtin_search.count(turn.loaded().any(|tool| split_name(tool).is_none()));
+                self.builtin_search.count(loads_a_builtin(turn));
             }
-            if !turn.only_searches()
-                && let Some(length) = lengths.last_mut()
-            {
-                *length += 1.0;
+            if !turn.only_searches() {
                 self.output_tokens.extend(turn.output_is_final.then_some(turn.usage.output as f64));
                 let calls = turn.calls.iter().filter(|call| !call.is_search()).count();
                 self.calls_per_request.extend((calls > 0).then_some(calls as f64));
             }
         }
-        self.prompts.push(lengths.len() as f64);
-        self.requests_per_session.push(lengths.iter().sum());
-        self.requests_per_prompt.append(&mut lengths);
     }
 
     /// A first request shows only on which side of its cache's lifetime the idle time lay.
@@ -119,10 +112,12 @@ impl Samples {
             }
             let sizes = if call.is_mcp() { &mut self.mcp_result_tokens } else { &mut self.builtin_result_tokens };
             sizes.extend(call.result_chars.map(tokens));
-            if let Some(last) = last.replace(call) {
-                let rate = if last.is_mcp() { &mut self.mcp_after_mcp } else { &mut self.mcp_after_builtin };
-                rate.count(call.is_mcp());
-            }
+            let rate = match last.replace(call) {
+                None => &mut self.mcp_first,
+                Some(last) if last.is_mcp() => &mut self.mcp_after_mcp,
+                Some(_) => &mut self.mcp_after_builtin,
+            };
+            rate.count(call.is_mcp());
             if call.is_mcp() {
                 let used_before = !used.insert(&call.tool);
                 if let Some(last) = last_mcp.replace(call) {
