@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use crate::claude_code::client::region;
 use crate::error::{Error, Result};
 use crate::scenario::Scenario;
 
@@ -30,7 +31,10 @@ pub fn refuse_unappliable(options: &[(String, Scenario)]) -> Result<()> {
 /// than its host, so runs take them from the user's own environment.
 pub fn is_route(variable: &str) -> bool {
     let variable = variable.to_ascii_uppercase();
-    variable.starts_with("CLAUDE_CODE_USE_") || variable.ends_with("_BASE_URL") || variable.ends_with("_PROXY")
+    region::provider_of_variable(&variable).is_some()
+        || variable.starts_with("CLAUDE_CODE_USE_")
+        || variable.ends_with("_BASE_URL")
+        || variable.ends_with("_PROXY")
 }
 
 /// The first key in which two scenarios differ, of those that only the simulator can honour.

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::answers::bench::{MeasuredRun, Prediction, Saved, SavedRun};
-use crate::claude_code::transcript::{self, PriceList};
+use crate::claude_code::transcript::{self, PriceList, Recording};
 use crate::error::{Error, Result, error};
 use crate::files::{self, Existing};
 use crate::json::JsonFile;
@@ -86,9 +86,16 @@ impl Store {
                 }
             }
         }
-        let read_run = |((option, task), file): ((String, String), PathBuf)| {
+        let paths: Vec<&Path> = runs.iter().map(|(_, file)| file.as_path()).collect();
+        // A series never resumes a session, but another harness may have.
+        let streams = if manifest.options.is_empty() {
+            transcript::read_runs(&paths)?
+        } else {
+            paths.par_iter().map(|path| transcript::read_file(path)).collect::<Result<_>>()?
+        };
+        let read_run = |(((option, task), file), stream): (((String, String), PathBuf), Recording)| {
             let outcome = read_outcome(&file.with_extension("json"))?;
-            let measured = measure(&file, &prices)?;
+            let measured = MeasuredRun::of(&stream, &prices);
             let round = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
             Ok(SavedRun { option, task, round, measured, judged: outcome.success, timed_out: outcome.timed_out })
         };
@@ -96,7 +103,7 @@ impl Store {
             attempts.iter().map(|file| measure(file, &prices)).collect::<Result<_>>()?;
         abandoned.retain(|attempt| attempt.spent_usd > 0.0);
         Ok(Saved {
-            runs: runs.into_par_iter().map(read_run).collect::<Result<_>>()?,
+            runs: runs.into_par_iter().zip(streams).map(read_run).collect::<Result<_>>()?,
             abandoned,
             predictions: manifest.options.into_iter().map(|(name, record)| (name, record.predicted)).collect(),
         })

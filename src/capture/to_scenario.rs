@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::claude_code::client::fixed_costs::Baseline;
-use crate::claude_code::client::{Client, Decision, Env, Feature, Model};
+use crate::claude_code::client::{Client, Decision, Env, Feature, Model, Settings, region};
 use crate::claude_code::config::context_report::ContextReport;
 use crate::claude_code::config::{AgentFile, ClientConfig, Installation, is_read_by, not_understood};
 use crate::finding::Findings;
@@ -27,6 +27,9 @@ impl ClientConfig {
         let switched = switched.map(|(_, _, variable)| ((*variable).to_owned(), "1".to_owned()));
         let env = Env::new(settings.inherited.clone().into_iter().chain(settings.variables()).chain(switched));
         findings.extend(env.misspelt().clone());
+        // Many shells set a region for other programs. It is no part of a setup that calls another provider.
+        let provider = Settings { env: env.clone(), ..Settings::default() }.provider();
+        let applies = |(name, _): &(&str, &str)| region::provider_of_variable(name).is_none_or(|its| its == provider);
 
         let model = settings.value("model").as_str().filter(|_| env.text("ANTHROPIC_MODEL").is_none());
         let deny: Vec<String> = settings.deny_rules().map(|(rule, _)| rule.to_owned()).collect();
@@ -34,7 +37,9 @@ impl ClientConfig {
             schema_version: Some(Whole(FORMAT_VERSION)),
             name: Some(self.machine.project_name()),
             model: model.map(str::to_owned),
-            env: Some(env.iter().map(|(name, value)| (name.to_owned(), EnvValue(value.to_owned()))).collect()),
+            env: Some(
+                env.iter().filter(applies).map(|(name, value)| (name.to_owned(), EnvValue(value.to_owned()))).collect(),
+            ),
             permissions: (!deny.is_empty()).then(|| PermissionsSection { deny: Some(deny), ..Default::default() }),
             servers: Some(Default::default()),
             ..ScenarioFile::default()
@@ -76,11 +81,18 @@ impl ClientConfig {
 
     fn compact_window_of(&self, model: &Model) -> Option<(&Value, &str)> {
         let is_this_model = |name: &str| Model::find(name.trim_end_matches("[1m]"), &model.id).id == model.id;
-        self.settings.layers().find_map(|layer| {
-            let by_model = layer.document["modelSettings"].as_object()?;
-            let mut own = by_model.iter().filter(|(name, _)| is_this_model(name));
-            Some((own.find_map(|(_, own)| own.get("autoCompactWindow"))?, &*layer.place))
-        })
+        for layer in self.settings.layers() {
+            let by_model = layer.document["modelSettings"].as_object().into_iter().flatten();
+            let mut own = by_model.filter(|(name, _)| is_this_model(name));
+            if let Some(window) = own.find_map(|(_, own)| own.get("autoCompactWindow")) {
+                return Some((window, &layer.place));
+            }
+            // A model's window replaces the general one only within its own file, not that of a higher one.
+            if !layer.document["autoCompactWindow"].is_null() {
+                break;
+            }
+        }
+        None
     }
 }
 

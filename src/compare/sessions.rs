@@ -293,7 +293,7 @@ impl KeptSessions<'_> {
 fn run_recorded(session: &PatchedSession, startup_of: impl Fn(&SizedSetup) -> StartupContext<'_>) -> Summary {
     let run = |conversation: &PatchedConversation| {
         let mut summary = sim::run(&startup_of(&conversation.sized), &conversation.session);
-        summary.add_side_requests(&conversation.advisors_usd);
+        summary.add_side_requests(&conversation.side_usd);
         summary
     };
     let mut summary = run(&session.main);

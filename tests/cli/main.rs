@@ -6,6 +6,7 @@ mod audit;
 mod bad_input;
 mod bench;
 mod bench_verdicts;
+mod bills;
 mod capture;
 mod compatibility;
 mod cost_sources;

@@ -13,6 +13,7 @@ pub use plan::{PlannedOption, SeriesPlan, ShownSettings, predict};
 pub use saved::{MeasuredRun, Prediction, Saved, SavedRun};
 pub use verdict::Verdict;
 
+use crate::claude_code::transcript::Doubt;
 use crate::error::{Result, error};
 use crate::finding::{Finding, Findings, facts};
 use crate::units::{listed, quantity, usd};
@@ -235,5 +236,7 @@ fn findings(saved: &Saved, arms: &[Arm], tasks: &IndexSet<&str>) -> Findings {
         let fact = BenchFact::AbandonedAttempts { attempts: saved.abandoned.len(), cost_usd };
         findings.push(Finding::warning("runs", fact));
     }
+    let doubts = saved.runs.iter().filter_map(|run| run.measured.doubt);
+    findings.extend(Doubt::facts(doubts).map(|fact| Finding::warning("runs", fact)));
     findings
 }

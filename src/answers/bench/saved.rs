@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::claude_code::transcript::{PriceList, Recording};
+use crate::claude_code::transcript::{Doubt, PriceList, Recording};
 
 /// All that a folder of runs holds.
 #[derive(Debug, Clone, Default)]
@@ -46,6 +46,7 @@ pub struct MeasuredRun {
     pub denied_calls: usize,
     pub model: Option<String>,
     pub release: Option<String>,
+    pub doubt: Option<Doubt>,
 }
 
 /// The means of the scenario's simulated sessions under one option.
@@ -111,6 +112,7 @@ impl MeasuredRun {
             denied_calls: ending.map_or(0, |ending| ending.permission_denials.len()),
             model: stream.turns.first().map(|turn| turn.model.to_string()),
             release: stream.version().map(|version| version.to_string()),
+            doubt: stream.run.as_ref().and_then(|run| run.doubt),
         }
     }
 }

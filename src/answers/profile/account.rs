@@ -10,7 +10,7 @@ use super::ledger::{BillLedger, FullWindow};
 use super::miss::CacheMiss;
 use super::period::Period;
 use super::source::{Amount, BillSource, ByKind, Kind};
-use crate::claude_code::transcript::{Name, PriceList, Recording, Turn};
+use crate::claude_code::transcript::{Name, PriceList, Recording, SideCost, SideKind, Turn};
 
 /// What every session is charged by.
 pub struct Charging<'a> {
@@ -117,9 +117,7 @@ impl<'a> Account<'a> {
                 self.misses.extend(entry.miss.map(|miss| (moment, miss)));
                 self.compactions.extend(entry.compaction.map(|full_window| (moment, full_window)));
                 self.add_request(turn, day, &entry.charges);
-                if let Some(advisor) = turn.advisors.first() {
-                    self.add(Spend::default(), &advisor.model, day, &[(Kind::Advisor.unnamed(), entry.advice)]);
-                }
+                charging.prices.side_costs(turn).for_each(|cost| self.add_side_cost(cost, day));
             }
         }
     }
@@ -139,15 +137,26 @@ impl<'a> Account<'a> {
         }
     }
 
-    /// What a stream's totals hold beyond its lines is mostly the output of its subagents.
     fn add_unlisted(&mut self, charging: &Charging) {
-        let (session, usd) = (self.recording, charging.prices.unlisted_usd(self.recording));
-        let unlisted = session.run.as_ref().map_or(&[][..], |run| &run.unlisted);
-        let day = charging.period.day(session.started());
-        let Some(first) = unlisted.first().filter(|_| charging.period.holds(day)) else { return };
-        let tokens = unlisted.iter().map(|used| used.usage.input() + used.usage.output).sum::<u64>() as f64;
-        self.subagent_usd += usd;
-        self.add(Spend::default(), &first.model, day, &[(Kind::Subagent.unnamed(), Amount { tokens, usd })]);
+        let day = charging.period.day(self.recording.started());
+        if charging.period.holds(day) {
+            charging.prices.unlisted_costs(self.recording).for_each(|cost| self.add_side_cost(cost, day));
+        }
+    }
+
+    fn add_side_cost(&mut self, cost: SideCost<'a>, day: Option<Date>) {
+        let amount = Amount { tokens: cost.tokens as f64, usd: cost.usd.sum() };
+        let source = match cost.kind {
+            SideKind::Advisor => Kind::Advisor.unnamed(),
+            SideKind::DeclinedAttempt => Kind::Other.named("declined attempts"),
+            SideKind::WebSearches => Kind::Other.named("web searches"),
+            // What a stream's totals hold beyond its lines is mostly the output of its subagents.
+            SideKind::Unlisted => Kind::Subagent.unnamed(),
+        };
+        if source.kind == Kind::Subagent {
+            self.subagent_usd += amount.usd;
+        }
+        self.add(Spend::default(), cost.model, day, &[(source, amount)]);
     }
 
     fn admits(&mut self, day: Option<Date>, period: &Period) -> bool {

@@ -18,15 +18,15 @@ pub struct BillLedger<'a> {
     previous: Option<&'a Turn>,
     /// The cache lifetime of the latest write.
     lifetime: CacheTtl,
+    /// Whether a request since the last compaction was in fast mode.
+    was_fast: bool,
     /// The startup context to assume for a conversation that does not begin at its start.
     usual_startup_tokens: f64,
 }
 
-/// One request. Its charges and its advice add up to its bill.
+/// One request. Its charges and its side costs add up to its bill.
 pub struct Charged<'a> {
     pub charges: Vec<(BillSource<'a>, Amount)>,
-    /// What its advisors were billed, at their own models' prices.
-    pub advice: Amount,
     pub miss: Option<CacheMiss>,
     /// The compaction just before it.
     pub compaction: Option<FullWindow<'a>>,
@@ -43,12 +43,14 @@ pub struct FullWindow<'a> {
 impl<'a> BillLedger<'a> {
     pub fn new(recording: &'a Recording, prices: &'a PriceList, usual_startup_tokens: f64) -> Self {
         let (context, lifetime) = (Holdings::default(), recording.cache_ttl());
-        let mut ledger = Self { prices, context, previous: None, lifetime, usual_startup_tokens };
+        let mut ledger = Self { prices, context, previous: None, lifetime, was_fast: false, usual_startup_tokens };
         let is_before_the_first = |copied: &&Turn| recording.started().zip(copied.started).is_none_or(|(a, b)| b <= a);
-        if let Some(copied) = recording.inherited.as_ref().filter(is_before_the_first) {
+        if let Some(copied) =
+            recording.inherited.as_ref().filter(|copied| copied.usage.input() > 0).filter(is_before_the_first)
+        {
             ledger.take_over(copied.last_context() as f64, Kind::Other.named(EARLIER_SESSION));
             ledger.context.cache_up_to((copied.usage.cache_read + copied.usage.cache_write) as f64);
-            ledger.previous = Some(copied);
+            (ledger.previous, ledger.was_fast) = (Some(copied), copied.surcharges.fast_mode);
         }
         ledger
     }
@@ -59,17 +61,17 @@ impl<'a> BillLedger<'a> {
 
     pub fn enter(&mut self, turn: &'a Turn) -> Charged<'a> {
         let bill = self.prices.bill(turn);
-        let advised: u64 = turn.advisors.iter().map(|advisor| advisor.usage.input() + advisor.usage.output).sum();
-        let advice = Amount { tokens: advised as f64, usd: bill.advisors_usd };
-        let mut entry = Charged { charges: Vec::new(), advice, miss: None, compaction: None };
+        let mut entry = Charged { charges: Vec::new(), miss: None, compaction: None };
         // A request with no input says nothing of the context, which must not seem to vanish.
         if turn.usage.input() > 0 {
             entry.compaction = self.advance_to(turn);
+            self.was_fast &= turn.before.compaction.is_none();
             let payment;
             (payment, entry.miss) = self.price(turn, &bill);
             entry.charges = self.context.share(payment);
             self.context.cache_up_to((turn.usage.cache_read + turn.usage.cache_write) as f64);
             self.lifetime = turn.cache_ttl().unwrap_or(self.lifetime);
+            self.was_fast |= turn.surcharges.fast_mode;
             self.previous = Some(turn);
         }
 
@@ -182,7 +184,7 @@ impl<'a> BillLedger<'a> {
         let front_usd = usd_of_first(cached, &usage, &bill.rates);
         let lost = cached - usage.cache_read as f64;
         let miss = miss::is_miss(lost, cached).then(|| CacheMiss {
-            cause: miss::cause(previous, turn, self.lifetime),
+            cause: miss::cause(previous, turn, self.lifetime, self.was_fast),
             tokens: lost,
             usd: (front_usd - cached * bill.rates.cache_read).max(0.0),
         });

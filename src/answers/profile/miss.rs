@@ -36,10 +36,12 @@ pub fn is_miss(lost_tokens: f64, cached_tokens: f64) -> bool {
 }
 
 /// Causes that lose the cache for certain come first, then what the API says, then what often goes with a miss.
-pub fn cause(previous: &Turn, turn: &Turn, lifetime: CacheTtl) -> MissCause {
+pub fn cause(previous: &Turn, turn: &Turn, lifetime: CacheTtl, was_fast: bool) -> MissCause {
     let before = &turn.before;
     let pause = previous.started.zip(turn.started).map(|(then, now)| now - then);
-    let switched_model = turn.model != previous.model || turn.surcharges.fast_mode != previous.surcharges.fast_mode;
+    // The first fast request adds a header that is part of the cache's key, and the client then keeps sending it.
+    let turned_fast = turn.surcharges.fast_mode && !was_fast && !previous.surcharges.fast_mode;
+    let switched_model = turn.model != previous.model || turned_fast;
     let upgraded = previous.version.zip(turn.version).is_some_and(|(then, now)| then != now);
     match turn.miss_reason {
         _ if pause.is_some_and(|seconds| seconds > lifetime.seconds()) => MissCause::Pause,

@@ -161,7 +161,7 @@ pub fn profile(
     question: &ProfileQuestion,
     progress: &dyn Progress,
 ) -> Result<Profile> {
-    let prices = &PriceList::new(whole.settings.prices);
+    let prices = &PriceList::new(&whole.settings);
     let charging =
         Charging { prices, period: &question.period, usual_startup_tokens: usual_startup_tokens(recordings) };
     let mut accounts: Vec<Account> =

@@ -93,7 +93,7 @@ impl Totals {
             let (startup, session) = (conversation.own_startup(), &conversation.session);
             totals.mcp_calls +=
                 session.needs.iter().filter(|need| startup.sized.tool(need.tool).server.is_some()).count();
-            totals.cost_usd += conversation.advisors_usd.sum();
+            totals.cost_usd += conversation.side_usd.sum();
             sim::trace(&startup, session, &mut |sent| {
                 if sent.kind == RequestKind::Compaction {
                     totals.compactions += 1;

@@ -4,7 +4,6 @@ use super::decision::Gateway;
 use super::model_choice::ChosenModel;
 use super::models::{STANDARD_WINDOW, Vendor};
 use super::release::RELEASES;
-use super::tariff::regional_factor;
 use super::{ClientFact, Provider, Settings};
 use crate::finding::{Finding, Findings};
 
@@ -53,15 +52,19 @@ pub fn of_model(chosen: &ChosenModel, window: u32, settings: &Settings) -> Findi
         findings.push(Finding::assumption("prices", ClientFact::PriceUnconfirmed { model: id(), caveat }));
     }
 
-    let factor = regional_factor(&chosen.provider_id, model);
+    let factor = chosen.regional_factor;
     if has_list_price && factor > 1.0 {
-        findings.push(Finding::assumption("prices", ClientFact::RegionalPrices { factor }));
+        let fact = match settings.provider() {
+            Provider::Vertex => ClientFact::VertexRegionalPrices { factor },
+            _ => ClientFact::RegionalPrices { factor },
+        };
+        findings.push(Finding::assumption("prices", fact));
     }
     if prices.input.is_some() && (prices.cache_write.is_none() || prices.cache_read.is_none()) {
         findings.push(Finding::warning("prices", ClientFact::CachePricesAtList));
     }
 
-    if window > STANDARD_WINDOW && model.predates(4, 6) {
+    if window > STANDARD_WINDOW && model.predates(4, 6) && model.borrowed_from.is_none() {
         findings.push(Finding::warning("model", ClientFact::LongWindowWithdrawn { model: id() }));
     }
     let is_direct = settings.provider() == Provider::Anthropic && settings.gateway() == Gateway::None;

@@ -11,16 +11,21 @@ use crate::finding::{Finding, Findings};
 
 pub const MODE_VARIABLE: &str = "ENABLE_TOOL_SEARCH";
 pub const RESULT_CAP_VARIABLE: &str = "MAX_MCP_OUTPUT_TOKENS";
+/// How the variables start that each give one model's region on Vertex.
+pub const VERTEX_MODEL_VARIABLES: &str = "VERTEX_REGION_CLAUDE_";
 
 /// The variables that bear on the answer. Any other may hold a secret, and is neither kept nor shown.
-pub const VARIABLES: [&str; 43] = [
+pub const VARIABLES: [&str; 64] = [
     "ANTHROPIC_BASE_URL",
+    "ANTHROPIC_BEDROCK_REGION_PREFIX",
     "ANTHROPIC_DEFAULT_FABLE_MODEL",
     "ANTHROPIC_DEFAULT_HAIKU_MODEL",
     "ANTHROPIC_DEFAULT_MODEL",
     "ANTHROPIC_DEFAULT_OPUS_MODEL",
     "ANTHROPIC_DEFAULT_SONNET_MODEL",
     "ANTHROPIC_MODEL",
+    "AWS_DEFAULT_REGION",
+    "AWS_REGION",
     "BASH_MAX_OUTPUT_LENGTH",
     "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE",
     "CLAUDE_CODE_AUTO_COMPACT_WINDOW",
@@ -42,6 +47,7 @@ pub const VARIABLES: [&str; 43] = [
     "CLAUDE_CODE_USE_FOUNDRY",
     "CLAUDE_CODE_USE_MANTLE",
     "CLAUDE_CODE_USE_VERTEX",
+    "CLOUD_ML_REGION",
     "DISABLE_AUTO_COMPACT",
     "DISABLE_COMPACT",
     "DISABLE_PROMPT_CACHING",
@@ -57,10 +63,28 @@ pub const VARIABLES: [&str; 43] = [
     "MCP_CONNECT_TIMEOUT_MS",
     "MCP_DISCOVERY_CACHE",
     "MCP_TIMEOUT",
+    "VERTEX_REGION_CLAUDE_4_5_OPUS",
+    "VERTEX_REGION_CLAUDE_4_5_SONNET",
+    "VERTEX_REGION_CLAUDE_4_6_OPUS",
+    "VERTEX_REGION_CLAUDE_4_6_SONNET",
+    "VERTEX_REGION_CLAUDE_4_7_OPUS",
+    "VERTEX_REGION_CLAUDE_4_8_OPUS",
+    "VERTEX_REGION_CLAUDE_5_5_OPUS",
+    "VERTEX_REGION_CLAUDE_5_5_SONNET",
+    "VERTEX_REGION_CLAUDE_5_6_OPUS",
+    "VERTEX_REGION_CLAUDE_5_6_SONNET",
+    "VERTEX_REGION_CLAUDE_5_OPUS",
+    "VERTEX_REGION_CLAUDE_5_SONNET",
+    "VERTEX_REGION_CLAUDE_FABLE_5",
+    "VERTEX_REGION_CLAUDE_FABLE_5_1",
+    "VERTEX_REGION_CLAUDE_FABLE_5_2",
+    "VERTEX_REGION_CLAUDE_HAIKU_4_5",
+    "VERTEX_REGION_CLAUDE_HAIKU_5_5",
 ];
 
 /// The variables that only some releases read.
-const LATER_VARIABLES: [(&str, Feature); 6] = [
+const LATER_VARIABLES: [(&str, Feature); 7] = [
+    ("ANTHROPIC_BEDROCK_REGION_PREFIX", Feature::RegionPrefixVariable),
     ("ANTHROPIC_DEFAULT_MODEL", Feature::DefaultModelVariable),
     ("CLAUDE_CODE_PROMPT_CACHE_TTL", Feature::CacheTtlVariables),
     ("CLAUDE_CODE_SUBAGENT_PROMPT_CACHE_TTL", Feature::CacheTtlVariables),
@@ -109,6 +133,8 @@ impl Env {
         for (name, value) in pairs {
             if let Some(known) = VARIABLES.iter().find(|known| **known == name) {
                 env.set(known, &value);
+            } else if name.starts_with(VERTEX_MODEL_VARIABLES) {
+                // That of a model with one price in all regions. It differs from a known one only by a digit.
             } else if let Some(meant) = nearest(&name, VARIABLES)
                 && strsim::damerau_levenshtein(&name.to_uppercase(), meant) <= 2
             {

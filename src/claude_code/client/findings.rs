@@ -13,6 +13,9 @@ facts! {
         VariableNotANumber { variable: &'static str },
         #[display("{variable} is ignored before {since}.")]
         VariableNeedsLaterRelease { variable: &'static str, since: Version },
+        #[display("Before {since}, {variable} drops the suffix of `{typed}`, which leaves the smallest window. Write \
+                   it in plain digits.")]
+        SuffixDropped { variable: &'static str, typed: String, since: Version },
         #[display("{variable} is ignored: it takes 5m or 1h.")]
         VariableNotALifetime { variable: &'static str },
         #[display("{variable} is set. It bears on the context or its cost, but these figures leave it out.")]
@@ -53,6 +56,11 @@ facts! {
         PricesBorrowed { model: String, borrowed_from: String },
         #[display("Prices are {factor} times the list, as for Bedrock's regional ids; a `global.` id has list prices.")]
         RegionalPrices { factor: f64 },
+        #[display("Prices are {factor} times the list, as in Vertex's regions; CLOUD_ML_REGION=global has list prices.")]
+        VertexRegionalPrices { factor: f64 },
+        #[display("The client assumes a 1M window for `{model}`, which it does not know. If the real one is smaller, \
+                   it will not compact in time; {remedy}.")]
+        UnknownModelWindow { model: String, remedy: &'static str },
         #[display("The window is assumed to be 200K. Max and Team plans give this model 1M; for that, name it \
                    `{model}[1m]`.")]
         LongWindowByPlan { model: String },

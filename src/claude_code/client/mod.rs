@@ -12,6 +12,7 @@ mod launch;
 mod mode;
 mod model_choice;
 pub mod models;
+pub mod region;
 pub mod release;
 pub mod search;
 mod settings;
@@ -169,7 +170,7 @@ impl Client {
 
 fn tariff(chosen: &ChosenModel, settings: &Settings, findings: &mut Findings) -> Tariff {
     let (model, env) = (&chosen.model, &settings.env);
-    let terms = Terms { sent_at: None, factor: tariff::regional_factor(&chosen.provider_id, model) };
+    let terms = Terms { sent_at: None, factor: chosen.regional_factor };
     let mut tariff = Tariff::new(model, cache_ttl(settings, findings), settings.prices, Some(terms));
     let of_family = model.family().map(|family| format!("DISABLE_PROMPT_CACHING_{}", family.to_uppercase()));
     if env.is_on("DISABLE_PROMPT_CACHING") || of_family.is_some_and(|variable| env.is_on(&variable)) {

@@ -2,16 +2,13 @@
 
 use super::models::{Model, is_other_vendors};
 use super::release::RELEASES;
-use super::{Provider, Settings};
-
-/// What Bedrock's ids start with unless the user names another region, or none.
-const DEFAULT_REGION: &str = "us.";
+use super::{Provider, Settings, region};
 
 /// A model as the user asked for it.
 pub struct ChosenModel {
     pub model: Model,
-    /// The id that requests carry, which on Bedrock names a region.
-    pub provider_id: String,
+    /// What its region costs against the list.
+    pub regional_factor: f64,
     pub asks_long_window: bool,
 }
 
@@ -35,7 +32,7 @@ pub fn choose(settings: &Settings) -> ChosenModel {
 
     let model = identify(target.name, built_in, settings);
     ChosenModel {
-        provider_id: provider_id(target.name, &model, settings),
+        regional_factor: settings.regional_factor(target.name, &model),
         model,
         asks_long_window: asked.asks_long_window || wanted.asks_long_window || target.asks_long_window,
     }
@@ -79,18 +76,6 @@ fn identify(id: &str, of_alias: Option<&str>, settings: &Settings) -> Model {
     Model::find(id, of_alias.or_else(default).unwrap_or_default())
 }
 
-fn provider_id(id: &str, model: &Model, settings: &Settings) -> String {
-    let is_same_model = |name: &str| Model::find(name, model.listed_id()).id == model.id;
-    let overridden = settings.model_overrides.iter().find(|(name, _)| is_same_model(name));
-    let id = overridden.map_or(id, |(_, provider_id)| provider_id);
-    let is_bedrocks_own = id.contains("anthropic.") || id.starts_with("arn:");
-    if settings.provider() == Provider::Bedrock && !is_bedrocks_own {
-        format!("{DEFAULT_REGION}anthropic.{id}")
-    } else {
-        id.to_owned()
-    }
-}
-
 impl<'a> TypedName<'a> {
     /// Takes `opus[1m]`, `sonnet-4-6-1m` and `Opus 4.6 (1M context)`.
     fn parse(typed: &'a str) -> Self {
@@ -111,6 +96,20 @@ impl<'a> TypedName<'a> {
 }
 
 impl Settings {
+    /// As [`Self::regional_factor`], for a model that a transcript names without the region that the user asked for.
+    pub fn recorded_regional_factor(&self, id: &str, model: &Model) -> f64 {
+        let of_family = Self { model: model.family().map(str::to_owned), ..self.clone() };
+        let asked_for = [self, &of_family].map(choose).into_iter().find(|chosen| chosen.model.id == model.id);
+        asked_for.map_or_else(|| self.regional_factor(id, model), |chosen| chosen.regional_factor)
+    }
+
+    /// What a model that is asked for as `id` costs against the list, in the region that these settings lead to.
+    fn regional_factor(&self, id: &str, model: &Model) -> f64 {
+        let is_same_model = |name: &str| Model::find(name, model.listed_id()).id == model.id;
+        let overridden = self.model_overrides.iter().find(|(name, _)| is_same_model(name));
+        region::factor(overridden.map_or(id, |(_, provider_id)| provider_id), model, self)
+    }
+
     pub fn chosen_model(&self) -> Model {
         choose(&self.as_read(&mut crate::finding::Findings::default())).model
     }

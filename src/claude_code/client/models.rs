@@ -73,6 +73,7 @@ pub struct Model {
     pub tool_prompt: u32,
     pub min_cacheable: u32,
     pub prices: ListPrices,
+    pub earlier_prices: Option<EarlierPrices>,
     pub long_context: Option<LongContext>,
     pub latency: Option<Latency>,
     pub price_caveat: Option<String>,
@@ -99,6 +100,14 @@ pub struct ListPrices {
     pub cache_write_5m: f64,
     pub cache_write_1h: f64,
     pub cache_read: f64,
+}
+
+/// What a model cost before a change of its prices. They apply only to older transcripts.
+#[derive(Debug, Clone, Deserialize)]
+pub struct EarlierPrices {
+    /// The first day of the present prices.
+    pub until: String,
+    pub prices: ListPrices,
 }
 
 /// Prices for every token of a request whose input is above a size.
@@ -169,6 +178,12 @@ impl Model {
     pub fn predates(&self, major: u32, minor: u32) -> bool {
         lineage(&self.id).is_some_and(|(_, number)| number < (major, minor))
     }
+}
+
+/// The id that the table has for a model, whatever prefix, date or suffix a provider gives it.
+pub fn known_id(id: &str) -> Option<&'static str> {
+    let wanted = lineage(id)?;
+    LINEAGES.iter().find(|(lineage, _)| *lineage == wanted).map(|(_, model)| model.id.as_str())
 }
 
 /// A model that stands for all that have this tokenizer.

@@ -50,6 +50,11 @@ pub enum Feature {
     ManagedServersSetting,
     AgentsMd,
     PerModelCompactWindow,
+    RegionPrefixVariable,
+    ResumedTotals,
+    CompactWindowSuffixes,
+    UnknownModels1m,
+    MaxContextForClaudeIds,
 }
 
 #[derive(Debug, Deserialize)]

@@ -4,17 +4,17 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::Offset;
 
-use super::models::{Latency, ListPrices, MODELS, Model, Vendor};
+use super::models::{Latency, ListPrices, MODELS, Model};
 
 /// Measured on public transcripts. Cached input adds nothing measurable.
 const SECONDS_PER_UNCACHED_TOKEN: f64 = 3.26 / 100_000.0;
 
-/// From the 4.5 models on, what Bedrock's regional ids cost against the list.
-const REGIONAL_FACTORS: [(&str, f64); 4] = [("us-gov.", 1.2), ("us.", 1.1), ("eu.", 1.1), ("apac.", 1.1)];
 const US_ONLY_FACTOR: f64 = 1.1;
 const FAST_MODE_FACTOR: f64 = 2.0;
 /// Fast mode on Opus 4.6 and 4.7 cost $30 and $150 a million tokens.
 const FIRST_FAST_MODE_FACTOR: f64 = 6.0;
+/// The list price of one search of the web, beside its tokens.
+pub const WEB_SEARCH_USD: f64 = 0.01;
 
 named_enum! {
     #[derive(Default)]
@@ -38,7 +38,7 @@ pub struct Prices<T = f64> {
 }
 
 /// One request's tokens, by how each is billed.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, derive_more::AddAssign)]
 pub struct Usage {
     pub uncached: u64,
     pub cache_write: u64,
@@ -141,20 +141,11 @@ impl Surcharges {
     }
 }
 
-/// What a model costs under a provider's `id`, against the list. The id may end an ARN.
-pub fn regional_factor(id: &str, model: &Model) -> f64 {
-    let id = id.rsplit('/').next().unwrap_or(id).to_lowercase();
-    let region = REGIONAL_FACTORS.iter().find(|(prefix, _)| id.starts_with(prefix));
-    region.filter(|_| model.vendor == Vendor::Anthropic && !model.predates(4, 5)).map_or(1.0, |(_, factor)| *factor)
-}
-
-impl Terms {
-    /// Whether the request was sent before an ISO date.
-    fn precedes(&self, date: &str) -> bool {
-        let sent = self.sent_at.and_then(|seconds| Timestamp::from_second(seconds as i64).ok());
-        let day = sent.map(|sent| Offset::UTC.to_datetime(sent).date());
-        day.zip(date.parse::<Date>().ok()).is_some_and(|(day, date)| day < date)
-    }
+/// Whether a request was sent before an ISO date. One with no time counts as today's.
+pub fn precedes(sent_at: Option<f64>, date: &str) -> bool {
+    let sent = sent_at.and_then(|seconds| Timestamp::from_second(seconds as i64).ok());
+    let day = sent.map(|sent| Offset::UTC.to_datetime(sent).date());
+    day.zip(date.parse::<Date>().ok()).is_some_and(|(day, date)| day < date)
 }
 
 impl Tariff {
@@ -170,9 +161,10 @@ impl Tariff {
                 cache_read: own.cache_read.unwrap_or(list.cache_read * factor),
             }
         };
-        let in_force = |until: &str| terms.is_some_and(|terms| terms.precedes(until));
+        let in_force = |until: &str| terms.is_some_and(|terms| precedes(terms.sent_at, until));
         let tier = model.long_context.as_ref().filter(|tier| tier.until.as_deref().is_none_or(in_force));
-        let prices = resolve(&model.prices);
+        let earlier = model.earlier_prices.as_ref().filter(|earlier| in_force(&earlier.until));
+        let prices = resolve(earlier.map_or(&model.prices, |earlier| &earlier.prices));
         Self {
             ttl,
             prices,

@@ -161,14 +161,31 @@ fn another_vendors_model_is_counted_with_o200k_and_said_to_be_an_estimate() {
 }
 
 #[test]
-fn regional_ids_cost_more_and_are_the_default_on_bedrock() {
+fn regional_ids_cost_more_and_are_the_default_on_bedrock_and_vertex() {
     for (words, cents) in [
         ("bedrock sonnet", 330.0),
         ("bedrock eu.anthropic.claude-sonnet-4-6", 330.0),
         ("bedrock us-gov.anthropic.claude-sonnet-4-5-20250929-v1:0", 360.0),
         ("bedrock global.anthropic.claude-sonnet-4-6", 300.0),
         ("bedrock us.anthropic.claude-sonnet-4-20250514-v1:0", 300.0),
-        ("vertex sonnet", 300.0),
+        ("bedrock jp.anthropic.claude-sonnet-4-6", 330.0),
+        ("bedrock au.anthropic.claude-sonnet-4-6", 330.0),
+        ("bedrock sonnet AWS_REGION=ap-south-1", 330.0),
+        ("bedrock sonnet AWS_REGION=sa-east-1 AWS_DEFAULT_REGION=eu-west-1", 300.0),
+        ("bedrock sonnet AWS_DEFAULT_REGION=ca-central-1", 300.0),
+        ("bedrock sonnet AWS_REGION=sa-east-1 ANTHROPIC_BEDROCK_REGION_PREFIX=us", 330.0),
+        ("bedrock sonnet AWS_REGION=us-gov-west-1 ANTHROPIC_BEDROCK_REGION_PREFIX=global", 360.0),
+        ("bedrock sonnet ANTHROPIC_BEDROCK_REGION_PREFIX=global", 300.0),
+        ("bedrock sonnet ANTHROPIC_BEDROCK_REGION_PREFIX=global 2.1.223", 330.0),
+        ("bedrock sonnet ANTHROPIC_BEDROCK_REGION_PREFIX=moon", 330.0),
+        ("bedrock eu.anthropic.claude-sonnet-4-6 ANTHROPIC_BEDROCK_REGION_PREFIX=global", 330.0),
+        ("vertex claude-sonnet-4-6", 330.0),
+        ("vertex claude-sonnet-4-6 CLOUD_ML_REGION=eu", 330.0),
+        ("vertex claude-sonnet-4-6 CLOUD_ML_REGION=global", 300.0),
+        ("vertex claude-sonnet-4-6 CLOUD_ML_REGION=global VERTEX_REGION_CLAUDE_4_6_SONNET=us-east5", 330.0),
+        ("vertex claude-haiku-4-5 VERTEX_REGION_CLAUDE_HAIKU_4_5=global", 100.0),
+        ("vertex claude-sonnet-4@20250514", 300.0),
+        ("claude-sonnet-4-6 AWS_REGION=eu-west-1 CLOUD_ML_REGION=eu", 300.0),
     ] {
         assert_eq!((client(words).tariff.prices.input * 100.0).round(), cents, "{words}");
     }
@@ -218,10 +235,16 @@ fn the_window_follows_the_model_the_route_and_the_variables() {
         ("claude-opus-5 bedrock 2.1.287", 1_000_000),
         ("opus[1m] CLAUDE_CODE_DISABLE_1M_CONTEXT=1", 200_000),
         ("CLAUDE_CODE_DISABLE_1M_CONTEXT=1 2.1.222", 1_000_000),
-        ("house-model", 200_000),
+        ("house-model 2.1.322", 200_000),
+        ("house-model 2.1.323", 1_000_000),
+        ("grok-4 bedrock", 1_000_000),
+        ("house-model CLAUDE_CODE_DISABLE_1M_CONTEXT=1", 200_000),
+        ("claude-house CLAUDE_CODE_MAX_CONTEXT_TOKENS=64000 2.1.322", 200_000),
+        ("claude-house CLAUDE_CODE_MAX_CONTEXT_TOKENS=64000 2.1.324", 1_000_000),
+        ("claude-house CLAUDE_CODE_MAX_CONTEXT_TOKENS=64000 2.1.325", 64_000),
         ("house-model CLAUDE_CODE_MAX_CONTEXT_TOKENS=64000", 64_000),
         ("house-model CLAUDE_CODE_MAX_CONTEXT_TOKENS=64000 2.1.192", 200_000),
-        ("house-model CLAUDE_CODE_MAX_CONTEXT_TOKENS=0", 200_000),
+        ("house-model CLAUDE_CODE_MAX_CONTEXT_TOKENS=0", 1_000_000),
         ("house-model[1m] CLAUDE_CODE_MAX_CONTEXT_TOKENS=64000", 1_000_000),
         ("CLAUDE_CODE_MAX_CONTEXT_TOKENS=64000", 1_000_000),
         ("CLAUDE_CODE_MAX_CONTEXT_TOKENS=64000 DISABLE_COMPACT=1", 64_000),
@@ -242,6 +265,9 @@ fn each_model_has_its_own_compaction_trigger() {
         ("claude-sonnet-4-5 CLAUDE_CODE_AUTO_COMPACT_WINDOW=900000", Some(167_000)),
         ("CLAUDE_CODE_AUTO_COMPACT_WINDOW=5 autoCompactWindow=500000", Some(67_000)),
         ("autoCompactWindow=500000", Some(467_000)),
+        ("CLAUDE_CODE_AUTO_COMPACT_WINDOW=500k 2.1.303", Some(67_000)),
+        ("CLAUDE_CODE_AUTO_COMPACT_WINDOW=500k 2.1.304", Some(467_000)),
+        ("CLAUDE_CODE_AUTO_COMPACT_WINDOW=0.6M", Some(567_000)),
         ("claude-sonnet-4-6 CLAUDE_CODE_MAX_OUTPUT_TOKENS=8000", Some(179_000)),
         ("claude-sonnet-4-6 CLAUDE_AUTOCOMPACT_PCT_OVERRIDE=50", Some(90_000)),
         ("claude-sonnet-4-6 CLAUDE_AUTOCOMPACT_PCT_OVERRIDE=99", Some(167_000)),

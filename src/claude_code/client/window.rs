@@ -16,9 +16,11 @@ const SMALLEST_COMPACTION_WINDOW: u32 = 100_000;
 pub fn window(chosen: &ChosenModel, settings: &Settings, findings: &mut Findings) -> u32 {
     const OWN_SIZE: &str = "CLAUDE_CODE_MAX_CONTEXT_TOKENS";
     let (model, env, version) = (&chosen.model, &settings.env, settings.version());
+    let is_unknown_model = model.borrowed_from.is_some() && !chosen.asks_long_window;
+    let takes_own_size =
+        version.has(Feature::MaxContextForClaudeIds) || !model.id.to_lowercase().starts_with("claude-");
     if let Some(window) = env.number(OWN_SIZE, findings) {
-        let is_unknown_model = model.borrowed_from.is_some() && !chosen.asks_long_window;
-        if is_unknown_model || env.is_on("DISABLE_COMPACT") {
+        if (is_unknown_model && takes_own_size) || env.is_on("DISABLE_COMPACT") {
             return window;
         }
         findings.push(Finding::warning(OWN_SIZE, ClientFact::MaxContextIgnored));
@@ -35,6 +37,14 @@ pub fn window(chosen: &ChosenModel, settings: &Settings, findings: &mut Findings
         STANDARD_WINDOW
     } else if chosen.asks_long_window && model.offers_1m {
         LONG_WINDOW
+    } else if is_unknown_model && version.has(Feature::UnknownModels1m) {
+        let remedy = if takes_own_size {
+            "give it in CLAUDE_CODE_MAX_CONTEXT_TOKENS"
+        } else {
+            "CLAUDE_CODE_DISABLE_1M_CONTEXT=1 holds it to 200K"
+        };
+        findings.push(Finding::warning("model", ClientFact::UnknownModelWindow { model: model.id.clone(), remedy }));
+        LONG_WINDOW
     } else if route_allows_native_window {
         model.window
     } else {
@@ -48,7 +58,7 @@ pub fn compaction_trigger(model: &Model, window: u32, settings: &Settings, findi
     if env.is_on("DISABLE_COMPACT") || env.is_on("DISABLE_AUTO_COMPACT") {
         return None;
     }
-    let asked = env.number("CLAUDE_CODE_AUTO_COMPACT_WINDOW", findings).or(settings.auto_compact_window);
+    let asked = window_by_variable(settings, findings).or(settings.auto_compact_window);
     let is_older_model = model.predates(4, 6);
     let older_models_wait_for_error = settings.version().has(Feature::OlderModelsCompactOnError);
     if is_older_model && older_models_wait_for_error && asked.is_none() {
@@ -64,4 +74,21 @@ pub fn compaction_trigger(model: &Model, window: u32, settings: &Settings, findi
     let percent = env.number("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", findings).unwrap_or(100).min(100);
     let by_percent = (u64::from(usable) * u64::from(percent) / 100) as u32;
     Some(usable.saturating_sub(COMPACTION_RESERVE).min(by_percent))
+}
+
+/// The one variable that takes a size such as `500k` or `1M`.
+fn window_by_variable(settings: &Settings, findings: &mut Findings) -> Option<u32> {
+    const VARIABLE: &str = "CLAUDE_CODE_AUTO_COMPACT_WINDOW";
+    let typed = settings.env.text(VARIABLE)?;
+    let with_suffix = [(['k', 'K'], 1e3), (['m', 'M'], 1e6)].into_iter().find_map(|(suffix, unit)| {
+        let number = typed.strip_suffix(suffix)?.parse::<f64>().ok()?;
+        (number > 0.0 && number.is_finite()).then_some((number, unit))
+    });
+    let Some((number, unit)) = with_suffix else { return settings.env.number(VARIABLE, findings) };
+    if settings.version().has(Feature::CompactWindowSuffixes) {
+        return Some((number * unit).round() as u32);
+    }
+    let (typed, since) = (typed.to_owned(), Feature::CompactWindowSuffixes.since());
+    findings.push(Finding::warning(VARIABLE, ClientFact::SuffixDropped { variable: VARIABLE, typed, since }));
+    Some(number as u32)
 }

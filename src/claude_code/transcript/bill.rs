@@ -7,8 +7,9 @@ use foldhash::HashMap;
 use super::names::Name;
 use super::recording::{Recording, Turn};
 use super::run::ModelUse;
-use crate::claude_code::client::tariff::{Surcharges, Terms, regional_factor};
-use crate::claude_code::client::{CacheTtl, Model, Prices, Tariff, Usage};
+use crate::claude_code::client::tariff::{Surcharges, Terms, WEB_SEARCH_USD};
+use crate::claude_code::client::{CacheTtl, Model, Prices, Settings, Tariff, Usage, region};
+use crate::finding::Findings;
 
 /// A model of no known family is priced as this one.
 const FALLBACK_MODEL: &str = "claude-opus-5-5";
@@ -16,9 +17,18 @@ const FALLBACK_MODEL: &str = "claude-opus-5-5";
 /// List prices, or the user's own in their place.
 #[derive(Debug, Default)]
 pub struct PriceList {
-    own: Prices<Option<f64>>,
-    /// By recorded id, with the factor of its region. Finding a model takes far longer than a bill.
-    models: RwLock<HashMap<Name, (Arc<Model>, f64)>>,
+    /// They give the user's own prices, and the region of the requests that their provider served.
+    settings: Settings,
+    /// By recorded id. Finding a model takes far longer than a bill.
+    models: RwLock<HashMap<Name, PricedModel>>,
+}
+
+#[derive(Debug, Clone)]
+struct PricedModel {
+    model: Arc<Model>,
+    /// Of the region that its id names, and of the one that the settings lead to.
+    factor_in_id: Option<f64>,
+    factor_by_settings: f64,
 }
 
 /// One request's dollars.
@@ -28,27 +38,44 @@ pub struct Bill {
     pub usd: Prices,
     /// Dollars for one token of each kind. That of a write is the mean over the request's two lifetimes.
     pub rates: Prices,
-    /// For the advisors that it consulted, at their own models' prices.
-    pub advisors_usd: f64,
+    /// For all of its [`SideCost`]s.
+    pub side_usd: f64,
+}
+
+/// Something that is billed beside the requests of a conversation, and that the engine does not send.
+#[derive(Debug, Clone, Copy)]
+pub struct SideCost<'a> {
+    pub kind: SideKind,
+    pub model: &'a Name,
+    pub tokens: u64,
+    pub usd: Prices,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SideKind {
+    Advisor,
+    DeclinedAttempt,
+    WebSearches,
+    /// Requests that only a stream's totals show.
+    Unlisted,
 }
 
 impl Bill {
     pub fn total_usd(&self) -> f64 {
-        self.usd.sum() + self.advisors_usd
+        self.usd.sum() + self.side_usd
     }
 }
 
 impl PriceList {
-    pub fn new(own: Prices<Option<f64>>) -> Self {
-        Self { own, ..Self::default() }
+    pub fn new(settings: &Settings) -> Self {
+        Self { settings: settings.as_read(&mut Findings::default()), ..Self::default() }
     }
 
     /// At the prices of the request's own model, day, region and speed.
     pub fn bill(&self, turn: &Turn) -> Bill {
         let rates_for = |ttl| self.tariff(turn, ttl).rates(turn.last_context());
         let rates = mixed_rates(&turn.usage, turn.cache_write_1h, rates_for);
-        let advisors_usd = turn.advisors.iter().fold(0.0, |usd, advisor| usd + self.usd_beside(turn, advisor).sum());
-        Bill { usd: rates.times(&turn.usage), rates, advisors_usd }
+        Bill { usd: rates.times(&turn.usage), rates, side_usd: total(self.side_costs(turn)).sum() }
     }
 
     /// All that a conversation's own requests cost.
@@ -64,64 +91,97 @@ impl PriceList {
     /// All that a session cost beyond its own requests: its subagents, and what only a stream's totals show.
     pub fn subagents_usd(&self, session: &Recording) -> f64 {
         let subagents = session.subagents.iter().map(|subagent| self.conversation_usd(subagent));
-        self.unlisted_usd(session) + subagents.sum::<f64>()
+        self.unlisted(session).sum() + subagents.sum::<f64>()
     }
 
-    pub fn unlisted_usd(&self, session: &Recording) -> f64 {
-        self.unlisted(session).sum()
+    /// What a request's advisors, declined attempts and web searches cost, each at its own model's prices.
+    pub fn side_costs<'a>(&self, turn: &'a Turn) -> impl Iterator<Item = SideCost<'a>> {
+        let cost = move |kind, used: &'a ModelUse| self.side_cost(kind, used, turn, used.usage.input());
+        let advisors = turn.advisors.iter().map(move |used| cost(SideKind::Advisor, used));
+        let declined = turn.declined.iter().map(move |used| cost(SideKind::DeclinedAttempt, used));
+        let of_calls = turn.calls.iter().map(|call| u64::from(call.web_searches));
+        advisors.chain(declined).chain(web_searches(&turn.model, of_calls.sum::<u64>() + u64::from(turn.web_searches)))
     }
 
-    /// The dollars that only a stream's totals show. They sum many requests, so no long-context price applies.
+    /// The dollars of all the side costs of a conversation's requests.
+    pub fn beside(&self, recording: &Recording) -> Prices {
+        total(recording.turns.iter().flat_map(|turn| self.side_costs(turn)))
+    }
+
+    /// What only a stream's totals show. They sum many requests, so no long-context price applies.
+    pub fn unlisted_costs<'a>(&self, session: &'a Recording) -> impl Iterator<Item = SideCost<'a>> {
+        let unlisted = session.run.iter().flat_map(|run| &run.unlisted);
+        unlisted.flat_map(move |used| {
+            let tokens = self.side_cost(SideKind::Unlisted, used, session.turns.first().unwrap_or(&Turn::default()), 0);
+            std::iter::once(tokens).chain(web_searches(&used.model, used.web_searches))
+        })
+    }
+
     pub fn unlisted(&self, session: &Recording) -> Prices {
-        let mut usd = Prices::default();
-        for used in session.run.iter().flat_map(|run| &run.unlisted) {
-            let tariff = self.tariff_of(&used.model, CacheTtl::FiveMinutes, None, Surcharges::default());
-            usd.add(&tariff.rates(0).times(&used.usage), 1.0);
-        }
-        usd
-    }
-
-    /// The dollars of the advisors that a conversation consulted.
-    pub fn advisors(&self, recording: &Recording) -> Prices {
-        let mut usd = Prices::default();
-        for turn in &recording.turns {
-            turn.advisors.iter().for_each(|advisor| usd.add(&self.usd_beside(turn, advisor), 1.0));
-        }
-        usd
+        total(self.unlisted_costs(session))
     }
 
     /// The prices that a request had, if it wrote with this lifetime.
     pub fn tariff(&self, turn: &Turn, ttl: CacheTtl) -> Tariff {
-        self.tariff_of(&turn.model, ttl, turn.started, turn.surcharges)
+        self.tariff_of(&turn.model, ttl, turn, turn.surcharges)
     }
 
     pub fn model(&self, id: &Name) -> Arc<Model> {
-        self.model_and_region(id).0
+        self.priced(id).model
     }
 
-    fn usd_beside(&self, turn: &Turn, advisor: &ModelUse) -> Prices {
-        let surcharges = Surcharges { fast_mode: false, ..turn.surcharges };
-        let rates_for =
-            |ttl| self.tariff_of(&advisor.model, ttl, turn.started, surcharges).rates(advisor.usage.input());
-        mixed_rates(&advisor.usage, advisor.cache_write_1h, rates_for).times(&advisor.usage)
+    /// Whether a request that a cloud served has list prices only because nothing gives its region.
+    pub(super) fn lacks_region(&self, turn: &Turn) -> bool {
+        let priced = self.priced(&turn.model);
+        let is_given = priced.factor_in_id.is_some() || self.is_of_own_provider(turn);
+        !is_given && region::has_regional_prices(&priced.model) && self.settings.prices.input.is_none()
     }
 
-    fn tariff_of(&self, id: &Name, ttl: CacheTtl, sent_at: Option<f64>, surcharges: Surcharges) -> Tariff {
-        let (model, regional_factor) = self.model_and_region(id);
-        let terms = Terms { sent_at, factor: regional_factor * surcharges.factor(&model) };
-        Tariff::new(&model, ttl, self.own, Some(terms))
+    /// On the day and in the region of `turn`. Of these, only an attempt at that same request has its speed.
+    fn side_cost<'a>(&self, kind: SideKind, used: &'a ModelUse, turn: &Turn, context: u64) -> SideCost<'a> {
+        let fast_mode = turn.surcharges.fast_mode && kind == SideKind::DeclinedAttempt;
+        let surcharges = Surcharges { fast_mode, ..turn.surcharges };
+        let rates_for = |ttl| self.tariff_of(&used.model, ttl, turn, surcharges).rates(context);
+        let usd = mixed_rates(&used.usage, used.cache_write_1h, rates_for).times(&used.usage);
+        SideCost { kind, model: &used.model, tokens: used.tokens(), usd }
     }
 
-    fn model_and_region(&self, id: &Name) -> (Arc<Model>, f64) {
+    fn tariff_of(&self, id: &Name, ttl: CacheTtl, turn: &Turn, surcharges: Surcharges) -> Tariff {
+        let PricedModel { model, factor_in_id, factor_by_settings } = self.priced(id);
+        let regional = factor_in_id.or(self.is_of_own_provider(turn).then_some(factor_by_settings)).unwrap_or(1.0);
+        let terms = Terms { sent_at: turn.started, factor: regional * surcharges.factor(&model) };
+        Tariff::new(&model, ttl, self.settings.prices, Some(terms))
+    }
+
+    fn is_of_own_provider(&self, turn: &Turn) -> bool {
+        turn.cloud.is_some_and(|cloud| cloud == self.settings.provider())
+    }
+
+    fn priced(&self, id: &Name) -> PricedModel {
         if let Some(known) = self.models.read().unwrap_or_else(PoisonError::into_inner).get(id) {
             return known.clone();
         }
         let model = Model::find(id, FALLBACK_MODEL);
-        let factor = regional_factor(id, &model);
-        let found = (Arc::new(model), factor);
+        let found = PricedModel {
+            factor_in_id: region::factor_in_id(id, &model),
+            factor_by_settings: self.settings.recorded_regional_factor(id, &model),
+            model: Arc::new(model),
+        };
         self.models.write().unwrap_or_else(PoisonError::into_inner).insert(id.clone(), found.clone());
         found
     }
+}
+
+/// They have no kind of token, and count as input, which their results become.
+fn web_searches(model: &Name, searches: u64) -> Option<SideCost<'_>> {
+    let usd = Prices { input: searches as f64 * WEB_SEARCH_USD, ..Prices::default() };
+    (searches > 0).then_some(SideCost { kind: SideKind::WebSearches, model, tokens: 0, usd })
+}
+
+fn total<'a>(costs: impl Iterator<Item = SideCost<'a>>) -> Prices {
+    let mut usd = Prices::default();
+    costs.for_each(|cost| usd.add(&cost.usd, 1.0));
+    usd
 }
 
 /// The rates of a request that wrote part of its tokens for an hour, and the rest for five minutes.

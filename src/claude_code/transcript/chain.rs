@@ -2,14 +2,13 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::entry::{Attachment, ContentBlock, JsonLine, Message, Metered, chars};
+use super::entry::{Attachment, ContentBlock, JsonLine, Message, chars};
+use super::metering::cloud_of;
 use super::names::{Id, Interner, Name, fingerprint};
-use super::recording::{Call, CallPlace, Compaction, Interlude, ListChange, MissReason, Pass, Recording, Turn};
-use super::run::ModelUse;
+use super::recording::{Call, CallPlace, Compaction, Interlude, ListChange, MissReason, Recording, Turn};
 use super::scan::Text;
 use crate::claude_code::client::search::selected_names;
-use crate::claude_code::client::tariff::Surcharges;
-use crate::claude_code::client::{Version, split_name};
+use crate::claude_code::client::{Usage, Version, split_name};
 
 /// The output of a command that ran in the client.
 const LOCAL_COMMAND: &str = "<local-command-";
@@ -33,8 +32,8 @@ pub struct Chain<'n> {
     session: Option<Id>,
     /// Lines in the user's role so far.
     inputs: usize,
-    /// By turn: its message's id and its first line's.
-    origins: Vec<(Id, Id)>,
+    /// By turn: the id of its first line.
+    first_lines: Vec<Id>,
     /// Message ids that several responses had, as behind some relays.
     reused_ids: HashSet<Id>,
     /// Every tool that was ever deferred, and whether it is listed now.
@@ -63,7 +62,7 @@ impl<'n> Chain<'n> {
             last_input_time: None,
             session: None,
             inputs: 0,
-            origins: Vec::new(),
+            first_lines: Vec::new(),
             reused_ids: HashSet::default(),
             deferred: HashMap::default(),
             listed_by_server: HashMap::default(),
@@ -72,9 +71,18 @@ impl<'n> Chain<'n> {
 
     /// Gives each turn the id by which its copies in other files are known.
     pub fn finish(mut self) -> Recording {
-        for (turn, (message, first_line)) in self.recording.turns.iter_mut().zip(self.origins) {
-            let line = self.reused_ids.contains(&message).then_some(first_line);
-            turn.id = fingerprint((message, turn.first_context(), line));
+        let mut before_refusal = None;
+        for (turn, first_line) in self.recording.turns.iter_mut().zip(self.first_lines) {
+            let line = self.reused_ids.contains(&turn.message).then_some(first_line);
+            turn.id = fingerprint((turn.message, turn.first_context(), line));
+            turn.waive_free_refusals();
+            // What led up to a free refusal first shows in the context of the next request.
+            if let Some(earlier) = before_refusal.take() {
+                turn.before.follow(earlier);
+            }
+            if turn.is_bare_refusal() && turn.usage.input() == 0 {
+                before_refusal = Some(std::mem::take(&mut turn.before));
+            }
             turn.calls.shrink_to_fit();
         }
         self.recording.turns.shrink_to_fit();
@@ -113,12 +121,13 @@ impl<'n> Chain<'n> {
         self.responses.insert(id, Response { turn: index, request_id, inputs: self.inputs });
 
         let turn = &mut self.recording.turns[index];
-        turn.ended = entry.time().or(turn.ended);
-        turn.output_is_final |= message.has_stop_reason;
-        turn.miss_reason = message.miss_reason.and_then(miss_reason).or(turn.miss_reason);
-        if let Some(usage) = &message.usage {
-            meter(turn, usage, self.names);
+        // A zeroed line is a copy, which can be written long after the reply.
+        if !is_zeroed(message) || turn.usage.input() == 0 {
+            turn.ended = entry.time().or(turn.ended);
         }
+        turn.output_is_final |= message.stop_reason.is_some();
+        turn.miss_reason = message.miss_reason.and_then(miss_reason).or(turn.miss_reason);
+        turn.meter(message, self.names);
         for block in &message.blocks {
             let bytes = block.text.unwrap_or_default().0.len() + block.other_bytes;
             turn.reply_bytes = turn.reply_bytes.saturating_add(bytes as u32);
@@ -133,7 +142,7 @@ impl<'n> Chain<'n> {
     /// There, a new request shows as a different context after some input.
     fn continues(&self, earlier: &Response, request_id: Option<Id>, message: &Message) -> bool {
         if let (Some(then), Some(now)) = (earlier.request_id, request_id) {
-            return then == now;
+            return then == now || is_zeroed(message);
         }
         let then = self.recording.turns[earlier.turn].usage.input();
         let Some(usage) = message.usage.as_ref().filter(|usage| usage.iterations.len() <= 1) else { return true };
@@ -146,10 +155,12 @@ impl<'n> Chain<'n> {
         let last_session = std::mem::replace(&mut self.session, session);
         self.since_last_turn.resumed |= last_session.is_some() && session != last_session;
         let (model, version) = (self.name(message.model), self.version(entry));
-        self.origins.push((id, fingerprint((entry.uuid, entry.timestamp))));
+        self.first_lines.push(fingerprint((entry.uuid, entry.timestamp)));
         self.recording.turns.push(Turn {
             started: self.last_input_time.take().or_else(|| entry.time()),
+            message: id,
             model,
+            cloud: message.id.and_then(cloud_of),
             version,
             before: std::mem::take(&mut self.since_last_turn),
             ..Turn::default()
@@ -224,9 +235,10 @@ impl<'n> Chain<'n> {
         call.result_attachments = result.blocks.iter().filter(is_attachment).count() as u32;
         let references = result.blocks.iter().filter(|block| block.kind.is("tool_reference"));
         call.loaded = references.filter_map(|block| block.tool).map(|tool| self.names.get(&tool.decoded())).collect();
-        if let Some(agent) = entry.started_agent {
-            self.recording.links.delegations.push((fingerprint(agent), place));
-        }
+        call.web_searches = if &*call.tool == "WebSearch" { entry.web_searches } else { 0 };
+        call.failed = result.is_error;
+        call.started_agent = entry.started_agent.map(fingerprint);
+        self.recording.links.delegations.extend(call.started_agent.map(|agent| (agent, place)));
     }
 
     fn summary(&mut self, entry: &JsonLine, message: &Message) {
@@ -291,27 +303,12 @@ impl<'n> Chain<'n> {
     }
 }
 
-fn is_prompt(opening: &str) -> bool {
-    !NOT_PROMPTS.iter().any(|marker| opening.starts_with(marker))
+fn is_zeroed(message: &Message) -> bool {
+    message.usage.as_ref().is_some_and(|usage| usage.tokens == Usage::default())
 }
 
-/// A later line's usage replaces an earlier one's.
-fn meter(turn: &mut Turn, usage: &Metered, names: &Interner) {
-    turn.usage = usage.tokens;
-    turn.cache_write_1h = usage.written_for_an_hour();
-    turn.surcharges = Surcharges {
-        fast_mode: usage.speed.is_some_and(|speed| speed.is("fast")),
-        us_only: usage.inference_geo.is_some_and(|geo| geo.is("us")),
-    };
-    let iterations = |kind| usage.iterations.iter().filter(move |iteration| iteration.kind.is(kind));
-    let pass = |pass: &Metered| Pass { context: pass.tokens.input() as u32 };
-    turn.passes = if iterations("message").count() > 1 { iterations("message").map(pass).collect() } else { [].into() };
-    let advisor = |advisor: &Metered| ModelUse {
-        model: advisor.model.map_or_else(|| turn.model.clone(), |model| names.get(&model.decoded())),
-        usage: advisor.tokens,
-        cache_write_1h: advisor.written_for_an_hour(),
-    };
-    turn.advisors = iterations("advisor_message").map(advisor).collect();
+fn is_prompt(opening: &str) -> bool {
+    !NOT_PROMPTS.iter().any(|marker| opening.starts_with(marker))
 }
 
 fn miss_reason(reason: Text) -> Option<MissReason> {

@@ -23,6 +23,8 @@ pub struct JsonLine<'a> {
     pub parent_call: Option<Text<'a>>,
     /// On the result of a call that started a subagent: that subagent's id.
     pub started_agent: Option<Text<'a>>,
+    /// On the result of a `WebSearch` call: the searches that it made.
+    pub web_searches: u32,
     pub is_sidechain: bool,
     pub is_meta: bool,
     pub is_compact_summary: bool,
@@ -38,7 +40,8 @@ pub struct JsonLine<'a> {
 pub struct Message<'a> {
     pub id: Option<Text<'a>>,
     pub model: Text<'a>,
-    pub has_stop_reason: bool,
+    pub stop_reason: Option<Text<'a>>,
+    pub refusal_category: Option<Text<'a>>,
     pub miss_reason: Option<Text<'a>>,
     pub usage: Option<Metered<'a>>,
     /// Content that is a plain string is one block of text.
@@ -50,6 +53,9 @@ pub struct Message<'a> {
 pub struct Metered<'a> {
     pub tokens: Usage,
     pub cache_write_1h: u32,
+    pub web_searches: u32,
+    /// Whether a count by lifetime or of an iteration is above zero. Those survive when the client zeroes the rest.
+    pub has_details: bool,
     pub speed: Option<Text<'a>>,
     pub inference_geo: Option<Text<'a>>,
     pub iterations: Vec<Metered<'a>>,
@@ -70,6 +76,9 @@ pub struct ContentBlock<'a> {
     pub tool: Option<Text<'a>>,
     pub query: Option<Text<'a>>,
     pub agent_type: Option<Text<'a>>,
+    /// On a `fallback` block: why the attempt before it was declined.
+    pub refusal_category: Option<Text<'a>>,
+    pub is_error: bool,
     /// A result's content.
     pub blocks: Vec<ContentBlock<'a>>,
 }
@@ -110,7 +119,7 @@ impl<'a> JsonLine<'a> {
             b"requestId" => self.request_id = value.text()?,
             b"agentId" => self.agent = value.text()?,
             b"parent_tool_use_id" => self.parent_call = value.text()?,
-            b"toolUseResult" => self.started_agent = value.text_under(b"agentId")?,
+            b"toolUseResult" => value.fields(|key, value| self.result_field(key, value))?,
             b"isSidechain" => self.is_sidechain = value.raw()? == b"true",
             b"isMeta" | b"isSynthetic" => self.is_meta = value.raw()? == b"true",
             b"isCompactSummary" => self.is_compact_summary = value.raw()? == b"true",
@@ -122,6 +131,15 @@ impl<'a> JsonLine<'a> {
             }
             b"attachment" => value.fields(|key, value| self.attachment.field(key, value))?,
             b"compactMetadata" | b"compact_metadata" => value.fields(|key, value| self.compaction_field(key, value))?,
+            _ => value.skip()?,
+        }
+        Ok(())
+    }
+
+    fn result_field(&mut self, key: &[u8], value: &mut Scanner<'a>) -> Scanned {
+        match key {
+            b"agentId" => self.started_agent = value.text()?,
+            b"searchCount" => self.web_searches = value.tokens()?,
             _ => value.skip()?,
         }
         Ok(())
@@ -148,7 +166,8 @@ impl<'a> Message<'a> {
         match key {
             b"id" => self.id = value.text()?,
             b"model" => self.model = value.text()?.unwrap_or_default(),
-            b"stop_reason" => self.has_stop_reason = value.raw()? != b"null",
+            b"stop_reason" => self.stop_reason = value.text()?,
+            b"stop_details" => self.refusal_category = value.text_under(b"category")?,
             b"usage" if value.peek()? == b'{' => self.usage = Some(Metered::parse(value, Level::Outer)?),
             b"content" => self.blocks = content(value, Level::Outer)?,
             b"diagnostics" => value.fields(|key, value| self.diagnostic(key, value))?,
@@ -170,6 +189,8 @@ impl<'a> Metered<'a> {
     fn parse(value: &mut Scanner<'a>, level: Level) -> Scanned<Self> {
         let mut metered = Self::default();
         value.fields(|key, value| metered.field(key, value, level))?;
+        metered.has_details |=
+            metered.cache_write_1h > 0 || metered.iterations.iter().any(|one| one.tokens.input() > 0);
         Ok(metered)
     }
 
@@ -179,7 +200,7 @@ impl<'a> Metered<'a> {
             b"cache_creation_input_tokens" => self.tokens.cache_write = value.tokens()?.into(),
             b"cache_read_input_tokens" => self.tokens.cache_read = value.tokens()?.into(),
             b"output_tokens" => self.tokens.output = value.tokens()?.into(),
-            b"cache_creation" => value.fields(|key, value| self.lifetime_field(key, value))?,
+            b"cache_creation" | b"server_tool_use" => value.fields(|key, value| self.detail(key, value))?,
             b"speed" => self.speed = value.text()?,
             b"inference_geo" => self.inference_geo = value.text()?,
             b"type" => self.kind = value.text()?.unwrap_or_default(),
@@ -192,9 +213,11 @@ impl<'a> Metered<'a> {
         Ok(())
     }
 
-    fn lifetime_field(&mut self, key: &[u8], value: &mut Scanner<'a>) -> Scanned {
+    fn detail(&mut self, key: &[u8], value: &mut Scanner<'a>) -> Scanned {
         match key {
             b"ephemeral_1h_input_tokens" => self.cache_write_1h = value.tokens()?,
+            b"ephemeral_5m_input_tokens" => self.has_details |= value.tokens()? > 0,
+            b"web_search_requests" => self.web_searches = value.tokens()?,
             _ => value.skip()?,
         }
         Ok(())
@@ -220,6 +243,8 @@ impl<'a> ContentBlock<'a> {
             b"thinking" => self.other_bytes = value.raw()?.len(),
             b"id" | b"tool_use_id" => self.call = value.text()?,
             b"name" | b"tool_name" => self.tool = value.text()?,
+            b"trigger" => self.refusal_category = value.text_under(b"category")?,
+            b"is_error" => self.is_error = value.raw()? == b"true",
             b"input" => {
                 let before = value.bytes_left();
                 value.fields(|key, value| self.input_field(key, value))?;

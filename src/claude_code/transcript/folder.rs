@@ -3,38 +3,39 @@
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
-use indexmap::IndexSet;
 use rayon::prelude::*;
 
 use super::names::{Id, Interner, fingerprint};
-use super::reader::read;
-use super::recording::{CallPlace, Recording, Recordings, Turn};
-use super::scan::Scanner;
+use super::reader::read_unsettled;
+use super::recording::{Call, CallPlace, Recording, Recordings, Turn};
+use super::scan::{Scanner, Text};
+use super::totals::{Unsettled, drop_copied_legs, settle};
+use super::walk::all_files;
+use crate::claude_code::client::Usage;
 use crate::error::{Error, Result, error};
 use crate::files;
 use crate::progress::Progress;
 
 /// Reads files, and every `.jsonl` file below folders. A request that several files hold counts once.
 pub fn read_all(paths: &[PathBuf], progress: &dyn Progress) -> Result<Recordings> {
-    let mut found = IndexSet::new();
-    for path in paths {
-        found.extend(files_at(path)?);
-        found.extend(subagent_files(path)?);
-    }
+    let found = all_files(paths)?;
     let names = Interner::default();
     progress.expect(found.len() as u64);
     let read_one = |path: PathBuf| read_one(&path, &names).inspect(|_| progress.advance(1));
-    let read: Vec<Result<Recording>> = Vec::from_iter(found).into_par_iter().with_max_len(4).map(read_one).collect();
-    let mut files = read.into_iter().collect::<Result<Vec<Recording>>>()?;
+    let read: Vec<Result<Unsettled>> = found.into_par_iter().with_max_len(4).map(read_one).collect();
+    let mut files = read.into_iter().collect::<Result<Vec<Unsettled>>>()?;
 
     let named: HashSet<&PathBuf> = paths.iter().collect();
-    if let Some(other) = files.iter().find(|file| file.parsed_lines == 0 && named.contains(&file.path)) {
+    if let Some((other, _)) = files.iter().find(|(file, _)| file.parsed_lines == 0 && named.contains(&file.path)) {
         return Err(error!("no line of this file is an entry of a transcript").in_file(&other.path).remedy(
             "a transcript has one JSON object a line, in UTF-8; `jq -c '.[]'` converts one saved as an array",
         ));
     }
-    drop_copies(&mut files);
-    let all = join(files);
+    let agents = files.iter().flat_map(|(file, _)| agents_in(file)).collect();
+    drop_copies(files.iter_mut().map(|(file, _)| file).collect());
+    drop_copied_legs(&mut files);
+    let mut all = join(settle(files));
+    all.missing_subagents = all.sessions.iter().map(|session| missing_subagents(session, &agents)).sum();
     if all.sessions.is_empty() {
         let cause =
             if all.stray_subagents.is_empty() { "no request was found" } else { "only subagents' requests were found" };
@@ -44,37 +45,25 @@ pub fn read_all(paths: &[PathBuf], progress: &dyn Progress) -> Result<Recordings
     Ok(all)
 }
 
-/// Reads one file by itself, such as a saved run. It may have no request at all.
+/// Reads one run that is known not to have resumed another. It may have no request at all.
 pub fn read_file(path: &Path) -> Result<Recording> {
-    let mut session = read_one(path, &Interner::default())?;
+    let (file, mut legs) = read_one(path, &Interner::default())?;
+    legs.iter_mut().for_each(|leg| leg.may_hold_history = false);
+    let mut session = settle(vec![(file, legs)]).remove(0);
     place_subagents(&mut session);
     Ok(session)
 }
 
-pub fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(vec![path.to_owned()]);
-    }
-    let mut files = Vec::new();
-    for entry in walkdir::WalkDir::new(path).sort_by_file_name() {
-        let entry = entry
-            .map_err(|cause| error!("cannot list the folder: {cause}").in_file(path).remedy("check its permissions"))?;
-        let is_jsonl = entry.path().extension().is_some_and(|ending| ending.eq_ignore_ascii_case("jsonl"));
-        if is_jsonl && entry.path().is_file() {
-            files.push(entry.into_path());
-        }
-    }
-    Ok(files)
+/// Reads runs of which one may have resumed another. Each gives a recording, even if it has no request.
+pub fn read_runs(paths: &[&Path]) -> Result<Vec<Recording>> {
+    let names = Interner::default();
+    let mut runs = settle(paths.par_iter().map(|path| read_one(path, &names)).collect::<Result<_>>()?);
+    runs.iter_mut().for_each(place_subagents);
+    Ok(runs)
 }
 
-/// The client keeps the subagents of `SESSION.jsonl` in `SESSION/subagents`.
-fn subagent_files(session: &Path) -> Result<Vec<PathBuf>> {
-    let folder = session.with_extension("").join("subagents");
-    if session.is_file() && folder.is_dir() { files_at(&folder) } else { Ok(Vec::new()) }
-}
-
-fn read_one(path: &Path, names: &Interner) -> Result<Recording> {
-    let mut file = read(path, files::open(path)?, names)?;
+fn read_one(path: &Path, names: &Interner) -> Result<Unsettled> {
+    let (mut file, legs) = read_unsettled(path, files::open(path)?, names)?;
     if file.turns.is_empty()
         && let [subagent] = &mut file.subagents[..]
     {
@@ -82,7 +71,7 @@ fn read_one(path: &Path, names: &Interner) -> Result<Recording> {
         subagent.is_summary = name.starts_with("agent-") && name.contains("compact-");
         subagent.links.parent_call = subagent.links.parent_call.or_else(|| call_noted_beside(path));
     }
-    Ok(file)
+    Ok((file, legs))
 }
 
 /// Newer releases note the call that started a subagent in a small file beside its transcript.
@@ -92,22 +81,32 @@ fn call_noted_beside(subagent: &Path) -> Option<Id> {
 }
 
 /// An original keeps its requests, and a fork or a resumed session loses those that it copied.
-fn drop_copies(files: &mut [Recording]) {
-    let mut originals_first: Vec<&mut Recording> = files.iter_mut().collect();
+fn drop_copies(mut originals_first: Vec<&mut Recording>) {
+    let real_usage = usage_of_zeroed(&originals_first);
     let last_start = |file: &Recording| file.turns.last().and_then(|turn| turn.started).map(f64::to_bits);
     originals_first.sort_by_key(|file| (file.links.is_fork, last_start(file)));
     let mut seen = HashSet::default();
     for session in &mut originals_first {
-        drop_seen(session, &mut seen);
+        drop_seen(session, &mut seen, &real_usage);
     }
     for session in originals_first {
-        session.subagents.iter_mut().for_each(|subagent| drop_seen(subagent, &mut seen));
+        session.subagents.iter_mut().for_each(|subagent| drop_seen(subagent, &mut seen, &real_usage));
         session.subagents.retain(|subagent| !subagent.turns.is_empty());
     }
 }
 
-fn drop_seen(recording: &mut Recording, seen: &mut HashSet<Id>) {
-    let is_new: Vec<bool> = recording.turns.iter().map(|turn| seen.insert(turn.id)).collect();
+/// By message id: the usage of each reply that some file holds without any.
+fn usage_of_zeroed(files: &[&mut Recording]) -> HashMap<Id, Usage> {
+    let turns = || files.iter().flat_map(|file| file.conversations()).flat_map(|conversation| &conversation.turns);
+    let zeroed: HashSet<Id> = turns().filter(|turn| turn.usage == Usage::default()).map(|turn| turn.message).collect();
+    let originals = turns().filter(|turn| turn.usage.input() > 0 && zeroed.contains(&turn.message));
+    originals.map(|turn| (turn.message, turn.usage)).collect()
+}
+
+fn drop_seen(recording: &mut Recording, seen: &mut HashSet<Id>, real_usage: &HashMap<Id, Usage>) {
+    let is_zeroed_copy =
+        |turn: &Turn| turn.usage == Usage::default() && (turn.was_zeroed || real_usage.contains_key(&turn.message));
+    let is_new: Vec<bool> = recording.turns.iter().map(|turn| !is_zeroed_copy(turn) && seen.insert(turn.id)).collect();
     if !is_new.contains(&false) {
         return;
     }
@@ -119,7 +118,8 @@ fn drop_seen(recording: &mut Recording, seen: &mut HashSet<Id>) {
             kept.push(turn);
         } else {
             recording.compactions = recording.compactions.saturating_sub(turn.before.compaction.is_some().into());
-            recording.inherited = Some(turn);
+            let usage = real_usage.get(&turn.message).copied().filter(|_| turn.lacks_usage()).unwrap_or(turn.usage);
+            recording.inherited = Some(Turn { usage, ..turn });
         }
     }
     recording.turns = kept;
@@ -149,7 +149,7 @@ fn join(files: Vec<Recording>) -> Recordings {
         }
     }
     sessions.iter_mut().for_each(place_subagents);
-    Recordings { sessions, stray_subagents, skipped_lines }
+    Recordings { sessions, stray_subagents, skipped_lines, missing_subagents: 0 }
 }
 
 fn place_subagents(session: &mut Recording) {
@@ -159,4 +159,26 @@ fn place_subagents(session: &mut Recording) {
         subagent.started_by = ids.iter().flatten().find_map(|id| calls.get(id)).copied();
     }
     session.subagents.sort_by_key(|subagent| subagent.started().map(f64::to_bits));
+}
+
+/// The subagents that a file holds. Its name counts too, as one that was stopped at once has no request.
+fn agents_in(file: &Recording) -> impl Iterator<Item = Id> {
+    let named = file.path.file_stem().and_then(|stem| stem.to_str()?.strip_prefix("agent-"));
+    let on_lines = file.subagents.iter().filter_map(|subagent| subagent.links.agent);
+    on_lines.chain(named.map(|id| fingerprint(Text(id.as_bytes()))))
+}
+
+fn missing_subagents(session: &Recording, found: &HashSet<Id>) -> usize {
+    if session.run.is_some() {
+        // A stream's totals hold its subagents.
+        return 0;
+    }
+    let placed: HashSet<Id> =
+        session.subagents.iter().filter_map(|subagent| session.call(subagent.started_by?).started_agent).collect();
+    let delegations = || session.conversations().flat_map(Recording::calls).filter(|call| call.is_delegation());
+    let named = delegations().filter_map(|call| call.started_agent);
+    let missing: HashSet<Id> = named.filter(|id| !found.contains(id) && !placed.contains(id)).collect();
+    // Where a result names no subagent, any that was read could be its own.
+    let ran_unnamed = |call: &&Call| call.started_agent.is_none() && call.result_chars.is_some() && !call.failed;
+    missing.len() + if session.subagents.is_empty() { delegations().filter(ran_unnamed).count() } else { 0 }
 }

@@ -3,26 +3,32 @@
 //!
 //! Data flows one way: `scan` walks the JSON of a line, `entry` keeps the fields that matter, `chain` gathers
 //! entries into requests, `reader` sorts one file's entries into chains, and `folder` joins the files.
+//! `totals` then finds what a stream paid for beyond its lines, and `bill` prices it all.
 
 mod bill;
 mod chain;
 mod entry;
 mod findings;
 mod folder;
+mod leg;
+mod metering;
 mod names;
 mod reader;
 mod recording;
 mod run;
 mod scan;
+mod spellings;
 #[cfg(test)]
 mod tests;
 mod totals;
+mod walk;
 
-pub use bill::{Bill, PriceList};
-pub use folder::{files_at, read_all, read_file};
+pub use bill::{Bill, PriceList, SideCost, SideKind};
+pub use folder::{read_all, read_file, read_runs};
 pub use names::{Interner, Name};
 pub use reader::read;
 pub use recording::{
     Call, Compaction, Interlude, LOOKBACK_BLOCKS, ListChange, MissReason, Recording, Recordings, Turn,
 };
-pub use run::Launch;
+pub use run::{Doubt, Launch};
+pub use walk::files_at;

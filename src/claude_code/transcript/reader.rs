@@ -8,10 +8,13 @@ use foldhash::{HashMap, HashSet};
 
 use super::chain::Chain;
 use super::entry::JsonLine;
+use super::leg::Leg;
 use super::names::{Id, Interner, fingerprint};
 use super::recording::{Recording, Turn};
 use super::run::{Ending, Launch, StreamRun};
 use super::scan::{Malformed, Scanned};
+use super::totals::{Unsettled, settle};
+use crate::claude_code::client::Feature;
 use crate::error::{Result, error};
 use crate::limits::FILE_BYTES;
 
@@ -30,12 +33,19 @@ struct TranscriptReader<'n> {
     uuids: HashSet<Id>,
     sessions: HashSet<Id>,
     run: Option<StreamRun>,
-    /// The main chain's turns that a stream's `result` lines have covered.
+    legs: Vec<Leg>,
+    /// How many turns a stream's `result` lines have covered, of the main chain and of each subagent.
     ended_turns: usize,
+    ended_subagent_turns: Vec<usize>,
 }
 
 /// Reads a transcript or a stream. A file that is a subagent's gives a session with no turns of its own.
 pub fn read(path: &Path, bytes: impl Read, names: &Interner) -> Result<Recording> {
+    Ok(settle(vec![read_unsettled(path, bytes, names)?]).remove(0))
+}
+
+/// As [`read`], but leaves a stream's totals to be set against those of other files.
+pub(super) fn read_unsettled(path: &Path, bytes: impl Read, names: &Interner) -> Result<Unsettled> {
     let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
     let mut reader = TranscriptReader::new(names);
     each_line(BufReader::with_capacity(BUFFER_BYTES, text), |line| reader.line(line))
@@ -85,7 +95,9 @@ impl<'n> TranscriptReader<'n> {
             uuids: HashSet::with_capacity_and_hasher(USUAL_LINES, Default::default()),
             sessions: HashSet::default(),
             run: None,
+            legs: Vec::new(),
             ended_turns: 0,
+            ended_subagent_turns: Vec::new(),
         }
     }
 
@@ -120,7 +132,7 @@ impl<'n> TranscriptReader<'n> {
         } else if entry.kind.is("system") && entry.subtype.is_some_and(|subtype| subtype.is("init")) {
             self.launch(parse(line)?);
         } else if entry.kind.is("result") {
-            self.ending(parse(line)?);
+            self.ending(parse(line)?, entry.uuid.map(|_| fingerprint(line)), entry.session.map(fingerprint));
         } else {
             self.main.add(&entry);
         }
@@ -155,14 +167,29 @@ impl<'n> TranscriptReader<'n> {
         self.run.get_or_insert_default().launch = Some(launch);
     }
 
-    fn ending(&mut self, ending: Ending) {
+    fn ending(&mut self, mut ending: Ending, id: Option<Id>, session: Option<Id>) {
+        let run = self.run.get_or_insert_default();
         let turns = &mut self.main.recording.turns;
-        ending.share_output(&mut turns[self.ended_turns..]);
-        self.ended_turns = turns.len();
-        self.run.get_or_insert_default().ending = Some(ending);
+        let first = std::mem::replace(&mut self.ended_turns, turns.len());
+        ending.share_output(&mut turns[first..]);
+
+        let mut leg = Leg::new(&ending, &turns[first..]);
+        let version = run.launch.as_ref().and_then(Launch::version);
+        leg.may_hold_history = version.is_some_and(|version| version.has(Feature::ResumedTotals));
+        (leg.id, leg.session) = (id, session);
+        self.ended_subagent_turns.resize(self.subagents.len(), 0);
+        for (subagent, ended) in self.subagents.iter().zip(&mut self.ended_subagent_turns) {
+            let turns = &subagent.recording.turns;
+            leg.list(&turns[std::mem::replace(ended, turns.len())..]);
+        }
+        self.legs.push(leg);
+        if let Some(earlier) = run.ending.take() {
+            ending.follow(earlier);
+        }
+        run.ending = Some(ending);
     }
 
-    fn finish(self, path: &Path) -> Recording {
+    fn finish(self, path: &Path) -> Unsettled {
         let mut session = self.main.finish();
         session.path = path.to_owned();
         session.links.sessions = self.sessions.into_iter().collect();
@@ -174,12 +201,12 @@ impl<'n> TranscriptReader<'n> {
         if let Some(run) = self.run {
             complete_stream(&mut session, run);
         }
-        session
+        (session, self.legs)
     }
 }
 
 /// A stream states its release once, has no line for the prompt, and dates only the results of calls.
-fn complete_stream(session: &mut Recording, mut run: StreamRun) {
+fn complete_stream(session: &mut Recording, run: StreamRun) {
     let version = run.launch.as_ref().and_then(Launch::version);
     let complete = |turns: &mut [Turn]| {
         let first_time = turns.iter().find_map(|turn| turn.started);
@@ -191,10 +218,6 @@ fn complete_stream(session: &mut Recording, mut run: StreamRun) {
     };
     complete(&mut session.turns);
     session.subagents.iter_mut().for_each(|subagent| complete(&mut subagent.turns));
-    if let Some(ending) = &run.ending {
-        let subagent_turns = session.subagents.iter().flat_map(|subagent| &subagent.turns);
-        run.unlisted = ending.beyond(session.turns.iter().chain(subagent_turns));
-    }
     session.run = Some(Box::new(run));
 }
 

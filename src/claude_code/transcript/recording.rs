@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::names::{Id, Name};
 use super::run::{ModelUse, StreamRun};
 use crate::claude_code::client::tariff::Surcharges;
-use crate::claude_code::client::{CacheTtl, Feature, Mode, SEARCH_TOOL, Usage, Version};
+use crate::claude_code::client::{CacheTtl, Feature, Mode, Provider, SEARCH_TOOL, Usage, Version};
 
 /// The API looks for a cached prefix no more than this many content blocks back.
 pub const LOOKBACK_BLOCKS: usize = 20;
@@ -17,6 +17,8 @@ pub struct Recordings {
     /// Subagents whose session is in none of the files.
     pub stray_subagents: Vec<Recording>,
     pub skipped_lines: usize,
+    /// Subagents that a session started, and whose transcript is in none of the files.
+    pub missing_subagents: usize,
 }
 
 /// One conversation: a session's own, or a subagent's.
@@ -68,10 +70,14 @@ pub struct CallPlace {
 #[derive(Debug, Clone, Default)]
 pub struct Turn {
     pub(super) id: Id,
+    /// The API's id for its reply.
+    pub(super) message: Id,
     /// Seconds since 1970 at which the request was sent, and at which its reply ended.
     pub started: Option<f64>,
     pub ended: Option<f64>,
     pub model: Name,
+    /// The cloud provider that served it, where its id shows one.
+    pub cloud: Option<Provider>,
     pub version: Option<Version>,
     pub usage: Usage,
     /// The part of `usage.cache_write` that went to the one-hour cache.
@@ -81,6 +87,13 @@ pub struct Turn {
     pub passes: Box<[Pass]>,
     /// What other models were asked between passes. It is not in `usage`.
     pub advisors: Box<[ModelUse]>,
+    /// The billed attempts that other models declined before its own answered. They are not in `usage`.
+    pub declined: Box<[ModelUse]>,
+    pub(super) refusals: Refusals,
+    /// Those that the API made within the request. The `WebSearch` tool's are in its calls.
+    pub(super) web_searches: u32,
+    /// Whether a line of it shows that the client zeroed its usage, as it does in a copy.
+    pub(super) was_zeroed: bool,
     /// Why the API says that the cache missed. It explains the past, and no prediction may read it.
     pub miss_reason: Option<MissReason>,
     /// False if the output count is a placeholder from the start of the stream.
@@ -90,6 +103,16 @@ pub struct Turn {
     pub thought: bool,
     pub calls: Vec<Call>,
     pub before: Interlude,
+}
+
+/// What a response's lines say of refusals.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Refusals {
+    /// Whether the reply itself is one.
+    pub ends_reply: bool,
+    /// Whether the reply's, and that of the attempts before it, are of a category that is billed.
+    pub reply_has_billed_category: bool,
+    pub attempts_have_billed_category: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -128,6 +151,16 @@ pub enum ListChange {
 }
 
 impl Interlude {
+    /// Takes in what happened before the request before this one.
+    pub(super) fn follow(&mut self, earlier: Self) {
+        self.prompt_chars = earlier.prompt_chars.into_iter().chain(self.prompt_chars).reduce(u32::saturating_add);
+        self.new_user_turn |= earlier.new_user_turn;
+        self.resumed |= earlier.resumed;
+        self.compaction = self.compaction.or(earlier.compaction);
+        self.old_results_cleared |= earlier.old_results_cleared;
+        self.servers.splice(..0, earlier.servers);
+    }
+
     pub fn listed_servers(&self) -> impl Iterator<Item = &str> {
         self.servers.iter().filter(|(_, change)| *change == ListChange::Listed).map(|(name, _)| &**name)
     }
@@ -151,6 +184,9 @@ pub struct Call {
     pub is_select: bool,
     /// For a call that starts a subagent: the kind that it asks for, such as `Explore`.
     pub agent_type: Option<Name>,
+    pub(super) started_agent: Option<Id>,
+    pub(super) web_searches: u32,
+    pub(super) failed: bool,
 }
 
 impl Recordings {
@@ -262,6 +298,16 @@ impl Recording {
 }
 
 impl Turn {
+    /// The day on which it was sent, counted from 1970 in UTC. Prices change only between days.
+    pub fn day(&self) -> Option<i64> {
+        self.started.map(|seconds| seconds as i64 / 86_400)
+    }
+
+    pub(super) fn own_use(&self) -> ModelUse {
+        let (usage, cache_write_1h, web_searches) = (self.usage, self.cache_write_1h, self.web_searches.into());
+        ModelUse { model: self.model.clone(), usage, cache_write_1h, web_searches }
+    }
+
     pub fn first_context(&self) -> u64 {
         self.passes.first().map_or(self.usage.input(), |pass| pass.context.into())
     }

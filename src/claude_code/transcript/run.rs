@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use serde::Deserialize;
 
 use super::names::Name;
@@ -11,11 +12,24 @@ use crate::claude_code::client::{Usage, Version};
 #[derive(Debug, Default)]
 pub struct StreamRun {
     pub launch: Option<Launch>,
+    /// The last `result` line, with the time, denials and dollars of all.
     /// None if the run was cut short. Its output counts are then placeholders.
     pub ending: Option<Ending>,
     /// What the run's totals hold beyond its lines: the output and last requests of subagents, summaries,
     /// and the small requests that some tools make.
     pub unlisted: Vec<ModelUse>,
+    pub doubt: Option<Doubt>,
+}
+
+/// Why `unlisted` may be wrong.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Doubt {
+    /// The totals hold earlier runs that are in none of the files, so only the lines are billed.
+    EarlierRunsLeftOut,
+    /// The totals are billed, since subagents or tools may explain them, but earlier runs would too.
+    MayHoldEarlierRuns,
+    /// The totals name the models in another way than the lines, so only the lines are billed.
+    ModelsUnmatched,
 }
 
 /// The `system` line of subtype `init`.
@@ -24,6 +38,8 @@ pub struct StreamRun {
 pub struct Launch {
     pub model: Name,
     claude_code_version: Option<String>,
+    #[serde(rename = "permissionMode")]
+    pub permission_mode: Option<String>,
     /// Every tool, deferred or not.
     pub tools: Vec<Name>,
     pub mcp_servers: Vec<ServerStatus>,
@@ -50,9 +66,11 @@ pub struct Ending {
     /// The client's own estimate. Some releases price every write at the five-minute rate.
     pub total_cost_usd: Option<f64>,
     pub permission_denials: Vec<Denial>,
-    /// Of the main conversation.
+    /// How many such lines its process printed before it.
+    pub(super) result_index: Option<u64>,
+    /// Of the main conversation, since the line before.
     pub(super) usage: Option<StreamTotals>,
-    /// Of the whole run.
+    /// Of the whole run so far.
     #[serde(rename = "modelUsage")]
     pub by_model: BTreeMap<Name, StreamTotals>,
 }
@@ -61,16 +79,46 @@ pub struct Ending {
 #[serde(default)]
 pub struct Denial {
     pub tool_name: String,
+    tool_use_id: Option<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct StreamTotals {
-    pub input_tokens: u64,
-    pub cache_creation_input_tokens: u64,
-    pub cache_read_input_tokens: u64,
+    #[serde(alias = "input_tokens")]
+    input_tokens: Option<u64>,
+    #[serde(alias = "cache_creation_input_tokens")]
+    cache_creation_input_tokens: Option<u64>,
+    #[serde(rename = "cacheCreationEphemeral1hInputTokens")]
+    written_for_an_hour: Option<u64>,
+    #[serde(alias = "cache_read_input_tokens")]
+    cache_read_input_tokens: Option<u64>,
     #[serde(alias = "output_tokens")]
-    pub output_tokens: u64,
+    output_tokens: Option<u64>,
+    web_search_requests: Option<u64>,
+    /// The model behind a key that is an alias or a provider's id.
+    pub canonical_model: Option<Name>,
+}
+
+impl StreamTotals {
+    pub fn tokens(&self) -> Usage {
+        Usage {
+            uncached: bounded(self.input_tokens),
+            cache_write: bounded(self.cache_creation_input_tokens),
+            cache_read: bounded(self.cache_read_input_tokens),
+            output: bounded(self.output_tokens),
+        }
+    }
+
+    pub fn used_by(&self, model: &Name) -> ModelUse {
+        let (cache_write_1h, web_searches) = (bounded(self.written_for_an_hour), bounded(self.web_search_requests));
+        ModelUse { model: model.clone(), usage: self.tokens(), cache_write_1h, web_searches }
+    }
+}
+
+/// So that no sum of counts can overflow.
+fn bounded(count: Option<u64>) -> u64 {
+    count.unwrap_or(0).min(u32::MAX.into())
 }
 
 impl Launch {
@@ -80,16 +128,57 @@ impl Launch {
 }
 
 impl Ending {
+    /// Takes in the `result` line before this one. A run prints one for each prompt, and for work that ends later.
+    pub(super) fn follow(&mut self, mut earlier: Self) {
+        self.duration_ms = earlier.duration_ms.into_iter().chain(self.duration_ms).reduce(|sum, more| sum + more);
+        let repeated: HashSet<&String> = self.permission_denials.iter().flat_map(|one| &one.tool_use_id).collect();
+        earlier.permission_denials.retain(|one| one.tool_use_id.as_ref().is_none_or(|id| !repeated.contains(id)));
+        self.permission_denials.append(&mut earlier.permission_denials);
+        for (key, totals) in earlier.by_model {
+            self.by_model.entry(key).or_insert(totals);
+        }
+    }
+
     pub fn is_success(&self) -> bool {
         let completed = self.terminal_reason.as_ref().is_none_or(|reason| reason == "completed");
         self.subtype == "success" && !self.is_error && completed
     }
 }
 
-/// Tokens that were billed to a model outside any turn's own usage.
-#[derive(Debug, Clone)]
+/// What was billed to one model.
+#[derive(Debug, Clone, Default)]
 pub struct ModelUse {
     pub model: Name,
     pub usage: Usage,
     pub cache_write_1h: u64,
+    pub web_searches: u64,
+}
+
+impl ModelUse {
+    /// Adds it to the sum that has this name.
+    pub(super) fn add_to(&self, sums: &mut BTreeMap<Name, Self>, model: &Name) {
+        let sum = sums.entry(model.clone()).or_insert_with(|| Self { model: model.clone(), ..Self::default() });
+        sum.usage += self.usage;
+        sum.cache_write_1h += self.cache_write_1h;
+        sum.web_searches += self.web_searches;
+    }
+
+    pub(super) fn less(&self, other: &Self) -> Self {
+        let usage = self.usage.less(&other.usage);
+        Self {
+            model: self.model.clone(),
+            usage,
+            cache_write_1h: self.cache_write_1h.saturating_sub(other.cache_write_1h).min(usage.cache_write),
+            web_searches: self.web_searches.saturating_sub(other.web_searches),
+        }
+    }
+
+    /// Whether it has at least as many tokens of each kind.
+    pub(super) fn holds(&self, other: &Self) -> bool {
+        other.usage.less(&self.usage) == Usage::default()
+    }
+
+    pub fn tokens(&self) -> u64 {
+        self.usage.input() + self.usage.output
+    }
 }

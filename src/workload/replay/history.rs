@@ -37,7 +37,7 @@ impl History {
         Ok(Some(Arc::new(Self {
             counted: all.filter(|(_, share)| *share > 0.0).collect(),
             latest: latest_by_project(&recordings.sessions),
-            prices: PriceList::new(written.settings.prices),
+            prices: PriceList::new(&written.settings),
             inference: Inference::new(written),
             inventory: OnceLock::new(),
             recordings,

@@ -29,8 +29,8 @@ pub struct PatchedSession {
 pub struct PatchedConversation {
     pub sized: Arc<SizedSetup>,
     pub session: Session,
-    /// What advisor models cost. It stays as recorded under any change.
-    pub advisors_usd: Prices,
+    /// What advisors, declined attempts and web searches cost. It stays as recorded under any change.
+    pub side_usd: Prices,
     /// By recorded call: whether this setup can make it.
     can_call: Vec<bool>,
 }
@@ -89,7 +89,7 @@ impl PatchedConversation {
             session = extra_calls.add_to(Cow::Owned(session), recording.turns.len()).into_owned();
         }
         let can_call = recording.calls().map(|call| can_make(&sized, call)).collect();
-        Self { sized, session, advisors_usd: history.prices.advisors(recording), can_call }
+        Self { sized, session, side_usd: history.prices.beside(recording), can_call }
     }
 
     /// The startup context in the mode that was recorded, or that the scenario sets.

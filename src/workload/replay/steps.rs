@@ -132,7 +132,9 @@ impl<'a> Builder<'a> {
     fn between(&mut self, previous: &Turn, turn: &'a Turn) {
         let before = &turn.before;
         let has_new_lifetime = turn.cache_ttl().is_some_and(|lifetime| lifetime != self.lifetime);
-        if turn.model != previous.model || turn.surcharges != previous.surcharges || has_new_lifetime {
+        let has_new_terms =
+            (turn.surcharges, turn.cloud, turn.day()) != (previous.surcharges, previous.cloud, previous.day());
+        if turn.model != previous.model || has_new_terms || has_new_lifetime {
             self.switch(turn);
         }
         if turn.version != previous.version {

@@ -77,6 +77,16 @@ fn settings_of_the_cache_and_of_compaction_become_keys_from_their_release_on() {
 }
 
 #[test]
+fn a_models_own_window_gives_way_to_the_general_one_of_a_higher_file() {
+    let mut disk = Disk::new();
+    disk.client.model = Some("claude-opus-5".into());
+    let by_model = json!({ "claude-opus-5": { "autoCompactWindow": 300_000 } });
+    disk.write("home/.claude/settings.json", json!({ "modelSettings": by_model }));
+    disk.write("project/.claude/settings.json", json!({ "autoCompactWindow": 500_000 }));
+    assert_eq!(scenario(&disk)["client"], json!({ "autoCompactWindow": 500_000 }));
+}
+
+#[test]
 fn model_overrides_merge_and_only_the_organisation_can_force_search() {
     let disk = Disk::new();
     let settings =
