@@ -52,6 +52,11 @@ pub enum Feature {
     ManagedServersSetting,
     AgentsMd,
     PerModelCompactWindow,
+    RegionPrefixVariable,
+    ResumedTotals,
+    CompactWindowSuffixes,
+    UnknownModels1m,
+    MaxContextForClaudeIds,
 }
 
 #[derive(Debug, Deserialize)]
