@@ -207,8 +207,8 @@ def against_measured(run: Runner) -> dict[str, str]:
         first, *others = run.on("compare", scenario)["options"]
         for option in others:
             measured = measured_usd[option["name"]] / measured_usd["up front"] - 1
-            is_reversed = change(option, first) < 0 < measured
-            claim(is_reversed or option["name"] != "tool search", "search's simulated sign is wrong here")
+            is_kinder = change(option, first) < measured
+            claim(is_kinder or option["name"] != "tool search", "search does better than it was measured to")
             rows.append([bench, option["name"], f"{change(option, first):+.0%}", f"{measured:+.0%}"])
     return {"against_measured": table(*rows)}
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
 
@@ -10,10 +11,13 @@ use crate::compare::{Metric, OptionSet, Results, Sample, Status, Study, Variatio
 use crate::error::Result;
 use crate::scenario::Patch;
 use crate::units::{number, quantity};
+use crate::workload::DEFAULT_SESSIONS;
 
 /// A run that calls a tool takes two requests at least.
 const FEWEST_REQUESTS: u32 = 2;
-const MOST_REQUESTS: u32 = 128;
+/// The longest published run with search off had 28 requests, so the tables say nothing of much longer ones.
+const MOST_REQUESTS: u32 = 30;
+const SESSIONS_FOR_EACH_LENGTH: u32 = 400;
 /// After four hours nearly every run starts cold, whatever the cache's lifetime.
 const LONGEST_GAP_MINUTES: u32 = 256;
 /// The places of the two modes among the options that are tried. The present setup comes before them.
@@ -22,8 +26,10 @@ const OFF_AND_ON: [usize; 2] = [1, 2];
 #[derive(Debug, Clone, Copy, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct BreakEven {
-    /// The shortest run for which search is cheaper. None if it is not, up to 128 requests.
-    pub requests: Option<u32>,
+    /// The shortest and the longest run for which search is cheaper, of those up to 30 requests. A long run needs ever
+    /// more tools, and each search for one reads its whole context again.
+    pub from_requests: Option<u32>,
+    pub to_requests: Option<u32>,
     /// The mean length of the scenario's own runs, with search off.
     pub mean_requests: f64,
     /// Search is cheaper for those runs from this mean time between them, as more then start cold. None if that does
@@ -46,47 +52,48 @@ pub fn break_even(options: &OptionSet) -> Result<Option<BreakEven>> {
     };
     let search_wins = |keys| run(keys).map(|results: Results| results.judge(None).winner == Some(1));
 
-    let usual = run(json!({}))?;
+    let usual = run(json!({ "sessions": DEFAULT_SESSIONS }))?;
     if usual.judge(None).statuses.iter().any(|status| *status != Status::Works) {
         return Ok(None);
     }
     let of_length = |requests: u32| {
-        search_wins(json!({ "prompts": 1, "requestsPerPrompt": requests, "requestsPerSession": null, "sessions": 400 }))
+        let sessions = SESSIONS_FOR_EACH_LENGTH;
+        let keys =
+            json!({ "prompts": 1, "requestsPerPrompt": requests, "requestsPerSession": null, "sessions": sessions });
+        search_wins(keys).map(|wins| wins.then_some(requests)).transpose()
     };
-    let of_gap = |minutes: u32| search_wins(json!({ "runsPerHour": 60.0 / f64::from(minutes) }));
-    let gap = if workload.warm_start.is_none() { least_that(1, LONGEST_GAP_MINUTES, of_gap)? } else { None };
+    let paying: Vec<u32> =
+        (FEWEST_REQUESTS..=MOST_REQUESTS).into_par_iter().filter_map(of_length).collect::<Result<_>>()?;
+    let of_gap =
+        |minutes: u32| search_wins(json!({ "runsPerHour": 60.0 / f64::from(minutes), "sessions": DEFAULT_SESSIONS }));
+    let gap = if workload.warm_start.is_none() { least_that(LONGEST_GAP_MINUTES, of_gap)? } else { None };
     Ok(Some(BreakEven {
-        requests: least_that(FEWEST_REQUESTS, MOST_REQUESTS, of_length)?,
+        from_requests: paying.first().copied(),
+        to_requests: paying.last().copied(),
         mean_requests: usual.runs[0].mean(0, Metric::Requests),
         minutes_between_runs: gap.filter(|minutes| *minutes > 1 || usual.judge(None).winner == Some(0)),
     }))
 }
 
-/// The least value that holds, if all above it do. Small values are the quickest to run, so it doubles and then bisects.
-fn least_that(least: u32, most: u32, holds: impl Fn(u32) -> Result<bool>) -> Result<Option<u32>> {
-    let (mut fails, mut next) = (least - 1, least);
-    while !holds(next)? {
-        if next == most {
-            return Ok(None);
-        }
-        (fails, next) = (next, (2 * next).min(most));
+/// The least value from 1 to `most` that holds, if all above it do.
+fn least_that(most: u32, holds: impl Fn(u32) -> Result<bool>) -> Result<Option<u32>> {
+    let (mut fails, mut least) = (0_u32, most + 1);
+    while least - fails > 1 {
+        let middle = fails.midpoint(least);
+        if holds(middle)? { least = middle } else { fails = middle }
     }
-    while next - fails > 1 {
-        let middle = fails.midpoint(next);
-        if holds(middle)? { next = middle } else { fails = middle }
-    }
-    Ok(Some(next))
+    Ok((least <= most).then_some(least))
 }
 
 impl fmt::Display for BreakEven {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mean = number((self.mean_requests * 10.0).round() / 10.0);
-        match self.requests {
-            Some(FEWEST_REQUESTS) => f.write_str("Search pays however short a run is.")?,
-            Some(requests) => {
-                write!(f, "Search pays from {requests} requests a run, and these have {mean} on average.")?
-            }
-            None => write!(f, "Search does not pay even at {MOST_REQUESTS} requests a run.")?,
+        let own = format!("and these have {} on average", number((self.mean_requests * 10.0).round() / 10.0));
+        match self.from_requests.zip(self.to_requests) {
+            Some((FEWEST_REQUESTS, MOST_REQUESTS)) => f.write_str("Search pays however short a run is.")?,
+            Some((from, MOST_REQUESTS)) => write!(f, "Search pays from {from} requests a run, {own}.")?,
+            Some((from, to)) if from == to => write!(f, "Search pays only at {from} requests a run, {own}.")?,
+            Some((from, to)) => write!(f, "Search pays from {from} to {to} requests a run, {own}.")?,
+            None => write!(f, "Search pays at no length up to {MOST_REQUESTS} requests a run.")?,
         }
         let Some(minutes) = self.minutes_between_runs else { return Ok(()) };
         let gap = quantity(minutes as usize, "minute");

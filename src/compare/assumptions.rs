@@ -5,13 +5,14 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::json;
 
+use super::accuracy::ACCURACY;
 use super::options::{OptionSet, ResolvedOption};
-use super::runs::Runs;
 use crate::claude_code::client::Role;
 use crate::claude_code::client::fixed_costs::FIXED_COSTS_SPREAD;
 use crate::error::Result;
 use crate::scenario::{Patch, Scenario, WorkloadPreset};
-use crate::units::{grouped, number};
+use crate::sim::Summary;
+use crate::units::{grouped, number, percent};
 use crate::workload::replay::Guess;
 
 /// The most that published runs with the same prompt in both modes show: 0.17 further requests for each search, and on
@@ -176,11 +177,10 @@ impl Assumption {
     ];
 
     /// The assumptions that any of these options leaves open, less those that nothing in their runs depends on.
-    pub(super) fn open_in(options: &OptionSet, runs: &Runs) -> Vec<Self> {
-        let summaries = || (0..options.all.len()).flat_map(|option| runs.column(option)).map(|run| &run.summary);
+    pub(super) fn open_in<'r>(options: &OptionSet, runs: impl Iterator<Item = &'r Summary> + Clone) -> Vec<Self> {
         let matters = |assumption: &Self| match assumption.uncertainty() {
-            Uncertainty::Rereading => summaries().any(|summary| summary.has_reread),
-            Uncertainty::FileReading => summaries().any(|summary| summary.has_read_files),
+            Uncertainty::Rereading => runs.clone().any(|summary| summary.has_reread),
+            Uncertainty::FileReading => runs.clone().any(|summary| summary.has_read_files),
             _ => true,
         };
         let is_open = |assumption: &Self| options.all.iter().any(|option| assumption.is_open_in(option, options));
@@ -223,7 +223,7 @@ impl Assumption {
         match self.uncertainty() {
             Uncertainty::Gateway => client.gateway_forwards_references.is_none(),
             Uncertainty::CliCalls => clis_without_call_scale(scenario).next().is_some(),
-            Uncertainty::Start => is_generated && !workload.states_start(),
+            Uncertainty::Start => is_generated && !is_fitted && !workload.states_start(),
             Uncertainty::Rereading => workload.reread_tokens.is_none(),
             Uncertainty::FileReading => workload.file_read_share.is_none(),
             Uncertainty::CacheLifetime => {
@@ -340,8 +340,12 @@ impl fmt::Display for Assumption {
             Self::GuessedToolSizes(_) => "the unknown tools are large or many",
             Self::UsualBuiltins => "the sessions had the usual built-in tools",
             Self::SearchWasOff => "sessions that show no mode had search off",
-            Self::TeamBills(BillError::AllLower) => "unknown bills are 45% lower",
-            Self::TeamBills(BillError::AllHigher) => "unknown bills are 82% higher",
+            Self::TeamBills(BillError::AllLower) => {
+                return write!(f, "unknown bills are {} lower", percent(1.0 - 1.0 / ACCURACY.typical_bill_factor));
+            }
+            Self::TeamBills(BillError::AllHigher) => {
+                return write!(f, "unknown bills are {} higher", percent(ACCURACY.typical_bill_factor - 1.0));
+            }
             Self::TeamBills(BillError::AgainstTheWinner) => "the teams that gain spend less, and the others more",
         })
     }

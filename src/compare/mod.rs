@@ -4,6 +4,7 @@
 //! generated, scripted or recorded. [`Results`] holds those runs, and repeats them under each assumption. [`judge`]
 //! then decides what works and what wins, and a [`Ranking`] shows its result beside the figures.
 
+mod accuracy;
 mod assessment;
 mod assumptions;
 mod breach;

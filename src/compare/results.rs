@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::accuracy::ACCURACY;
 use super::assessment::{self, Assessment, Means};
 use super::assumptions::{Assumption, BillError};
 use super::judge::{self, Judgement, RankKey};
@@ -18,9 +19,6 @@ use crate::progress::Progress;
 use crate::scenario::Billing;
 use crate::stats::Range;
 use crate::workload::WorkloadKind;
-
-/// A generated session's dollars are a median of 82% off for a real repository.
-pub(super) const BILL_ERROR_FACTOR: f64 = 1.82;
 
 /// Whether to find out how sure the answer is, which takes several times as long as the answer does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -64,8 +62,11 @@ impl Results {
 
     /// Runs a sample of the sessions again under each open assumption, for all teams at once.
     pub fn with_trials(mut self) -> Result<Self> {
-        let open: Vec<Vec<Assumption>> =
-            self.study.teams.iter().zip(&self.runs).map(|(options, runs)| Assumption::open_in(options, runs)).collect();
+        let open_in = |(options, runs): (&OptionSet, &Runs)| {
+            let all = (0..options.all.len()).flat_map(|option| runs.column(option));
+            Assumption::open_in(options, all.map(|run| &run.summary))
+        };
+        let open: Vec<Vec<Assumption>> = self.study.teams.iter().zip(&self.runs).map(open_in).collect();
         let usual_means = |(options, runs): (&OptionSet, &Runs)| {
             let sessions = Sessions::new(options)?;
             let sample = runs.of_sessions(|option| sessions.numbers(option, Sample::Trial));
@@ -203,9 +204,9 @@ impl Results {
             let scaled = |team: usize| {
                 let factor = match error {
                     _ if !rough.contains(&team) => 1.0,
-                    BillError::AllLower => 1.0 / BILL_ERROR_FACTOR,
-                    BillError::AgainstTheWinner if gains(team) => 1.0 / BILL_ERROR_FACTOR,
-                    BillError::AllHigher | BillError::AgainstTheWinner => BILL_ERROR_FACTOR,
+                    BillError::AllLower => 1.0 / ACCURACY.typical_bill_factor,
+                    BillError::AgainstTheWinner if gains(team) => 1.0 / ACCURACY.typical_bill_factor,
+                    BillError::AllHigher | BillError::AgainstTheWinner => ACCURACY.typical_bill_factor,
                 };
                 Vec::from_iter(self.assessed[team].iter().map(|option| option.with_bill_times(factor)))
             };

@@ -1,12 +1,13 @@
 //! Draws every figure of a ranking from the results.
 
+use super::accuracy::ACCURACY;
 use super::assessment::Assessment;
 use super::assumptions::Assumption;
 use super::judge::{Judgement, Status, TrialJudgement};
 use super::metric::Metric;
 use super::option_result::{Drawback, Monthly, OptionResult};
 use super::ranking::{Ranking, Trial};
-use super::results::{BILL_ERROR_FACTOR, Results};
+use super::results::Results;
 use super::runs::SessionRun;
 use super::verdict::verdict;
 use super::weighted::WeightedRuns;
@@ -129,7 +130,7 @@ fn monthly(
 ) -> Monthly {
     // The trials of all teams together already include those of rough bills.
     let factors = if team.is_some_and(|team| results.has_rough_bill(team)) {
-        [1.0 / BILL_ERROR_FACTOR, BILL_ERROR_FACTOR]
+        [1.0 / ACCURACY.typical_bill_factor, ACCURACY.typical_bill_factor]
     } else {
         [1.0; 2]
     };

@@ -1,10 +1,8 @@
 //! A scenario as each group of its fitted workload has it. What the scenario states replaces what was fitted.
 
 use super::format::GroupSection;
-use super::{Agent, RecordedKey, Scenario, ScenarioDraft, WorkloadSection};
+use super::{RecordedKey, Scenario};
 use crate::claude_code::client::Settings;
-use crate::error::{Result, error};
-use crate::limits;
 
 impl Scenario {
     /// One scenario for each group. There is none unless the workload was fitted.
@@ -41,33 +39,4 @@ impl Scenario {
         let memory = self.draft.written().file.memory_tokens.map_or(0.0, |tokens| f64::from(tokens.0));
         Some((offset - memory.min(offset.max(0.0))).round() as i32)
     }
-}
-
-/// The agents that stand for fitted subagents, where the user's file has none of its own.
-pub(super) fn fitted_agents(workload: &WorkloadSection, draft: &ScenarioDraft) -> Vec<Agent> {
-    let has_own = draft.written().file.agents.as_ref().is_some_and(|agents| !agents.is_empty());
-    let groups = workload.subagent_groups.iter().flatten().filter(|_| workload.is_generated() && !has_own);
-    let agent = |(place, group): (usize, &GroupSection)| Agent {
-        name: format!("subagent {}", place + 1),
-        model: group.model.clone(),
-        usage: group.count(),
-        fitted: Some(group.clone()),
-        ..Agent::default()
-    };
-    groups.enumerate().map(agent).collect()
-}
-
-pub(super) fn check(workload: &WorkloadSection, draft: &ScenarioDraft) -> Result<()> {
-    for (key, groups) in [("groups", &workload.groups), ("subagentGroups", &workload.subagent_groups)] {
-        let groups = groups.as_deref().unwrap_or_default();
-        let error = if groups.len() > limits::GROUPS {
-            error!("there are more groups than the limit of {}", limits::GROUPS).remedy("remove some")
-        } else if let Some(place) = groups.iter().position(|group| group.sketches().is_empty()) {
-            error!("group {} has no sessions", place + 1).remedy("remove it, or run `ctxbudget replay --fit` again")
-        } else {
-            continue;
-        };
-        return Err(draft.locate(error, &["workload", key]));
-    }
-    Ok(())
 }

@@ -1,5 +1,6 @@
 //! A scenario file and command-line overrides, as one validated value.
 
+mod agents;
 mod catalog_cache;
 mod draft;
 pub mod format;
@@ -16,6 +17,7 @@ mod via;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+pub use agents::Agent;
 pub use draft::{RecordedKey, ScenarioDraft, is_scenario};
 pub use format::{
     Billing, BudgetSection, FORMAT_VERSION, ScenarioFile, ServerSection, WorkloadPreset, WorkloadSection,
@@ -33,7 +35,8 @@ use crate::claude_code::transcript::{self, Recordings};
 use crate::error::{Result, error};
 use crate::limits;
 use crate::tokens::Tokenizer;
-use format::{AgentSection, BaselineSection};
+use agents::check_agents;
+use format::BaselineSection;
 use servers::Loader;
 
 /// MCP servers, the client that loads them and the work that is done with them.
@@ -60,21 +63,6 @@ pub struct Scenario {
     recordings: Arc<OnceLock<Result<Arc<Recordings>>>>,
     /// By recorded session: the share of its cost that the question is about. None for all of every session.
     pub(crate) session_shares: Option<Arc<[f64]>>,
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct Agent {
-    pub name: String,
-    /// As its file names it, which may be `inherit`.
-    pub model: Option<String>,
-    pub only_tools: Option<Vec<String>>,
-    pub disallowed_tools: Vec<String>,
-    pub prompt_tokens: u32,
-    pub own_servers: Vec<Server>,
-    pub fork: bool,
-    pub usage: f64,
-    /// The subagents of a fitted workload that it stands for.
-    pub fitted: Option<format::GroupSection>,
 }
 
 impl Scenario {
@@ -115,8 +103,7 @@ impl Scenario {
         } else if settings.deny.len() > limits::DENY_RULES {
             return Err(too_many("deny rules", limits::DENY_RULES, &["permissions", "deny"]));
         }
-        groups::check(&workload, &draft)?;
-        let fitted_agents = groups::fitted_agents(&workload, &draft);
+        let fitted_agents = agents::fitted(&workload, &draft);
         let conversations = 1 + file.agents.as_ref().map_or(0, |agents| agents.len()) + fitted_agents.len();
         let budgets = conversations * workload.session_groups().len().max(1);
         if budgets * servers.iter().map(|server| server.catalog.tools.len()).sum::<usize>() > limits::SIZED_TOOLS {
@@ -126,7 +113,8 @@ impl Scenario {
             );
             return Err(draft.locate(error.remedy("check fewer agents at a time"), &["agents"]));
         }
-        let agents = file.agents.iter().flatten().map(|(name, section)| agent(name, section, &draft, &mut loader));
+        let agents =
+            file.agents.iter().flatten().map(|(name, section)| agents::named(name, section, &draft, &mut loader));
         let agents: Vec<Agent> = agents.chain(fitted_agents.into_iter().map(Ok)).collect::<Result<_>>()?;
         check_agents(&servers, &agents, &draft)?;
         let names: Vec<&str> = servers.iter().map(|server| &*server.name).collect();
@@ -253,31 +241,6 @@ fn settings(draft: &ScenarioDraft, workload: &WorkloadSection) -> Settings {
     }
 }
 
-fn agent(name: &str, section: &AgentSection, draft: &ScenarioDraft, loader: &mut Loader) -> Result<Agent> {
-    let agent = Agent {
-        name: name.to_owned(),
-        model: section.model.clone(),
-        only_tools: section.tools.clone().map(|names| names.0),
-        disallowed_tools: section.disallowed_tools.clone().unwrap_or_default().0,
-        prompt_tokens: section.prompt_tokens.map_or(0, |tokens| tokens.0),
-        own_servers: loader.load(section.mcp_servers.as_ref(), draft, &["agents", name, "mcpServers"])?,
-        fork: section.fork.unwrap_or(false),
-        usage: section.usage.map_or(1.0, |usage| usage.0),
-        fitted: None,
-    };
-    let own_setup = agent.model.as_ref().is_some_and(|model| !model.trim().eq_ignore_ascii_case("inherit"))
-        || agent.only_tools.is_some()
-        || !agent.disallowed_tools.is_empty()
-        || agent.prompt_tokens > 0
-        || !agent.own_servers.is_empty();
-    if agent.fork && own_setup {
-        let error = error!("agent `{name}` is a fork, which has its parent's model, prompt and tools")
-            .remedy("remove `fork`, or the rest");
-        return Err(draft.locate(error, &["agents", name, "fork"]));
-    }
-    Ok(agent)
-}
-
 fn workload(draft: &ScenarioDraft) -> Result<WorkloadSection> {
     let mut workload = draft.file.workload.clone().unwrap_or_default();
     if let Some(path) = workload.from.take() {
@@ -295,30 +258,9 @@ fn workload(draft: &ScenarioDraft) -> Result<WorkloadSection> {
         let error = error!("the workload has both a script and transcripts").remedy("keep one of them");
         return Err(draft.locate(error, &["workload", "transcripts"]));
     }
+    for (key, groups) in [("groups", &workload.groups), ("subagentGroups", &workload.subagent_groups)] {
+        format::check_groups(groups.as_deref().unwrap_or_default())
+            .map_err(|error| draft.locate(error, &["workload", key]))?;
+    }
     Ok(workload)
-}
-
-/// Each `via.agent` must name an agent with a context of its own, and be on a server of the session.
-pub(super) fn check_agents(servers: &[Server], agents: &[Agent], draft: &ScenarioDraft) -> Result<()> {
-    for server in servers {
-        let Some(Via::Agent(name)) = &server.via else { continue };
-        let error = match agents.iter().find(|agent| agent.name == *name) {
-            Some(agent) if !agent.fork => continue,
-            Some(_) => error!("agent `{name}` is a fork, which has only its parent's tools")
-                .remedy("name an agent that is not a fork"),
-            None => error!("there is no agent `{name}`").suggest(
-                name,
-                agents.iter().map(|agent| &*agent.name),
-                "add it to `agents`, with a usage of 0 if it does nothing else",
-            ),
-        };
-        return Err(draft.locate(error, &["servers", &server.name, "via", "agent"]));
-    }
-    for agent in agents {
-        if let Some(server) = agent.own_servers.iter().find(|server| matches!(server.via, Some(Via::Agent(_)))) {
-            let error = error!("server `{}` is already an agent's own", server.name).remedy("remove `via`");
-            return Err(draft.locate(error, &["agents", &agent.name, "mcpServers", &server.name, "via"]));
-        }
-    }
-    Ok(())
 }

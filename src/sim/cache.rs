@@ -18,6 +18,14 @@ struct CacheEntry {
     expires_at: f64,
 }
 
+/// The sessions before a warm one. They went the same way, and so left in the cache each front that this one reaches.
+#[derive(Debug, Clone, Copy)]
+pub struct EarlierSessions {
+    pub idle_seconds: f64,
+    /// When this session sent its first request.
+    pub since: f64,
+}
+
 #[derive(Debug, Default)]
 pub struct Cache {
     entries: Vec<CacheEntry>,

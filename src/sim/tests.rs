@@ -149,7 +149,7 @@ fn a_keyword_query_that_misses_costs_another_round_trip() {
     let tool = |n| json!({ "name": format!("x{}", "-".repeat(n)), "inputSchema": {} });
     let searches_per_tool = |tools: usize| {
         let servers = json!({ "a": { "usage": 0 }, "b": { "tools": (0..tools).map(tool).collect::<Vec<_>>() } });
-        let workload = json!({ "prompts": 1, "requestsPerPrompt": 2, "callsPerRequest": 1, "mcpShare": 1, "selectShare": 0, "builtinSearchesPer100Requests": 0 });
+        let workload = json!({ "prompts": 1, "requestsPerPrompt": 2, "callsPerRequest": 1, "mcpShare": 1, "selectShare": 0, "searchMissShare": 0, "builtinSearchesPer100Requests": 0 });
         let scenario = scenario(&json!({ "servers": servers, "workload": workload }));
         (0..40)
             .map(|number| trace_of(&scenario, Mode::True, number).0.searches)
@@ -475,7 +475,9 @@ proptest! {
         prop_assert_eq!(requests.len(), summary.requests as usize);
         prop_assert!((requests.iter().map(|sent| sent.usd).sum::<f64>() - summary.usd.sum()).abs() < 1e-6);
         let own: Vec<&Sent> = requests.iter().filter(|sent| sent.agent.is_none()).collect();
-        prop_assert!(own.windows(2).all(|pair| pair[1].usage.cache_read <= pair[0].usage.input()));
+        // After a warm start, a server that connects brings a larger front, which earlier sessions left cached.
+        let starts_warm = own.first().is_some_and(|first| first.usage.cache_read > 0);
+        prop_assert!(starts_warm || own.windows(2).all(|pair| pair[1].usage.cache_read <= pair[0].usage.input()));
         prop_assert_eq!(own.iter().map(|sent| sent.usage.input()).max().unwrap_or(0), u64::from(summary.peak_context));
         let window = SizedSetup::new(&scenario).client.window();
         prop_assert!(own.iter().all(|sent| sent.usage.input() <= window));

@@ -6,6 +6,7 @@ use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 
 use super::choice::WeightedPick;
+use super::info::Warmth;
 use super::lengths::Lengths;
 use super::profile::WorkloadShape;
 use super::session::{Delegation, Need, Purpose, Session, Start, Step};
@@ -81,6 +82,21 @@ impl<'b> Generator<'b> {
         })
     }
 
+    /// How its sessions start, unless the scenario says that all do so warm.
+    pub fn warmth(&self) -> Warmth {
+        let warm_share = |sketch: &Sketch| {
+            let drawer = &self.groups[sketch.group];
+            let lifetime = drawer.sized.client.tariff.ttl.seconds();
+            let by_table = || drawer.profile.idle_seconds.as_ref().map_or(0.0, |table| table.share_up_to(lifetime));
+            sketch.idle_seconds.map_or_else(by_table, |seconds| f64::from(f64::from(seconds) <= lifetime))
+        };
+        match self.sketches.mean(warm_share) {
+            0.0 => Warmth::Cold,
+            share if share < 0.9999 => Warmth::PartlyWarm,
+            _ => Warmth::Warm,
+        }
+    }
+
     pub fn session(&self, number: u64) -> Session {
         // Steps of the golden ratio give each sketch its share of any run of numbers, which chance would not.
         let offset: f64 = self.groups[0].rng(RandomStream::Sketch, 0, OWN_PART).random();
@@ -98,7 +114,8 @@ impl<'b> Generator<'b> {
         let mut session = drawer.fill(&lengths, sketch, rng, number, OWN_PART);
         session.group = sketch.group;
         if let Some(idle_seconds) = &profile.idle_seconds {
-            let idle_seconds = idle_seconds.draw(&mut drawer.rng(RandomStream::Start, number, OWN_PART)) as f32;
+            let drawn = || idle_seconds.draw(&mut drawer.rng(RandomStream::Start, number, OWN_PART));
+            let idle_seconds = sketch.idle_seconds.unwrap_or_else(drawn) as f32;
             session.rules.start = Start::After { idle_seconds };
         }
         session

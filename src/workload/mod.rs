@@ -20,5 +20,5 @@ mod tools;
 pub use bind::Binding;
 pub use extra_calls::ExtraCalls;
 pub use fit::fit;
-pub use info::{DEFAULT_SESSIONS, Warmth, WorkloadFact, WorkloadInfo, WorkloadKind};
+pub use info::{DEFAULT_SESSIONS, WorkloadFact, WorkloadInfo, WorkloadKind};
 pub use synthetic::Workload;

@@ -2,9 +2,7 @@
 
 use rand::{Rng, RngExt};
 
-use super::Warmth;
 use super::session::{Compacted, Misses, Rereading, Rules, SearchOverhead, Start};
-use crate::claude_code::client::CacheTtl;
 use crate::scenario::values::{Table, Tokens};
 use crate::scenario::{Real, WorkloadPreset, WorkloadSection};
 use crate::tokens::Generation;
@@ -66,6 +64,10 @@ impl Sizes {
     pub fn at_rank(&self, share: f64, rng: &mut impl Rng) -> u32 {
         let place = ((share * self.0.len() as f64) as usize).min(self.0.len() - 1);
         (f64::from(self.0[place]) + rng.random::<f64>()) as u32
+    }
+
+    pub fn share_up_to(&self, most: f64) -> f64 {
+        self.0.iter().filter(|value| f64::from(**value) <= most).count() as f64 / self.0.len() as f64
     }
 
     pub fn mean(&self) -> f64 {
@@ -149,16 +151,6 @@ impl WorkloadShape {
                 rereading: Rereading { tokens: text_tokens(own.reread_tokens, all.reread_tokens), held: 0 },
                 file_read_share: real(all.file_read_share) as f32,
             },
-        }
-    }
-
-    /// How generated sessions start, unless the scenario says that all do so warm.
-    pub fn warmth(&self, ttl: CacheTtl) -> Warmth {
-        let idle_seconds = self.idle_seconds.as_ref().map_or(&[][..], |table| &table.0);
-        match idle_seconds.iter().filter(|seconds| f64::from(**seconds) <= ttl.seconds()).count() {
-            0 => Warmth::Cold,
-            warm if warm == idle_seconds.len() => Warmth::Warm,
-            _ => Warmth::PartlyWarm,
         }
     }
 

@@ -158,7 +158,7 @@ pub enum Recorded {
     /// The sizes of compactions from here on.
     Compacts(Compacted),
     /// A request only searched, and loaded the tools of this one of [`Session::queries`].
-    Searched(u32),
+    Searched { query: u32, output: u32 },
     /// A request searched beside its other calls, and loaded the tools of this one of [`Session::queries`].
     AlsoSearched(u32),
 }

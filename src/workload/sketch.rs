@@ -8,6 +8,8 @@ pub struct Sketch {
     pub group: usize,
     /// The prompts and the requests. None where the workload's own tables decide.
     pub length: Option<(u32, u32)>,
+    /// None where the workload says how sessions start.
+    pub idle_seconds: Option<u32>,
     pub first_prompt_tokens: Option<u32>,
     pub output_scale: f64,
     pub input_scale: f64,
@@ -25,6 +27,7 @@ impl Sketch {
     pub const TYPICAL: Self = Self {
         group: 0,
         length: None,
+        idle_seconds: None,
         first_prompt_tokens: None,
         output_scale: 1.0,
         input_scale: 1.0,
@@ -43,6 +46,7 @@ impl Sketch {
         Self {
             group,
             length: (!states_requests).then_some((prompts, requests)),
+            idle_seconds: section.idle_seconds.map(|seconds| seconds.0).filter(|_| !workload.states_start()),
             first_prompt_tokens: section.first_prompt_tokens.map(|tokens| tokens.0),
             output_scale: section.output_scale.map_or(1.0, |scale| scale.0),
             input_scale: section.input_scale.map_or(1.0, |scale| scale.0),

@@ -78,7 +78,7 @@ impl<'b> Workload<'b> {
             preset if spec.is_a_preset() => preset.to_owned(),
             preset => format!("adjusted {preset}"),
         };
-        let start = generator.profile().warmth(sized.client.tariff.ttl);
+        let start = generator.warmth();
         let about = WorkloadInfo::of(WorkloadKind::Generated, &name, sessions as usize);
         Ok(Self {
             about: WorkloadInfo { seed: Some(seed), start, ..about },

@@ -109,7 +109,7 @@ fn sessions_have_their_measured_lengths_at_the_median_and_in_the_tail() {
         ("mixed", 65.0, 212.0),
         ("mcp-heavy", 73.0, 155.0),
         ("long", 191.0, 388.0),
-        ("headless", 3.0, 12.0),
+        ("headless", 2.0, 8.0),
     ] {
         let (_, sessions) = generate(&json!({ "preset": preset }), &json!({}), 2000);
         let mut lengths: Vec<f64> = sessions.iter().map(|session| requests(session).count() as f64).collect();
@@ -186,9 +186,9 @@ fn searches_mix_select_and_keywords_and_built_ins_as_measured() {
     assert_near("keyword share", keywords / (keywords + selects), 1.0 - 0.9062);
     assert_near("tools per select", selected / selects, 1.93);
     assert_near(
-        "built-in searches per 100 requests",
+        "needed built-in searches per 100 requests, as 15% of the measured ones load nothing of use",
         100.0 * builtin / sessions.iter().flat_map(requests).count() as f64,
-        0.89,
+        0.89 * 0.85,
     );
 }
 

@@ -17,6 +17,10 @@ pub struct Script {
 }
 
 impl Script {
+    pub fn named(name: impl ToString) -> Self {
+        Self { name: name.to_string(), ..Self::default() }
+    }
+
     pub fn line(&mut self, mut line: Value) -> &mut Value {
         let start: jiff::Timestamp = "2026-08-01T10:00:00Z".parse().unwrap();
         line["timestamp"] = (start + jiff::SignedDuration::from_secs(self.seconds)).to_string().into();
@@ -37,6 +41,21 @@ impl Script {
 
     pub fn wait(&mut self, seconds: i64) -> &mut Self {
         self.seconds += seconds;
+        self
+    }
+
+    /// Lists these tools as deferred, which shows that search is on.
+    pub fn defer(&mut self, tools: &[&str]) -> &mut Self {
+        self.line(
+            json!({ "type": "attachment", "attachment": { "type": "deferred_tools_delta", "addedNames": tools } }),
+        );
+        self
+    }
+
+    /// Moves the latest request's write to the one-hour cache.
+    pub fn for_an_hour(&mut self) -> &mut Self {
+        let usage = &mut self.last()["message"]["usage"];
+        usage["cache_creation"]["ephemeral_1h_input_tokens"] = usage["cache_creation_input_tokens"].clone();
         self
     }
 

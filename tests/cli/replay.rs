@@ -241,7 +241,7 @@ fn subagents_count_in_the_options_and_stand_apart_from_their_session() {
         "t/subagents/agent-a.jsonl",
         conversation("a", &requests, &json!({ "isSidechain": true, "agentId": "a" })),
     );
-    let replay = sandbox.json("replay t.jsonl --modes false");
+    let replay = sandbox.json("replay t.jsonl --modes true");
     let (session, usd) = (&replay["sessions"][0], |value: &Value| value.as_f64().unwrap());
     assert_eq!([&session["simulated"]["requests"], &session["subagents"]["simulated"]["requests"]], [1, 2]);
     let bill = usd(&session["recorded"]["costUsd"]) + usd(&replay["subagentCostUsd"]);
@@ -266,7 +266,10 @@ fn a_scenarios_options_apply_to_each_sessions_own_setup() {
     let mean = |option: &Value, metric: &str| option["metrics"][metric]["mean"].as_f64().unwrap();
 
     assert_eq!(mean(today, "peakContextTokens"), 70_000.0);
-    assert_eq!(mean(cap, "peakContextTokens"), 70_000.0 - (80_000.0_f64 / 2.93).floor() + 500.0);
+    // The model looks through the file in two requests, each with 78 tokens of output and 1% of what was moved.
+    let moved = (80_000.0_f64 / 2.93).floor() - 500.0;
+    assert_eq!(mean(cap, "peakContextTokens"), 70_000.0 - moved + 2.0 * (78.0 + (moved / 100.0).floor()));
+    assert_eq!(mean(cap, "requests"), mean(today, "requests") + 2.0);
     assert!((mean(hour, "costUsd") - mean(today, "costUsd") - 70_000.0 * (6.0 - 3.75) / 1e6).abs() < 0.001);
     assert_eq!((mean(drop, "peakContextTokens"), &drop["callsLost"]), (70_000.0 - 780.0, &json!(1.0)));
     assert_eq!((mean(add, "peakContextTokens"), &replay["winner"]), (73_000.0, &json!("cap")));

@@ -9,6 +9,8 @@ use crate::claude_code::client::{CacheTtl, Feature, Mode, Provider, SEARCH_TOOL,
 
 /// The API looks for a cached prefix no more than this many content blocks back.
 pub const LOOKBACK_BLOCKS: usize = 20;
+/// The search tool, its notice and the framing of tools take about this many tokens.
+const SMALLEST_SEARCHING_REQUEST: u64 = 1000;
 
 #[derive(Debug, Default)]
 pub struct Recordings {
@@ -288,12 +290,12 @@ impl Recording {
     /// Some releases searched by default and recorded no list, and a later transcript can have lost its list. There,
     /// only a search, or an MCP call that no search preceded, shows the mode.
     pub fn mode_is_unknown(&self) -> bool {
-        let leaves_no_sign = self.version().is_some_and(|version| {
-            version.has(Feature::DeferredListUnrecorded)
-                || version > Feature::DeferredListUnrecorded.since()
-                    && !self.has_attachments
-                    && self.builtin_tools().is_none()
-        });
+        let is_stripped = || {
+            !self.has_attachments && self.builtin_tools().is_none() && self.peak_context() >= SMALLEST_SEARCHING_REQUEST
+        };
+        let rule = Feature::DeferredListUnrecorded;
+        let leaves_no_sign =
+            self.version().is_some_and(|version| version.has(rule) || version > rule.since() && is_stripped());
         leaves_no_sign && !self.lists_its_tools() && !self.calls().any(|call| call.is_mcp() || call.is_search())
     }
 

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::claude_code::client::{CacheTtl, Entrypoint};
+use crate::error::{Result, error};
 use crate::limits;
 use crate::scenario::values::{Names, Real, TokenChange, Tokens, Whole};
 
@@ -35,6 +36,9 @@ section! {
         prompts: Whole<1, { limits::STEPS }>,
         /// Without those that only search. The default is one for each prompt.
         requests: Whole<1, { limits::STEPS }>,
+        /// The time since another session used the same tools and system prompt, unless the workload says how
+        /// sessions start.
+        idle_seconds: Whole<0, { limits::SECONDS }>,
         /// The size of the first prompt, with any history that the session went on from.
         first_prompt_tokens: Tokens,
         /// Multiplies the outputs.
@@ -64,5 +68,18 @@ impl GroupSection {
 impl SketchSection {
     pub fn weight(&self) -> f64 {
         self.count.map_or(1.0, |count| count.0.into())
+    }
+}
+
+pub fn check_groups(groups: &[GroupSection]) -> Result<()> {
+    if groups.len() > limits::GROUPS {
+        return Err(error!("there are more groups than the limit of {}", limits::GROUPS).remedy("remove some"));
+    }
+    match groups.iter().position(|group| group.sketches().is_empty()) {
+        Some(place) => {
+            Err(error!("group {} has no sessions", place + 1)
+                .remedy("remove it, or run `ctxbudget replay --fit` again"))
+        }
+        None => Ok(()),
     }
 }

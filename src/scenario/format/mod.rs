@@ -34,7 +34,7 @@ mod groups;
 mod server;
 mod workload;
 
-pub use groups::{GroupSection, SketchSection};
+pub use groups::{GroupSection, SketchSection, check_groups};
 pub use server::{Listing, Origin, ServerSection, Synthetic, ViaSection};
 pub use workload::{StepSection, WorkloadPreset, WorkloadSection};
 

@@ -2,13 +2,14 @@
 
 mod ask;
 mod compaction;
+mod detours;
 mod overhead;
 mod results;
 mod search;
 mod send;
 mod via;
 
-use super::cache::Cache;
+use super::cache::{Cache, EarlierSessions};
 use super::conversation::Conversation;
 use super::ledger::Ledger;
 use super::servers::Servers;
@@ -34,7 +35,7 @@ struct Engine<'a, 'o, F> {
     /// None until the first search.
     overhead: Option<overhead::OverheadDue>,
     /// None where the session starts cold.
-    earlier_sessions: Option<send::EarlierSessions>,
+    earlier_sessions: Option<EarlierSessions>,
     ledger: Ledger<'o, F>,
 }
 
@@ -61,7 +62,7 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
             match step {
                 Step::Request(request) => self.request(request, work)?,
                 Step::Prompt { tokens, pause_seconds } => self.prompt(*tokens, *pause_seconds)?,
-                Step::Search(query) => self.scripted_search(&work.queries[*query as usize])?,
+                Step::Search(query) => self.search(&work.queries[*query as usize], work.rules.search_output)?,
                 Step::Compact => self.compact_on_request()?,
                 Step::Server(server, event) => {
                     let change = self.active.servers.apply(*server, *event);
@@ -147,7 +148,9 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
                 active.tariff = work.switches[index].tariff;
             }
             Recorded::Compacts(sizes) => active.rules.compaction = sizes,
-            Recorded::Searched(query) => self.recorded_search(&work.queries[query as usize], work)?,
+            Recorded::Searched { query, output } => {
+                self.recorded_search(&work.queries[query as usize], output, work)?
+            }
             Recorded::AlsoSearched(query) => self.load_results(&work.queries[query as usize]),
         }
         Ok(())

@@ -1,25 +1,20 @@
-//! The ways in which a real model takes more or fewer requests than one for each search that it needs.
+//! How near a session is to its next detour around a search.
 
-use super::ask::Ask;
-use super::{Engine, StepResult};
-use crate::setup::ToolId;
-use crate::sim::source::CostSource;
-use crate::sim::{RequestKind, Sent};
 use crate::workload::session::{SearchOverhead, Session, Step};
 
 /// An accumulator: each search adds a fraction of each event, which happens whenever a whole one is due.
 #[derive(Debug)]
 pub struct OverheadDue {
-    due: SearchOverhead,
+    pub due: SearchOverhead,
     /// A further request is like the session's mean one.
-    output: u32,
-    results: u64,
+    pub output: u32,
+    pub results: u64,
 }
 
 impl OverheadDue {
     /// If every session began with nothing due, short ones would never send an extra request. So each begins
     /// with a fraction of its own, which follows from its work alone.
-    fn new(session: &Session) -> Self {
+    pub fn new(session: &Session) -> Self {
         let (mut requests, mut output, mut growth) = (0, 0, 0);
         for step in &session.steps {
             if let Step::Request(request) = step {
@@ -35,47 +30,4 @@ impl OverheadDue {
             results: growth.saturating_sub(output) / requests.max(1),
         }
     }
-}
-
-impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
-    /// Comes before a search for `wanted`. A search that misses loads another definition, taken to be as large.
-    pub(super) fn add_overhead(&mut self, per_search: SearchOverhead, wanted: ToolId, work: &Session) -> StepResult {
-        let OverheadDue { due, output, results } = self.overhead.get_or_insert_with(|| OverheadDue::new(work));
-        let (output, results) = (*output, *results);
-        let misses = take_whole(&mut due.searches, per_search.searches);
-        let others = take_whole(&mut due.other_requests, per_search.other_requests);
-        for _ in 0..misses {
-            if !self.share_search() {
-                self.send_short(Ask::new(RequestKind::Search, self.active.rules.search_output));
-            }
-            self.active.context.append(CostSource::Searches, self.active.startup.sized.tool(wanted).searched.into());
-            self.make_room()?;
-        }
-        for _ in 0..others {
-            self.send_short(Ask::new(RequestKind::Call, output));
-            self.active.context.append(CostSource::Searches, results);
-            self.make_room()?;
-        }
-        Ok(())
-    }
-
-    /// Whether the next search goes along with the calls of the request before it. The next request then pays for
-    /// its output, since that one is already billed.
-    pub(super) fn share_search(&mut self) -> bool {
-        let active = &mut self.active;
-        let Some(overhead) = self.overhead.as_mut().filter(|_| active.follows_a_call) else { return false };
-        let is_shared = take_whole(&mut overhead.due.shared, active.rules.overhead.shared) > 0;
-        if is_shared {
-            active.unbilled_search_output += active.rules.search_output;
-            active.context.append(CostSource::Searches, active.rules.search_output.into());
-        }
-        is_shared
-    }
-}
-
-/// Adds `more` to `due`, and takes the whole part out of it.
-fn take_whole(due: &mut f32, more: f32) -> u32 {
-    let total = *due + more;
-    *due = total.fract();
-    total as u32
 }

@@ -6,7 +6,7 @@ use crate::claude_code::client::search::RESULTS_PER_SEARCH;
 use crate::setup::{Route, ToolId};
 use crate::sim::source::CostSource;
 use crate::sim::{RequestKind, Sent};
-use crate::workload::session::{Need, Query, SearchOverhead, Session};
+use crate::workload::session::{Need, Query, Session};
 
 impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     #[inline]
@@ -21,7 +21,7 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
         let kept_at_first = self.active.tools_kept_from();
         let mut keywords_tried_for = None;
         if let Some(need) = needs.iter().find(|need| self.active.must_search_for(need.tool)) {
-            self.add_overhead(self.active.rules.overhead, need.tool, work)?;
+            self.add_overhead(need.tool, work)?;
         }
         while let Some(need) = needs.iter().find(|need| !self.active.is_callable(need.tool)) {
             if self.active.route(need.tool) != Route::Direct {
@@ -30,7 +30,7 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
                 continue;
             }
             if !(self.active.is_missing(need.tool) && self.share_search()) {
-                self.send_search(&[need.tool]);
+                self.send_search(&[need.tool], self.active.rules.search_output);
             }
             self.await_server_of(need.tool)?;
 
@@ -49,13 +49,13 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
         Ok(())
     }
 
-    pub(super) fn scripted_search(&mut self, query: &Query) -> StepResult {
+    pub(super) fn search(&mut self, query: &Query, output: u32) -> StepResult {
         self.admit_servers()?;
         if !self.active.searches() {
             return Ok(());
         }
         self.make_room()?;
-        self.send_search(&self.results_of(query));
+        self.send_search(&self.results_of(query), output);
         let (tools, most) = candidates(query);
         tools.iter().take(most).try_for_each(|&tool| self.await_server_of(tool))?;
         self.load_results(query);
@@ -63,7 +63,7 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     }
 
     /// A search of a transcript is sent again unless this setup already has all that it loaded.
-    pub(super) fn recorded_search(&mut self, query: &Query, work: &Session) -> StepResult {
+    pub(super) fn recorded_search(&mut self, query: &Query, output: u32, work: &Session) -> StepResult {
         self.admit_servers()?;
         let (tools, _) = candidates(query);
         if !self.active.searches() {
@@ -71,11 +71,10 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
         }
         self.make_room()?;
         if tools.is_empty() {
-            self.send_search(&[]);
+            self.send_search(&[], output);
         } else if let Some(&tool) = tools.iter().find(|&&tool| self.active.is_missing(tool)) {
-            // The transcript has its own searches that loaded nothing.
-            self.add_overhead(SearchOverhead { searches: 0.0, ..self.active.rules.overhead }, tool, work)?;
-            self.scripted_search(query)?;
+            self.add_overhead(tool, work)?;
+            self.search(query, output)?;
         }
         Ok(())
     }
@@ -103,11 +102,11 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     }
 
     /// With search off, the model calls WaitForMcpServers, which costs as much as a search.
-    fn send_search(&mut self, wanted: &[ToolId]) {
+    fn send_search(&mut self, wanted: &[ToolId], output: u32) {
         let searches = self.active.searches();
         let kind = if searches { RequestKind::Search } else { RequestKind::Call };
         let rediscovery = searches && wanted.iter().any(|&tool| self.active.has_lost(tool));
-        self.send_short(Ask { rediscovery, ..Ask::new(kind, self.active.rules.search_output) });
+        self.send_short(Ask { rediscovery, ..Ask::new(kind, output) });
     }
 
     /// A request that adds only its own output to the context.

@@ -3,16 +3,9 @@
 use super::Engine;
 use super::ask::Ask;
 use crate::claude_code::client::{Tariff, Usage};
+use crate::sim::cache::EarlierSessions;
 use crate::sim::{RequestKind, Sent};
 use crate::workload::session::Start;
-
-/// The sessions before a warm one. They went the same way, and so left in the cache each front that this one reaches.
-#[derive(Debug, Clone, Copy)]
-pub struct EarlierSessions {
-    idle_seconds: f64,
-    /// When this session sent its first request.
-    since: f64,
-}
 
 impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     #[inline(always)]
@@ -57,31 +50,32 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     #[cold]
     fn warm_cache(&mut self) {
         self.active.has_new_front = false;
-        if self.ledger.summary.requests == 0 {
-            self.start();
-        }
+        let found = if self.ledger.summary.requests == 0 { self.start() } else { self.active.context.front_tokens() };
         let active = &self.active;
         let lifetime = active.tariff.ttl.seconds();
         let is_alive = |earlier: EarlierSessions| earlier.idle_seconds.max(self.clock - earlier.since) <= lifetime;
         if self.earlier_sessions.is_some_and(is_alive) {
-            self.cache.store(active.sender, active.context.whole().cut_to(active.context.front_tokens()), self.clock);
+            self.cache.store(active.sender, active.context.whole().cut_to(found), self.clock);
         }
     }
 
-    fn start(&mut self) {
+    /// Notes what came before the session. Returns how much of its first request that can have left cached.
+    fn start(&mut self) -> u64 {
         let active = &mut self.active;
+        let mut found = active.context.front_tokens();
         let idle_seconds = match active.rules.start {
             Start::Cold | Start::Recorded { tokens: 0, .. } => None,
             Start::Warm => Some(0.0),
             Start::After { idle_seconds } => Some(idle_seconds.into()),
             Start::Recorded { tokens, front } => {
-                let found = (u64::from(tokens) + active.context.front_tokens()).saturating_sub(front.into());
+                found = (u64::from(tokens) + found).saturating_sub(front.into());
                 active.context.end_front_at(found);
                 Some(0.0)
             }
         };
         self.earlier_sessions = idle_seconds.map(|idle_seconds| EarlierSessions { idle_seconds, since: self.clock });
         active.risk.waive();
+        found
     }
 }
 

@@ -1,7 +1,7 @@
 //! The figures of one recorded conversation that decide its cost.
 
 use crate::claude_code::client::{Client, Entrypoint, RELEASES, Settings, Version};
-use crate::claude_code::transcript::{PriceList, Recording, Turn};
+use crate::claude_code::transcript::{PriceList, Turn};
 use crate::scenario::format::{GroupSection, SketchSection};
 use crate::scenario::values::Names;
 use crate::scenario::{Real, Whole};
@@ -23,6 +23,8 @@ pub struct ConversationFigures {
     pub definition_tokens: u64,
     pub subagents: u32,
     prompts: u32,
+    /// None for a subagent, which starts as its session does.
+    idle_seconds: Option<f64>,
     first_prompt_tokens: u64,
     mean_output: f64,
     /// What a request adds to the context. None with only one request.
@@ -42,8 +44,10 @@ impl ConversationFigures {
         let compactions = |manual: bool| {
             turns[1..].iter().filter(|turn| turn.before.compaction.is_some_and(|one| one.manual == manual)).count()
         };
+        // A first request shows only on which side of its cache's lifetime the idle time lay.
+        let idle_seconds = recording.cache_ttl().seconds() * if first.first_read() > 0 { 0.5 } else { 2.0 };
         Some(Self {
-            setup: setup_of(inferred, version),
+            setup: setup_of(inferred, version, prices, compactions(false) > 0),
             usd: prices.conversation_usd(recording),
             requests,
             startup_tokens: inferred.sized.startup(inferred.mode).tokens(),
@@ -51,6 +55,7 @@ impl ConversationFigures {
             definition_tokens: inferred.definition_tokens(),
             subagents: 0,
             prompts: (1 + later_prompts).min(requests),
+            idle_seconds: (!recording.is_subagent()).then_some(idle_seconds),
             first_prompt_tokens: first.first_context().saturating_sub(inferred.modelled_startup()),
             mean_output: turns.iter().map(|turn| turn.usage.output as f64).sum::<f64>() / f64::from(requests),
             mean_growth: mean_growth(&turns),
@@ -76,6 +81,7 @@ impl ConversationFigures {
             count: (count > 1).then(|| Whole::nearest(count as f64)),
             prompts: Some(Whole::nearest(prompts)),
             requests: Some(Whole::nearest(requests)),
+            idle_seconds: self.idle_seconds.map(Whole::nearest),
             first_prompt_tokens: Some(Whole::nearest(self.first_prompt_tokens as f64 / profile.own_token_scale)),
             output_scale: scale(self.mean_output, profile.output_tokens.mean()),
             input_scale: input.and_then(|input| scale(input, usual_input)),
@@ -102,15 +108,23 @@ fn mean_growth(turns: &[&Turn]) -> Option<f64> {
 }
 
 /// Only names from the price list and from the client's own tools are kept, since any other could be the user's.
-fn setup_of(inferred: &InferredSetup, version: Option<Version>) -> GroupSection {
-    let (recording, client): (&Recording, _) = (inferred.recording, &inferred.sized.client);
-    let has_long_window = inferred.scenario.settings.model.as_ref().is_some_and(|model| model.ends_with("[1m]"));
-    let model = Some(format!("{}{}", client.model.listed_id(), if has_long_window { "[1m]" } else { "" }));
+fn setup_of(
+    inferred: &InferredSetup,
+    version: Option<Version>,
+    prices: &PriceList,
+    has_compacted: bool,
+) -> GroupSection {
+    let (recording, client) = (inferred.recording, &inferred.sized.client);
+    let id = inferred.scenario.settings.model.as_deref().unwrap_or_default();
+    let (id, suffix) = id.strip_suffix("[1m]").map_or((id, ""), |id| (id, "[1m]"));
+    let model = Some(format!("{}{suffix}", prices.model(&id.into()).listed_id()));
     if recording.is_subagent() {
         return GroupSection { model, ..GroupSection::default() };
     }
     let by_rule = Client::new(&Settings { model: model.clone(), version, ..Settings::default() }).compaction_trigger;
-    let window = client.compaction_trigger.filter(|trigger| Some(trigger.saturating_add(WINDOW_STEP)) < by_rule);
+    let window = client
+        .compaction_trigger
+        .filter(|trigger| has_compacted && Some(trigger.saturating_add(WINDOW_STEP)) < by_rule);
     let window = window.map(|trigger| (trigger + COMPACTION_RESERVE + WINDOW_STEP / 2) / WINDOW_STEP * WINDOW_STEP);
     let is_known = |tool: &String| {
         tool == "Task"

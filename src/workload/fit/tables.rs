@@ -21,7 +21,6 @@ struct Rate {
 
 #[derive(Default)]
 struct Samples {
-    idle_seconds: Vec<f64>,
     calls_per_request: Vec<f64>,
     prompt_tokens: Vec<f64>,
     output_tokens: Vec<f64>,
@@ -43,11 +42,9 @@ pub fn measure<'r>(sessions: impl Iterator<Item = &'r Recording>) -> WorkloadSec
     for recording in sessions {
         samples.add_turns(recording);
         samples.add_calls(recording);
-        samples.add_start(recording);
     }
     WorkloadSection {
         token_generation: Some(Generation::V3),
-        idle_seconds: table(samples.idle_seconds),
         calls_per_request: table(samples.calls_per_request),
         prompt_tokens: table(samples.prompt_tokens),
         output_tokens: table(samples.output_tokens),
@@ -90,13 +87,6 @@ impl Samples {
                 self.calls_per_request.extend((calls > 0).then_some(calls as f64));
             }
         }
-    }
-
-    /// A first request shows only on which side of its cache's lifetime the idle time lay.
-    fn add_start(&mut self, recording: &Recording) {
-        let Some(first) = recording.turns.first().filter(|_| recording.inherited.is_none()) else { return };
-        let lifetime = recording.cache_ttl().seconds();
-        self.idle_seconds.push(if first.usage.cache_read > 0 { lifetime / 2.0 } else { lifetime * 2.0 });
     }
 
     fn add_calls(&mut self, recording: &Recording) {

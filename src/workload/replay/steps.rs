@@ -68,6 +68,10 @@ pub fn session(recording: &Recording, mapping: &Mapping) -> Session {
     };
     let turns: Vec<&Turn> = recording.metered_turns().collect();
     builder.session.steps.reserve(2 * turns.len());
+    // A recording that has searches has those that missed, too.
+    if recording.calls().any(Call::is_search) {
+        builder.session.rules.overhead.searches = 0.0;
+    }
     builder.find_late_servers(&turns);
     builder.plan_searches(&turns);
     builder.plan_builtin_searches(&turns);
@@ -215,7 +219,8 @@ impl<'a> Builder<'a> {
     fn request(&mut self, turn: &Turn, next: Option<&Turn>) {
         self.note_thinking(turn, next);
         let searches = turn.calls.iter().any(Call::is_search);
-        let bare_search = if searches { u64::from(self.mapping.profile.rules.search_output) } else { 0 };
+        let bare_search =
+            if searches { turn.usage.output.min(self.mapping.profile.rules.search_output.into()) } else { 0 };
         let loaded: Vec<ToolId> = turn.loaded().filter_map(|name| self.usable(name)).collect();
         let loaded_only_unknown_tools = loaded.is_empty() && turn.loaded().next().is_some();
         let query = (searches && !loaded_only_unknown_tools).then(|| self.add_select(&loaded));
@@ -223,7 +228,9 @@ impl<'a> Builder<'a> {
         if turn.only_searches() && next.is_some() {
             let growth = self.own_growth(turn, next, bare_search);
             self.carried_output += turn.usage.output.saturating_sub(bare_search);
-            self.session.steps.extend(query.map(|query| Step::Recorded(Recorded::Searched(query))));
+            self.session
+                .steps
+                .extend(query.map(|query| Step::Recorded(Recorded::Searched { query, output: clamped(bare_search) })));
             self.push(Recorded::GrewAfterSearch(growth));
         } else {
             let growth = self.own_growth(turn, next, 0);

@@ -1,0 +1,81 @@
+//! `replay --fit`: a fitted workload costs what its sessions cost, and a scenario can change it.
+
+use serde_json::{Value, json};
+
+use crate::recordings::{Recorded, Script, record};
+use crate::sandbox::{Sandbox, items, mean, with_keys};
+
+/// Long sessions that grow slowly on one model and the one-hour cache, and short ones that grow fast on another.
+fn fitted() -> (Sandbox, f64) {
+    let sandbox = Sandbox::new();
+    for number in 0..12 {
+        let (is_long, mut script) = (number % 3 == 0, Script::named(number));
+        let (requests, growth, model) =
+            if is_long { (90, 600, "claude-opus-5") } else { (8, 9000, "secret-model-name") };
+        script.defer(&["WebFetch"]).prompt();
+        for request in 0..requests + number {
+            script.request(55_000 + growth * request, &[("Bash", json!("abc".repeat(1000)))]);
+            if is_long {
+                script.for_an_hour();
+            }
+        }
+        sandbox.write(format!("t/{number}.jsonl"), script.text(&json!({})).replace("claude-sonnet-4-6", model));
+    }
+    let usd = mean(&sandbox.json("replay t --modes true --fit fit.json")["options"][0], "costUsd");
+    (sandbox, usd)
+}
+
+fn only_option(sandbox: &Sandbox, keys: Value) -> Value {
+    let scenario = json!({ "servers": {}, "client": { "version": "2.1.260" }, "workload": { "from": "fit.json" } });
+    sandbox.on(&with_keys(&scenario, keys), "compare", "--modes true --json").json()["options"][0].take()
+}
+
+#[test]
+fn it_keeps_the_models_the_lifetimes_the_startup_and_how_length_and_growth_go_together() {
+    let (sandbox, usd) = fitted();
+    let own = sandbox.json("compare fit.json --modes true")["options"][0].take();
+    for option in [&own, &only_option(&sandbox, json!({}))] {
+        assert!((mean(option, "costUsd") / usd - 1.0).abs() < 0.03, "{} for {usd}", mean(option, "costUsd"));
+        assert!(option["startupTokens"].as_u64().unwrap().abs_diff(55_000) < 100);
+    }
+    let text = sandbox.read("fit.json");
+    assert!(text.contains(r#""ENABLE_TOOL_SEARCH": "true""#) && !text.contains("secret"));
+}
+
+#[test]
+fn what_a_scenario_states_replaces_what_was_fitted() {
+    let (sandbox, usd) = fitted();
+    let cost = |keys: Value| mean(&only_option(&sandbox, keys), "costUsd");
+    assert!(cost(json!({ "model": "claude-haiku-4-5" })) < usd / 3.0);
+    assert!(cost(json!({ "client": { "version": "2.1.260", "cacheTtl": "5m" } })) < 0.97 * usd);
+    // The fitted startup context already holds the user's memory files.
+    assert!((cost(json!({ "memoryTokens": 5000 })) / usd - 1.0).abs() < 0.03);
+    let short =
+        only_option(&sandbox, json!({ "workload": { "from": "fit.json", "prompts": 1, "requestsPerPrompt": 2 } }));
+    assert!(mean(&short, "requests") < 2.1);
+
+    let answer = sandbox.json("compare fit.json --option more:memoryTokens=5000 --option haiku:model=claude-haiku-4-5");
+    let [today, more, haiku] = items(&answer["options"]) else { panic!("{answer}") };
+    assert!((mean(more, "peakContextTokens") - mean(today, "peakContextTokens") - 5000.0).abs() < 1.0);
+    assert!(mean(haiku, "costUsd") < mean(today, "costUsd") / 3.0 && haiku["handicap"].is_null());
+}
+
+#[test]
+fn it_keeps_subagents_and_the_mode() {
+    let sandbox = Sandbox::new();
+    let history = record(&sandbox, &[Recorded { has_subagent: true, ..Recorded::plain(12, false) }; 6]);
+    let recorded = sandbox.json(&format!("replay {history} --modes false --fit fit.json"))["options"][0].take();
+    let answer = sandbox.json("compare fit.json --modes false");
+    for metric in ["costUsd", "requests"] {
+        assert!((mean(&answer["options"][0], metric) / mean(&recorded, metric) - 1.0).abs() < 0.08, "{metric}");
+    }
+    assert_eq!(sandbox.json("check fit.json")["decision"], "upfront");
+}
+
+#[test]
+fn a_group_without_sessions_and_too_many_groups_are_refused() {
+    let check =
+        |groups: Value| Sandbox::new().on(&json!({ "servers": {}, "workload": { "groups": groups } }), "check", "");
+    check(json!([{ "sessions": [{}] }, {}])).expect(2, "group 2 has no sessions");
+    check(json!(vec![json!({ "sessions": [{}] }); 17])).expect(2, "the limit of 16");
+}
