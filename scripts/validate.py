@@ -72,6 +72,7 @@ def main() -> None:
     figures = measure(args)
     if args.write or args.check:
         figures = json.loads(FIGURES.read_text(encoding="utf-8")) | figures
+        figures["shortRunError"] = round(statistics.mean(map(text.points_off, text.changes(figures))) / 100, 2)
         for path, content in files_with(figures).items():
             if args.write:
                 path.write_text(content, encoding="utf-8")

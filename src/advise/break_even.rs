@@ -32,12 +32,12 @@ pub struct BreakEven {
     pub to_requests: Option<u32>,
     /// The mean length of the scenario's own runs, with search off.
     pub mean_requests: f64,
-    /// Search is cheaper for those runs from this mean time between them, as more then start cold. None if that does
-    /// not turn the answer, or the scenario has every run start alike.
+    /// Search is cheaper for those runs from this mean time between them, as more then start cold. None if it is
+    /// cheaper already or never, or if the scenario's runs do not come at random times.
     pub minutes_between_runs: Option<u32>,
 }
 
-/// None unless the sessions are generated runs of `claude -p` that work with search off and with it on.
+/// None unless the sessions are short, generated runs of `claude -p` that work with search off and with it on.
 pub fn break_even(options: &OptionSet) -> Result<Option<BreakEven>> {
     let (first, workload) = (options.first(), &options.first().scenario().workload);
     let is_short = workload.is_generated() && first.sized().client.entrypoint == Entrypoint::Headless;
@@ -53,7 +53,8 @@ pub fn break_even(options: &OptionSet) -> Result<Option<BreakEven>> {
     let search_wins = |keys| run(keys).map(|results: Results| results.judge(None).winner == Some(1));
 
     let usual = run(json!({ "sessions": DEFAULT_SESSIONS }))?;
-    if usual.judge(None).statuses.iter().any(|status| *status != Status::Works) {
+    let (judgement, mean_requests) = (usual.judge(None), usual.runs[0].mean(0, Metric::Requests));
+    if judgement.statuses.iter().any(|status| *status != Status::Works) || mean_requests > MOST_REQUESTS.into() {
         return Ok(None);
     }
     let of_length = |requests: u32| {
@@ -66,12 +67,14 @@ pub fn break_even(options: &OptionSet) -> Result<Option<BreakEven>> {
         (FEWEST_REQUESTS..=MOST_REQUESTS).into_par_iter().filter_map(of_length).collect::<Result<_>>()?;
     let of_gap =
         |minutes: u32| search_wins(json!({ "runsPerHour": 60.0 / f64::from(minutes), "sessions": DEFAULT_SESSIONS }));
-    let gap = if workload.warm_start.is_none() { least_that(LONGEST_GAP_MINUTES, of_gap)? } else { None };
+    let gap_could_turn_it =
+        judgement.winner == Some(0) && workload.warm_start.is_none() && workload.idle_seconds.is_none();
+    let minutes_between_runs = if gap_could_turn_it { least_that(LONGEST_GAP_MINUTES, of_gap)? } else { None };
     Ok(Some(BreakEven {
         from_requests: paying.first().copied(),
         to_requests: paying.last().copied(),
-        mean_requests: usual.runs[0].mean(0, Metric::Requests),
-        minutes_between_runs: gap.filter(|minutes| *minutes > 1 || usual.judge(None).winner == Some(0)),
+        mean_requests,
+        minutes_between_runs,
     }))
 }
 

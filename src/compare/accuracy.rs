@@ -13,4 +13,6 @@ pub struct MeasuredErrors {
     /// The dollars of a typical generated session are this many times those of a real repository's sessions, or this
     /// many times less, at the median of the repositories.
     pub typical_bill_factor: f64,
+    /// By how much the predicted change in cost with search on is off on short runs, on average. It is mostly too low.
+    pub short_run_error: f64,
 }

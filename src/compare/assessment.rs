@@ -40,6 +40,12 @@ impl Means {
         runs.comparable_means(metric).into_iter().enumerate().map(of_option).collect()
     }
 
+    /// The same sessions, if they cost this many times as much.
+    pub fn with_cost_times(self, factor: f64, metric: Metric) -> Self {
+        let score = if metric == Metric::CostUsd { self.score * factor } else { self.score };
+        Self { session_usd: self.session_usd * factor, score, ..self }
+    }
+
     /// Removes the sampling error, which the baseline shows as `all` less `sample`. The choice of sessions could else
     /// pass for the effect of an assumption.
     pub fn corrected(self, all: Self, sample: Self) -> Self {

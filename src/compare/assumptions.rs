@@ -7,9 +7,10 @@ use serde_json::json;
 
 use super::accuracy::ACCURACY;
 use super::options::{OptionSet, ResolvedOption};
-use crate::claude_code::client::Role;
 use crate::claude_code::client::fixed_costs::FIXED_COSTS_SPREAD;
+use crate::claude_code::client::{Entrypoint, Role};
 use crate::error::Result;
+use crate::scenario::values::Tokens;
 use crate::scenario::{Patch, Scenario, WorkloadPreset};
 use crate::sim::Summary;
 use crate::units::{grouped, number, percent};
@@ -64,13 +65,15 @@ pub enum Assumption {
     LargerFixedCosts,
     ExtraRequestsPerSearch,
     SearchesMiss,
+    /// It changes no session. Those that search cost more, by the error that published short runs show.
+    ShortRunError,
     /// The model reads this many tokens again after a compaction.
     Rereading(u32),
     /// The model reads this share of each result that goes to a file.
     FileReading(f64),
     /// A CLI takes this many times the calls that its server would.
     CliCalls(f64),
-    /// Recorded tools of which nothing is known have this many times the mean size.
+    /// Tools whose sizes are guessed have this many times those sizes.
     GuessedToolSizes(f64),
     UsualBuiltins,
     SearchWasOff,
@@ -151,7 +154,7 @@ impl Uncertainty {
 }
 
 impl Assumption {
-    const ALL: [Self; 22] = [
+    const ALL: [Self; 23] = [
         Self::GatewayForwards,
         Self::GatewayRejects,
         Self::ColdStart,
@@ -164,6 +167,7 @@ impl Assumption {
         Self::LargerFixedCosts,
         Self::ExtraRequestsPerSearch,
         Self::SearchesMiss,
+        Self::ShortRunError,
         Self::Rereading(LEAST_REREAD_TOKENS),
         Self::Rereading(MOST_REREAD_TOKENS),
         Self::FileReading(0.0),
@@ -207,6 +211,8 @@ impl Assumption {
 
     fn is_open_in(&self, option: &ResolvedOption, options: &OptionSet) -> bool {
         let is_shown = match self.uncertainty() {
+            _ if *self == Self::ShortRunError => option.sized().client.entrypoint != Entrypoint::Headless,
+            Uncertainty::ToolSizes if estimated_servers(option.scenario()).next().is_some() => false,
             Uncertainty::Gateway => !options.gateway_is_in_doubt(option),
             Uncertainty::ToolSizes | Uncertainty::DeferrableBuiltins | Uncertainty::RecordedMode => {
                 option.replayer().is_none_or(|replayer| !replayer.history.leaves_open(self.guess()))
@@ -246,7 +252,8 @@ impl Assumption {
                     && workload.extra_requests_per_search.is_none()
                     && workload.search_miss_share.is_none()
             }
-            Uncertainty::ToolSizes | Uncertainty::DeferrableBuiltins | Uncertainty::RecordedMode => is_recorded,
+            Uncertainty::ToolSizes => is_recorded || estimated_servers(scenario).next().is_some(),
+            Uncertainty::DeferrableBuiltins | Uncertainty::RecordedMode => is_recorded,
             Uncertainty::TeamBills => false,
         }
     }
@@ -270,7 +277,7 @@ impl Assumption {
             Self::HourLongCache => Uncertainty::CacheLifetime,
             Self::Workload(_) => Uncertainty::Workload,
             Self::SmallerFixedCosts | Self::LargerFixedCosts => Uncertainty::FixedCosts,
-            Self::ExtraRequestsPerSearch | Self::SearchesMiss => Uncertainty::SearchOverhead,
+            Self::ExtraRequestsPerSearch | Self::SearchesMiss | Self::ShortRunError => Uncertainty::SearchOverhead,
             Self::Rereading(_) => Uncertainty::Rereading,
             Self::FileReading(_) => Uncertainty::FileReading,
             Self::CliCalls(_) => Uncertainty::CliCalls,
@@ -282,10 +289,21 @@ impl Assumption {
     }
 
     fn patch_for(&self, scenario: &Scenario) -> Patch {
-        let Self::CliCalls(scale) = self else { return self.patch() };
-        let scaled = clis_without_call_scale(scenario)
-            .map(|server| Patch::setting(&["servers", server, "via", "cli", "callScale"], *scale));
-        scaled.fold(Patch::default(), |all, one| all.and(&one))
+        let patches: Vec<Patch> = match *self {
+            Self::CliCalls(scale) => clis_without_call_scale(scenario)
+                .map(|server| Patch::setting(&["servers", server, "via", "cli", "callScale"], scale))
+                .collect(),
+            Self::GuessedToolSizes(scale) => estimated_servers(scenario)
+                .map(|(server, tokens)| {
+                    Patch::setting(
+                        &["servers", server, "synthetic", "tokensPerTool"],
+                        Tokens::nearest(f64::from(tokens) * scale).0,
+                    )
+                })
+                .collect(),
+            _ => return self.patch(),
+        };
+        patches.iter().fold(Patch::default(), |all, one| all.and(one))
     }
 
     /// What it changes in any scenario. Empty if no key says so, or if the keys depend on the scenario.
@@ -310,6 +328,13 @@ impl Assumption {
     }
 }
 
+/// The synthetic servers of generated sessions that are marked as estimates, each with the size of its tools.
+fn estimated_servers(scenario: &Scenario) -> impl Iterator<Item = (&str, u32)> {
+    let servers = scenario.draft.file.servers.iter().flatten();
+    let estimated = servers.filter(|(_, server)| server.estimated.is_some() && scenario.workload.is_generated());
+    estimated.filter_map(|(name, server)| Some((name.as_str(), server.synthetic.as_ref()?.tokens_per_tool.0)))
+}
+
 fn clis_without_call_scale(scenario: &Scenario) -> impl Iterator<Item = &str> {
     let servers = scenario.draft.file.servers.iter().flatten();
     servers
@@ -329,6 +354,9 @@ impl fmt::Display for Assumption {
             Self::SmallerFixedCosts => "the client's own context is 30% smaller",
             Self::LargerFixedCosts => "the client's own context is 30% larger",
             Self::ExtraRequestsPerSearch => "one search in five brings one more request",
+            Self::ShortRunError => {
+                return write!(f, "search costs {} more than is simulated", percent(ACCURACY.short_run_error));
+            }
             Self::SearchesMiss => "two searches in five find nothing",
             Self::Rereading(tokens) => {
                 return write!(f, "{} tokens are read again after a compaction", grouped(*tokens));

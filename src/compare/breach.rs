@@ -49,9 +49,14 @@ facts! {
 /// How large a context is before its first prompt.
 #[derive(Debug, Clone, PartialEq, Serialize, derive_more::Display)]
 #[serde(rename_all = "camelCase")]
-#[display("{} starts at {} tokens", who(agent.as_deref()), grouped(*tokens))]
+#[display("{} starts at {} tokens",
+          model.as_ref().map_or_else(|| who(agent.as_deref()), |model| format!("A group of fitted sessions on {model}")),
+          grouped(*tokens))]
 pub struct StartupSize {
     pub agent: Option<String>,
+    /// Set for a group of a fitted workload other than the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
     pub tokens: u64,
     pub window: u64,
     pub heaviest_server: Option<NamedSize>,

@@ -15,6 +15,12 @@ const NAMED_TOOLS: usize = 3;
 /// The breaches that show without running a session. Growth is measured from `baseline`.
 pub fn breaches(startup: &StartupContext, baseline: &StartupContext, budget: &BudgetSection) -> Vec<Breach> {
     let mut breaches = Vec::from_iter(startup.contexts().flat_map(|(agent, own)| of_context(agent, own, budget)));
+    // The runs show whether too many sessions of a further group fail. A limit holds for each group, and is named once.
+    for group in startup.other_groups() {
+        let mut own = over_startup_limits(group, budget, || start_of(None, group, Some(&group.sized.client.model.id)));
+        own.retain(|breach| breaches.iter().all(|known| known.budget_key() != breach.budget_key()));
+        breaches.extend(own);
+    }
     breaches.extend(heavy_tools(startup, budget));
     breaches.extend(heavy_definitions(startup, budget));
     if budget.growth_tokens.is_some() || budget.growth_percent.is_some() {
@@ -37,8 +43,7 @@ pub fn over_monthly_limit(usd: Option<f64>, limit: Option<f64>) -> Option<Breach
 /// `agent` is None for the session itself.
 fn of_context(agent: Option<&String>, startup: &StartupContext, budget: &BudgetSection) -> Vec<Breach> {
     let (tokens, client) = (startup.tokens(), &startup.sized.client);
-    let window = client.window();
-    let start = || StartupSize { agent: agent.cloned(), tokens, window, heaviest_server: heaviest_server(startup) };
+    let start = || start_of(agent, startup, None);
     let mut breaches = Vec::new();
     if startup.decision() == Decision::Fails {
         breaches.push(Breach::FirstRequestFails { agent: agent.cloned() });
@@ -56,6 +61,27 @@ fn of_context(agent: Option<&String>, startup: &StartupContext, budget: &BudgetS
     } else if let Some(trigger) = client.compaction_trigger.filter(|trigger| tokens >= (*trigger).into()) {
         breaches.push(Breach::StartsPastCompaction { agent: agent.cloned(), trigger });
     }
+    breaches.extend(over_startup_limits(startup, budget, start));
+    breaches
+}
+
+fn start_of(agent: Option<&String>, startup: &StartupContext, model: Option<&String>) -> StartupSize {
+    let (tokens, window) = (startup.tokens(), startup.sized.client.window());
+    StartupSize {
+        agent: agent.cloned(),
+        model: model.cloned(),
+        tokens,
+        window,
+        heaviest_server: heaviest_server(startup),
+    }
+}
+
+fn over_startup_limits(
+    startup: &StartupContext,
+    budget: &BudgetSection,
+    start: impl Fn() -> StartupSize,
+) -> Vec<Breach> {
+    let (tokens, window, mut breaches) = (startup.tokens(), startup.sized.client.window(), Vec::new());
     if let Some(limit) = budget.startup_tokens.filter(|limit| tokens > limit.0.into()) {
         breaches.push(Breach::OverStartupTokens { start: start(), limit: limit.0 });
     }

@@ -74,6 +74,9 @@ impl Results {
         };
         let usual: Vec<_> = self.study.teams.iter().zip(&self.runs).map(usual_means).collect::<Result<_>>()?;
         let try_in = |assumption: Assumption, team: usize| {
+            if assumption == Assumption::ShortRunError {
+                return Ok(self.with_dearer_search(team, &usual[team].0));
+            }
             let options = assumption.made_in(&self.study.teams[team])?;
             let runs = Sessions::new(&options)?.run(Sample::Trial, &());
             let (mut means, (all, sample)) = (Means::of(&runs, self.metric), &usual[team]);
@@ -90,6 +93,16 @@ impl Results {
         };
         self.trials = Some(Assumption::of_any(&open).into_par_iter().map(try_out).collect::<Result<_>>()?);
         Ok(self)
+    }
+
+    /// A team's assessments, if each option that searches costs more by the error that is usual on short runs.
+    fn with_dearer_search(&self, team: usize, usual: &[Means]) -> Vec<Assessment> {
+        let runs = &self.runs[team];
+        let dearer = |(option, means): (usize, &Means)| match runs.mean(option, Metric::Searches) > 0.0 {
+            true => means.with_cost_times(1.0 + ACCURACY.short_run_error, self.metric),
+            false => *means,
+        };
+        assessment::of_team(&self.study.teams[team], runs, &Vec::from_iter(usual.iter().enumerate().map(dearer)))
     }
 
     /// The results of just these options.

@@ -94,7 +94,7 @@ impl Scenario {
         let workload = workload(&draft)?;
         let mut loader = Loader::new(workload.transcripts.is_some());
         let servers = loader.load(file.servers.as_ref(), &draft, &["servers"])?;
-        let settings = settings(&draft, &workload);
+        let settings = Settings { builtin_tools: builtin_tools(&draft)?, ..settings(&draft, &workload) };
         let too_many = |what, limit: usize, keys| {
             draft.locate(error!("there are more {what} than the limit of {limit}").remedy("remove some"), keys)
         };
@@ -230,7 +230,7 @@ fn settings(draft: &ScenarioDraft, workload: &WorkloadSection) -> Settings {
         cache_ttl: client.cache_ttl.unwrap_or_default(),
         auto_compact_window: client.auto_compact_window.map(|window| window.0),
         idle_compaction: client.idle_compaction,
-        builtin_tools: client.builtin_tools.map(|names| names.0),
+        builtin_tools: None,
         baseline: client.baseline.as_ref().map(BaselineSection::figures),
         baseline_scale: client.baseline_scale.map(|scale| scale.0),
         deferrable_scale: None,
@@ -241,8 +241,29 @@ fn settings(draft: &ScenarioDraft, workload: &WorkloadSection) -> Settings {
     }
 }
 
+/// None for all of them, which `claude --tools` calls `default`. A name that is not known may be a newer tool's.
+fn builtin_tools(draft: &ScenarioDraft) -> Result<Option<Vec<String>>> {
+    let listed = draft.file.client.as_ref().and_then(|client| client.builtin_tools.as_ref());
+    let Some(listed) = listed.filter(|names| !names.0.iter().any(|name| name.eq_ignore_ascii_case("default"))) else {
+        return Ok(None);
+    };
+    let spelt = |typed: &String| {
+        let distance = |name: &&str| strsim::damerau_levenshtein(&name.to_lowercase(), &typed.to_lowercase());
+        match RELEASES.builtin_names().min_by_key(distance).map(|name| (name, distance(&name))) {
+            Some((name, 0)) => Ok(name.to_owned()),
+            Some((name, 1)) => {
+                let error = error!("there is no built-in tool `{typed}`").remedy(format!("did you mean `{name}`?"));
+                Err(draft.locate(error, &["client", "builtinTools"]))
+            }
+            _ => Ok(typed.clone()),
+        }
+    };
+    listed.0.iter().map(spelt).collect::<Result<_>>().map(Some)
+}
+
 fn workload(draft: &ScenarioDraft) -> Result<WorkloadSection> {
-    let mut workload = draft.file.workload.clone().unwrap_or_default();
+    let own = draft.file.workload.clone().unwrap_or_default();
+    let mut workload = own.clone();
     if let Some(path) = workload.from.take() {
         let base =
             ScenarioDraft::read(Path::new(&path), None)?.file.workload.filter(|base| base.from.is_none()).ok_or_else(
@@ -253,6 +274,11 @@ fn workload(draft: &ScenarioDraft) -> Result<WorkloadSection> {
                 },
             )?;
         workload = workload.over(&base);
+    }
+    // A team, an option or a flag that names a preset asks for other work than the fitted sessions.
+    let written = draft.written().file.workload.clone().unwrap_or_default();
+    if !workload.session_groups().is_empty() && own.preset.is_some() && own.preset != written.preset {
+        workload = WorkloadSection { sessions: own.sessions, seed: own.seed, from: None, ..own.beyond(&written) };
     }
     if workload.script.is_some() && workload.transcripts.is_some() {
         let error = error!("the workload has both a script and transcripts").remedy("keep one of them");

@@ -130,6 +130,10 @@ impl StartupContext<'_> {
         self.sized.server_sums(server, &self.pinned)
     }
 
+    pub fn other_groups(&self) -> &[Self] {
+        &self.other_groups
+    }
+
     /// The startup context of the sessions in this group of a fitted workload. Any other workload has only group 0.
     pub fn of_group(&self, group: usize) -> &Self {
         group.checked_sub(1).map_or(self, |other| &self.other_groups[other])

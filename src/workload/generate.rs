@@ -116,7 +116,8 @@ impl<'b> Generator<'b> {
         if let Some(idle_seconds) = &profile.idle_seconds {
             let drawn = || idle_seconds.draw(&mut drawer.rng(RandomStream::Start, number, OWN_PART));
             let idle_seconds = sketch.idle_seconds.unwrap_or_else(drawn) as f32;
-            session.rules.start = Start::After { idle_seconds };
+            let beyond_front = (f64::from(sketch.cached_offset) * profile.own_token_scale) as i32;
+            session.rules.start = Start::After { idle_seconds, beyond_front };
         }
         session
     }

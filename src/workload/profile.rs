@@ -141,7 +141,7 @@ impl WorkloadShape {
                     restored: text_tokens(own.restored_tokens, all.restored_tokens) as i32,
                 },
                 search_output: all.search_output_tokens.map_or(search_output(generation), |own| own.0),
-                start: if own.warm_start == Some(true) { Start::Warm } else { Start::Cold },
+                start: if own.warm_start == Some(true) { Start::WARM } else { Start::Cold },
                 misses: Misses::AsMeasured,
                 overhead: SearchOverhead::new(
                     real(all.extra_requests_per_search),

@@ -77,13 +77,9 @@ pub struct SearchOverhead {
 pub enum Start {
     #[default]
     Cold,
-    /// The tools and the system prompt.
-    Warm,
-    /// Warm if the cache lasts this long, since another session used the same front that long ago.
-    After { idle_seconds: f32 },
-    /// A transcript's first request read `tokens`, in a setup whose front had `front` tokens. Any other setup
-    /// is taken to be as warm, and so finds as much more or less as its own front is larger or smaller.
-    Recorded { tokens: u32, front: u32 },
+    /// Another session used the same front this long ago. If the cache lasts that long, the first request finds the
+    /// front and `beyond_front` tokens more, or fewer, as a real one did. That holds in any setup, whatever its front.
+    After { idle_seconds: f32, beyond_front: i32 },
 }
 
 /// What a compaction leaves, beside the startup context and the last step.
@@ -192,6 +188,11 @@ impl Need {
     pub fn new(tool: ToolId, query: Option<u32>) -> Self {
         Self { tool, query, result: 0 }
     }
+}
+
+impl Start {
+    /// The tools and the system prompt are cached.
+    pub const WARM: Self = Self::After { idle_seconds: 0.0, beyond_front: 0 };
 }
 
 impl Rules {

@@ -10,6 +10,7 @@ pub struct Sketch {
     pub length: Option<(u32, u32)>,
     /// None where the workload says how sessions start.
     pub idle_seconds: Option<u32>,
+    pub cached_offset: i32,
     pub first_prompt_tokens: Option<u32>,
     pub output_scale: f64,
     pub input_scale: f64,
@@ -28,6 +29,7 @@ impl Sketch {
         group: 0,
         length: None,
         idle_seconds: None,
+        cached_offset: 0,
         first_prompt_tokens: None,
         output_scale: 1.0,
         input_scale: 1.0,
@@ -47,6 +49,7 @@ impl Sketch {
             group,
             length: (!states_requests).then_some((prompts, requests)),
             idle_seconds: section.idle_seconds.map(|seconds| seconds.0).filter(|_| !workload.states_start()),
+            cached_offset: section.cached_offset.map_or(0, |tokens| tokens.0),
             first_prompt_tokens: section.first_prompt_tokens.map(|tokens| tokens.0),
             output_scale: section.output_scale.map_or(1.0, |scale| scale.0),
             input_scale: section.input_scale.map_or(1.0, |scale| scale.0),

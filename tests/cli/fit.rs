@@ -79,3 +79,34 @@ fn a_group_without_sessions_and_too_many_groups_are_refused() {
     check(json!([{ "sessions": [{}] }, {}])).expect(2, "group 2 has no sessions");
     check(json!(vec![json!({ "sessions": [{}] }); 17])).expect(2, "the limit of 16");
 }
+
+#[test]
+fn a_budget_holds_for_every_group() {
+    let groups = ["claude-opus-5", "claude-haiku-4-5"].map(|model| json!({ "model": model, "sessions": [{}] }));
+    let scenario = json!({ "servers": {}, "budget": { "startupPercent": 5 }, "workload": { "groups": groups } });
+    Sandbox::new().on(&scenario, "check", "").expect(1, "A group of fitted sessions on claude-haiku-4-5 starts at");
+}
+
+#[test]
+fn a_team_that_names_a_preset_does_not_run_the_fitted_sessions() {
+    let (sandbox, _) = fitted();
+    let team = json!({ "people": 1, "sessionsPerPersonMonth": 1, "workload": { "preset": "headless" } });
+    let own = serde_json::from_str(&sandbox.read("fit.json")).unwrap();
+    for base in [own, json!({ "servers": {}, "workload": { "from": "fit.json" } })] {
+        let scenario = with_keys(&base, json!({ "teams": { "ci": team } }));
+        let option = sandbox.on(&scenario, "compare", "--modes false --json").json()["options"][0].take();
+        assert!((mean(&option, "requests") - 3.33).abs() < 0.3);
+    }
+}
+
+#[test]
+fn a_partly_warm_start_stays_so_and_guessed_sizes_stay_in_doubt() {
+    let (sandbox, mut script) = (Sandbox::new(), Script::default());
+    script.cached = 8000;
+    script.defer(&["mcp__a__b"]).prompt().request(30_000, &[]);
+    sandbox.write("t.jsonl", script.text(&json!({})));
+    sandbox.json("replay t.jsonl --fit fit.json");
+    let answer = sandbox.json("compare fit.json --modes true,false --sessions 5");
+    assert!(answer["options"][0]["timeline"][0]["cacheReadTokens"].as_u64().unwrap().abs_diff(8000) < 50);
+    assert!(answer["trials"].to_string().contains("the unknown tools are small"));
+}

@@ -91,3 +91,40 @@ fn how_often_runs_come_decides_how_many_start_cold_and_settles_that_doubt() {
     assert_eq!(read(&run(json!({ "runsPerHour": 0 }))), 0.0);
     assert!(!twelve["trials"].to_string().contains("warmStart"));
 }
+
+#[test]
+fn the_answer_names_no_turn_that_the_scenario_rules_out() {
+    let turn = |workload: Value| off_and_on(&headless(workload))["breakEven"].take();
+    for workload in [json!({ "idleSeconds": 240 }), json!({ "runsPerHour": 1 })] {
+        let turn = turn(workload);
+        assert!(turn["meanRequests"].is_number() && turn["minutesBetweenRuns"].is_null());
+    }
+    assert!(turn(json!({ "requestsPerPrompt": 100, "sessions": 20 })).is_null());
+
+    let mut with_team = headless(json!({}));
+    with_team["teams"] = json!({ "ci": { "people": 1, "sessionsPerPersonMonth": 100 } });
+    assert_eq!(off_and_on(&with_team)["breakEven"], turn(json!({})));
+}
+
+#[test]
+fn a_saving_within_the_measured_error_on_short_runs_is_not_firm() {
+    let with_tools = |tools: u32| {
+        let workload = json!({ "preset": "headless", "warmStart": true });
+        let client = json!({ "cacheTtl": "5m", "baselineScale": 1 });
+        off_and_on(&json!({ "servers": { "a": synthetic(tools, 500) }, "client": client, "workload": workload }))
+    };
+    let (narrow, wide) = (with_tools(70), with_tools(300));
+    assert!((-0.09..-0.04).contains(&change(&narrow)), "{}", change(&narrow));
+    assert_eq!([&narrow["confidence"], &wide["confidence"]], ["depends", "firm"]);
+}
+
+#[test]
+fn built_in_tools_may_be_in_any_letter_case_or_default_and_a_near_miss_is_refused() {
+    let check = |tools: Value| {
+        Sandbox::new().on(&json!({ "servers": {}, "client": { "builtinTools": tools } }), "check", "--json")
+    };
+    let tokens = |tools: Value| check(tools).json()["startupTokens"].take();
+    assert_eq!([tokens(json!(["bash"])), tokens(json!("default"))], [tokens(json!(["Bash"])), tokens(Value::Null)]);
+    assert_ne!(tokens(json!(["Bash"])), tokens(json!([])));
+    check(json!(["Bassh"])).expect(2, "did you mean `Bash`?");
+}

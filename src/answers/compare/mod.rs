@@ -49,13 +49,16 @@ pub fn compare(study: &Study, depth: Depth, progress: &dyn Progress) -> Result<C
     if !study.has_teams() {
         return of_team(&results, 0, None);
     }
-    let overall = summarise(&results, None);
+    let mut overall = summarise(&results, None);
     let teams =
         (0..study.teams.len()).map(|team| of_team(&results, team, Some(&overall))).collect::<Result<Vec<_>>>()?;
     let mut findings = Findings::of_teams(teams.iter().map(|team| (Some(team.team_name()), &team.findings)));
     findings.extend(findings::of_all_teams(&results));
     let first = teams[0].clone();
-    Ok(Compared { team: None, ranking: overall, break_even: None, paste: None, teams, findings, ..first })
+    // Several teams each have their own.
+    let break_even = first.break_even.filter(|_| teams.len() == 1);
+    add_to_verdict(&mut overall, break_even);
+    Ok(Compared { team: None, ranking: overall, break_even, paste: None, teams, findings, ..first })
 }
 
 fn of_team(results: &Results, team: usize, overall: Option<&Ranking>) -> Result<Compared> {
@@ -70,9 +73,7 @@ fn of_team(results: &Results, team: usize, overall: Option<&Ranking>) -> Result<
     let is_off_against_on = ranking.is_of_modes() && ranking.distinct().count() > 1;
     let break_even =
         if is_off_against_on && ranking.judgement.confidence.is_some() { break_even(options)? } else { None };
-    if let Some(break_even) = break_even {
-        ranking.verdict = format!("{} {break_even}", ranking.verdict);
-    }
+    add_to_verdict(&mut ranking, break_even);
 
     let deciding = overall.filter(|overall| overall.winning().is_some()).unwrap_or(&ranking);
     let paste = deciding.judgement.winner.map(|winner| {
@@ -95,6 +96,12 @@ fn of_team(results: &Results, team: usize, overall: Option<&Ranking>) -> Result<
         startup: check::of_option(options.first(), &[]),
         runs: runs.clone(),
     })
+}
+
+fn add_to_verdict(ranking: &mut Ranking, break_even: Option<BreakEven>) {
+    if let Some(break_even) = break_even {
+        ranking.verdict = format!("{} {break_even}", ranking.verdict);
+    }
 }
 
 impl Compared {

@@ -90,6 +90,12 @@ pub struct Releases {
 }
 
 impl Releases {
+    /// Every built-in tool that is known, with `Task`, as the client still lists the one that starts a subagent.
+    pub fn builtin_names(&self) -> impl Iterator<Item = &str> + Clone {
+        let deferrable = self.deferrable_builtins.iter().map(|(name, _)| name);
+        self.core_builtins.iter().chain(deferrable).map(String::as_str).chain(["Task"])
+    }
+
     pub fn alias(&self, alias: &str, version: Version, provider: Provider) -> Option<&str> {
         let pinned = match provider {
             Provider::Anthropic => None,

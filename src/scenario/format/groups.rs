@@ -39,6 +39,8 @@ section! {
         /// The time since another session used the same tools and system prompt, unless the workload says how
         /// sessions start.
         idle_seconds: Whole<0, { limits::SECONDS }>,
+        /// How many tokens more than the tools and the system prompt a warm start finds cached, or fewer.
+        cached_offset: TokenChange,
         /// The size of the first prompt, with any history that the session went on from.
         first_prompt_tokens: Tokens,
         /// Multiplies the outputs.

@@ -185,11 +185,20 @@ impl WorkloadSection {
 
     /// These settings, with `base` filling in whatever they leave out.
     pub fn over(&self, base: &Self) -> Self {
-        let keys = |section| {
-            if let Ok(Value::Object(keys)) = serde_json::to_value(section) { keys } else { Default::default() }
-        };
-        let mut merged = keys(base);
-        merged.extend(keys(self));
-        serde_json::from_value(merged.into()).expect("each value was valid on its own")
+        Self::of_keys(base.keys().into_iter().chain(self.keys()))
+    }
+
+    /// Those of these settings that `base` does not have.
+    pub fn beyond(&self, base: &Self) -> Self {
+        let base = base.keys();
+        Self::of_keys(self.keys().into_iter().filter(|(key, value)| base.get(key) != Some(value)))
+    }
+
+    fn keys(&self) -> serde_json::Map<String, Value> {
+        if let Ok(Value::Object(keys)) = serde_json::to_value(self) { keys } else { Default::default() }
+    }
+
+    fn of_keys(keys: impl Iterator<Item = (String, Value)>) -> Self {
+        serde_json::from_value(Value::from_iter(keys)).expect("each value was valid on its own")
     }
 }

@@ -62,19 +62,11 @@ impl<F: FnMut(&Sent)> Engine<'_, '_, F> {
     /// Notes what came before the session. Returns how much of its first request that can have left cached.
     fn start(&mut self) -> u64 {
         let active = &mut self.active;
-        let mut found = active.context.front_tokens();
-        let idle_seconds = match active.rules.start {
-            Start::Cold | Start::Recorded { tokens: 0, .. } => None,
-            Start::Warm => Some(0.0),
-            Start::After { idle_seconds } => Some(idle_seconds.into()),
-            Start::Recorded { tokens, front } => {
-                found = (u64::from(tokens) + found).saturating_sub(front.into());
-                active.context.end_front_at(found);
-                Some(0.0)
-            }
-        };
-        self.earlier_sessions = idle_seconds.map(|idle_seconds| EarlierSessions { idle_seconds, since: self.clock });
         active.risk.waive();
+        let Start::After { idle_seconds, beyond_front } = active.rules.start else { return 0 };
+        self.earlier_sessions = Some(EarlierSessions { idle_seconds: idle_seconds.into(), since: self.clock });
+        let found = active.context.front_tokens().saturating_add_signed(beyond_front.into());
+        active.context.end_front_at(found);
         found
     }
 }

@@ -3,10 +3,10 @@
 use crate::claude_code::client::{Client, Entrypoint, RELEASES, Settings, Version};
 use crate::claude_code::transcript::{PriceList, Turn};
 use crate::scenario::format::{GroupSection, SketchSection};
-use crate::scenario::values::Names;
+use crate::scenario::values::{Names, TokenChange};
 use crate::scenario::{Real, Whole};
 use crate::workload::profile::WorkloadShape;
-use crate::workload::replay::InferredSetup;
+use crate::workload::replay::{InferredSetup, read_beyond_front};
 
 /// The client compacts this far below `autoCompactWindow`.
 const COMPACTION_RESERVE: u32 = 33_000;
@@ -25,6 +25,7 @@ pub struct ConversationFigures {
     prompts: u32,
     /// None for a subagent, which starts as its session does.
     idle_seconds: Option<f64>,
+    cached_offset: Option<i32>,
     first_prompt_tokens: u64,
     mean_output: f64,
     /// What a request adds to the context. None with only one request.
@@ -46,16 +47,18 @@ impl ConversationFigures {
         };
         // A first request shows only on which side of its cache's lifetime the idle time lay.
         let idle_seconds = recording.cache_ttl().seconds() * if first.first_read() > 0 { 0.5 } else { 2.0 };
+        let startup = inferred.sized.startup(inferred.mode);
         Some(Self {
             setup: setup_of(inferred, version, prices, compactions(false) > 0),
             usd: prices.conversation_usd(recording),
             requests,
-            startup_tokens: inferred.sized.startup(inferred.mode).tokens(),
+            startup_tokens: startup.tokens(),
             mcp_tools: inferred.sized.mcp_tools().len(),
             definition_tokens: inferred.definition_tokens(),
             subagents: 0,
             prompts: (1 + later_prompts).min(requests),
             idle_seconds: (!recording.is_subagent()).then_some(idle_seconds),
+            cached_offset: read_beyond_front(first, &startup).filter(|_| !recording.is_subagent()),
             first_prompt_tokens: first.first_context().saturating_sub(inferred.modelled_startup()),
             mean_output: turns.iter().map(|turn| turn.usage.output as f64).sum::<f64>() / f64::from(requests),
             mean_growth: mean_growth(&turns),
@@ -82,6 +85,9 @@ impl ConversationFigures {
             prompts: Some(Whole::nearest(prompts)),
             requests: Some(Whole::nearest(requests)),
             idle_seconds: self.idle_seconds.map(Whole::nearest),
+            cached_offset: self
+                .cached_offset
+                .map(|tokens| TokenChange((f64::from(tokens) / profile.own_token_scale) as i32)),
             first_prompt_tokens: Some(Whole::nearest(self.first_prompt_tokens as f64 / profile.own_token_scale)),
             output_scale: scale(self.mean_output, profile.output_tokens.mean()),
             input_scale: input.and_then(|input| scale(input, usual_input)),
@@ -126,11 +132,7 @@ fn setup_of(
         .compaction_trigger
         .filter(|trigger| has_compacted && Some(trigger.saturating_add(WINDOW_STEP)) < by_rule);
     let window = window.map(|trigger| (trigger + COMPACTION_RESERVE + WINDOW_STEP / 2) / WINDOW_STEP * WINDOW_STEP);
-    let is_known = |tool: &String| {
-        tool == "Task"
-            || RELEASES.core_builtins.contains(tool)
-            || RELEASES.deferrable_builtins.iter().any(|(name, _)| name == tool)
-    };
+    let is_known = |tool: &String| RELEASES.builtin_names().any(|name| name == tool);
     GroupSection {
         model,
         cache_ttl: Some(recording.cache_ttl()),

@@ -12,7 +12,6 @@ use rayon::prelude::*;
 use super::profile::WorkloadShape;
 use super::replay::{Guess, History};
 use crate::claude_code::client::{MODE_VARIABLE, Mode, Version};
-use crate::claude_code::transcript::Recording;
 use crate::error::Result;
 use crate::limits;
 use crate::scenario::format::{ClientSection, GroupSection, Synthetic};
@@ -28,7 +27,7 @@ const MOST_SKETCHES: usize = 200;
 struct FittedGroup(Vec<ConversationFigures>);
 
 pub fn fit(history: &History) -> Result<ScenarioFile> {
-    let version = history.latest().find_map(Recording::version);
+    let version = median_release(history);
     let with_search = history.sessions().filter(|session| session.had_search_on()).count();
     let mode = if 2 * with_search >= history.sessions().len() { Mode::True } else { Mode::False };
     let (sessions, subagents) = measure(history, version);
@@ -36,7 +35,9 @@ pub fn fit(history: &History) -> Result<ScenarioFile> {
         schema_version: Some(Whole(FORMAT_VERSION)),
         client: version.map(|version| ClientSection { version: Some(version), ..ClientSection::default() }),
         env: Some([(MODE_VARIABLE.to_owned(), EnvValue(mode.to_string()))].into()),
-        servers: Some(mean_server(&sessions).map(|server| ("typical".to_owned(), server)).into_iter().collect()),
+        servers: Some(
+            mean_server(&sessions, history).map(|server| ("typical".to_owned(), server)).into_iter().collect(),
+        ),
         ..ScenarioFile::default()
     };
     let (sessions, subagents) = (FittedGroup::of(sessions), FittedGroup::of(subagents));
@@ -61,6 +62,14 @@ pub fn fit(history: &History) -> Result<ScenarioFile> {
     Ok(file)
 }
 
+/// The release that sent the median request. Releases differ in their built-in tools and in when the cache misses.
+fn median_release(history: &History) -> Option<Version> {
+    let mut releases: Vec<Version> =
+        history.sessions().flat_map(|one| &one.turns).filter_map(|turn| turn.version).collect();
+    let middle = releases.len().checked_sub(1)? / 2;
+    Some(*releases.select_nth_unstable(middle).1)
+}
+
 /// The sessions, and their subagents.
 fn measure(history: &History, version: Option<Version>) -> (Vec<ConversationFigures>, Vec<ConversationFigures>) {
     let of_session = |number: usize| {
@@ -83,11 +92,12 @@ fn measure(history: &History, version: Option<Version>) -> (Vec<ConversationFigu
 }
 
 /// One server that has as many tools as a request had on average, for the generated calls to go to.
-fn mean_server(sessions: &[ConversationFigures]) -> Option<ServerSection> {
+fn mean_server(sessions: &[ConversationFigures], history: &History) -> Option<ServerSection> {
     let tools = per_request(sessions, |session| session.mcp_tools as f64);
     let tokens = per_request(sessions, |session| session.definition_tokens as f64);
     let synthetic = Synthetic { tools: Whole::nearest(tools.ceil()), tokens_per_tool: Whole::nearest(tokens / tools) };
-    (tools > 0.0).then(|| ServerSection { synthetic: Some(synthetic), ..ServerSection::default() })
+    let estimated = history.leaves_open(Guess::ToolSizes(1.0)).then(|| "transcripts, which hold no definitions".into());
+    (tools > 0.0).then(|| ServerSection { synthetic: Some(synthetic), estimated, ..ServerSection::default() })
 }
 
 /// A mean in which each conversation counts by its requests, as its startup context does in the bill.

@@ -9,6 +9,7 @@ use indexmap::IndexSet;
 
 use crate::claude_code::client::{CacheTtl, IDLE_COMPACTION_SECONDS, RELEASES, Tariff, sanitise};
 use crate::claude_code::transcript::{Call, Compaction, LOOKBACK_BLOCKS, ListChange, Recording, Turn};
+use crate::limits;
 use crate::setup::{SizedSetup, StartupContext, ToolId};
 use crate::tokens::Generation;
 use crate::workload::profile::WorkloadShape;
@@ -140,8 +141,8 @@ impl<'a> Builder<'a> {
     fn begin(&mut self, first: &'a Turn, recording: &Recording) {
         self.switch(first);
         let original = self.mapping.original;
-        let front = original.sized.stable_prefix(original.decision(), &original.sums);
-        let as_recorded = Start::Recorded { tokens: clamped(first.first_read()), front: clamped(front) };
+        let as_recorded = read_beyond_front(first, original)
+            .map_or(Start::Cold, |beyond_front| Start::After { idle_seconds: 0.0, beyond_front });
         self.session.rules.start = self.mapping.start.unwrap_or(as_recorded);
         self.prompt(first.first_context().saturating_sub(startup_at_launch(recording, original)));
     }
@@ -321,6 +322,13 @@ impl<'a> Builder<'a> {
     fn scaled(&self, tokens: u64) -> u32 {
         (tokens as f64 * self.mapping.sized.counter.generation.per_token_of(self.mapping.generation)).round() as u32
     }
+}
+
+/// How much more than its front a conversation's first request read from the cache. None if it read nothing.
+pub fn read_beyond_front(first: &Turn, startup: &StartupContext) -> Option<i32> {
+    let front = startup.sized.stable_prefix(startup.decision(), &startup.sums);
+    let (most, beyond) = (i64::from(limits::TOKENS), first.first_read().cast_signed() - front.cast_signed());
+    (first.first_read() > 0).then(|| beyond.clamp(-most, most) as i32)
 }
 
 /// The startup context of a recording's first request, which lacks the servers that connected later.
