@@ -1,6 +1,8 @@
 //! What recorded sessions are billed. Unless a test says otherwise, the model is Sonnet 4.6: $3.75 for a million
 //! tokens written, $0.30 for a million read and $15 for a million of output.
 
+mod earlier_runs;
+
 use serde_json::{Value, json};
 
 use crate::sandbox::{Sandbox, items, mock, with_keys};
@@ -55,12 +57,6 @@ fn result(own: Tokens, by_model: Value) -> Value {
         "usage": usage(own), "modelUsage": by_model })
 }
 
-/// A run of one request, whose totals hold `counted` too.
-fn run(release: &str, own: Tokens, counted: &[Tokens]) -> Vec<Value> {
-    let line = reply(&format!("{own:?}"), [own[0], own[1], 1]);
-    vec![init(release), line, result(own, json!({ SONNET: totals(&[sum(counted), own]) }))]
-}
-
 fn write(sandbox: &Sandbox, name: &str, lines: &[Value]) {
     sandbox.write(name, lines.iter().map(|line| format!("{line}\n")).collect::<String>());
 }
@@ -94,83 +90,11 @@ fn assert_billed(sandbox: &Sandbox, flags: &str, wanted: f64) {
     assert!((simulated / wanted - 1.0).abs() < 0.02, "simulated {simulated} for {wanted}");
 }
 
-#[test]
-fn a_resumed_sessions_runs_count_once_in_any_order_and_any_files() {
-    let output_of_tools = [0, 0, 700];
-    let one = run("2.1.277", FIRST, &[output_of_tools]);
-    let two = run("2.1.277", SECOND, &[FIRST, output_of_tools]);
-    let three = run("2.1.277", THIRD, &[FIRST, output_of_tools, SECOND, output_of_tools]);
-    let joined = |runs: &[&[Value]]| runs.concat();
-    for files in [
-        &[&one[..], &two, &three][..],
-        &[&three, &one, &two],
-        &[&joined(&[&one, &two, &three])],
-        &[&joined(&[&three, &two, &one])],
-        &[&joined(&[&one, &three]), &two],
-        &[&one, &joined(&[&one, &two]), &three, &three],
-    ] {
-        let profile = profile(files);
-        assert_usd(&profile["costUsd"], usd(&[FIRST, SECOND, THIRD, output_of_tools, output_of_tools]));
-        assert!(!has_finding(&profile, "earlier-runs-missing"));
-    }
-}
-
-#[test]
-fn a_fork_leaves_out_the_run_that_it_goes_on_from() {
-    let mut fork = run("2.1.300", SECOND, &[FIRST, [0, 0, 700]]);
-    fork[2]["session_id"] = "fork".into();
-    assert_usd(&profile(&[&fork, &run("2.1.300", FIRST, &[])])["costUsd"], usd(&[FIRST, SECOND, [0, 0, 700]]));
-}
-
-#[test]
-fn earlier_releases_start_each_runs_totals_from_zero() {
-    let hidden = [50_000, 90_000, 2000];
-    let (one, two) = (run("2.1.276", FIRST, &[]), run("2.1.276", SECOND, &[hidden]));
-    assert_usd(&profile(&[&one, &two])["costUsd"], usd(&[FIRST, SECOND, hidden]));
-    let (one, two) = (run("2.1.276", FIRST, &[[0, 0, 700]]), run("2.1.276", SECOND, &[]));
-    assert_usd(&profile(&[&[one, two].concat()])["costUsd"], usd(&[FIRST, SECOND, [0, 0, 700]]));
-}
-
-#[test]
-fn earlier_runs_that_are_absent_are_left_out_and_named() {
-    let last = run("2.1.300", THIRD, &[FIRST, SECOND]);
-    for (files, billed) in [(&[&last[..]][..], &[THIRD][..]), (&[&run("2.1.300", FIRST, &[]), &last], &[FIRST, THIRD])]
-    {
-        let profile = profile(files);
-        assert_usd(&profile["costUsd"], usd(billed));
-        assert!(has_finding(&profile, "earlier-runs-missing"));
-    }
-
-    let mut with_subagent = run("2.1.300", THIRD, &[FIRST, SECOND, [5000, 0, 1]]);
-    with_subagent.insert(2, with_keys(&reply("inner", [5000, 0, 1]), json!({ "parent_tool_use_id": "call" })));
-    assert!(has_finding(&profile(&[&with_subagent]), "totals-may-hold-earlier-runs"));
-}
-
 /// What `bench` makes of these streams, as the runs of one option.
 fn bench(runs: &[&[Value]]) -> Value {
     let sandbox = Sandbox::new();
     runs.iter().enumerate().for_each(|(number, lines)| write(&sandbox, &format!("runs/a/task/{number}.jsonl"), lines));
     sandbox.json("bench --from runs")
-}
-
-#[test]
-fn two_result_lines_add_up_whether_their_totals_run_on_start_again_or_are_zeroed() {
-    let subagent = [8000, 0, 3000];
-    let mut first = run("2.1.250", FIRST, &[subagent]);
-    first.insert(2, with_keys(&reply("inner", [8000, 0, 1]), json!({ "parent_tool_use_id": "call" })));
-    for by_model in [totals(&[FIRST, subagent, SECOND]), totals(&[SECOND]), totals(&[])] {
-        let rest = [reply("later", [2000, 40_000, 1]), result(SECOND, json!({ SONNET: by_model }))];
-        let bench = bench(&[&[&first[..], &rest].concat()]);
-        assert_usd(&bench["spentUsd"], usd(&[FIRST, subagent, SECOND]));
-        assert_eq!(bench["options"][0]["seconds"]["mean"], 6.0);
-    }
-}
-
-#[test]
-fn runs_that_another_harness_resumed_count_once() {
-    let (one, two) = (run("2.1.300", FIRST, &[]), run("2.1.300", SECOND, &[FIRST]));
-    assert_usd(&bench(&[&two, &one])["spentUsd"], usd(&[FIRST, SECOND]));
-    assert!(has_finding(&bench(&[&two]), "earlier-runs-missing"));
 }
 
 #[test]
@@ -239,6 +163,33 @@ fn a_declined_attempt_is_billed_at_its_own_price_if_it_wrote_or_its_category_is_
 }
 
 #[test]
+fn a_declined_attempt_with_no_model_has_that_of_the_fallback_block() {
+    let declined = [40_000, 0, 600];
+    let mut line = with_message(&after_fallback(declined, "cyber"), json!({ "model": SONNET }));
+    line["message"]["usage"]["iterations"][0]["model"] = Value::Null;
+    line["message"]["content"][0]["from"] = json!({ "model": "claude-opus-5" });
+    assert_billed(&history(&[&[line]]), "", usd(&[FIRST]) + usd(&[declined]) * 5.0 / 3.0);
+}
+
+#[test]
+fn a_free_refusal_comes_off_a_streams_totals_only_if_they_count_it() {
+    let (refused, hidden) = ([2000, 40_000, 0], [9000, 20_000, 900]);
+    let refusal = with_message(&reply("b", refused), json!({ "stop_reason": "refusal" }));
+    for counted in [FIRST, sum(&[FIRST, refused])] {
+        let ending = result(counted, json!({ SONNET: totals(&[counted, hidden]) }));
+        let stream = [init("2.1.300"), reply("a", FIRST), refusal.clone(), ending];
+        assert_usd(&profile(&[&stream])["costUsd"], usd(&[FIRST, hidden]));
+    }
+}
+
+#[test]
+fn an_unknown_model_that_only_the_totals_have_is_named() {
+    let by_model = json!({ SONNET: totals(&[FIRST]), "house-model": totals(&[[0, 0, 500]]) });
+    let profile = profile(&[&[init("2.1.300"), reply("a", FIRST), result(FIRST, by_model)]]);
+    assert!(has_finding(&profile, "models-priced-as-others"));
+}
+
+#[test]
 fn a_refusal_with_no_output_is_free_but_for_some_categories_and_days() {
     for (day, category, output, is_billed) in [
         (TODAY, json!("cyber"), 0, false),
@@ -261,12 +212,14 @@ fn a_refusal_with_no_output_is_free_but_for_some_categories_and_days() {
 fn a_zeroed_line_is_a_copy_wherever_it_stands() {
     let (first, second, zeroed) = (reply("a", FIRST), reply("b", SECOND), reply("a", [0; 3]));
     let with_request = |line, id| with_keys(line, json!({ "requestId": id }));
+    let with_uuid = |line| with_keys(line, json!({ "uuid": "one" }));
     let mut of_absent = reply("gone", [0; 3]);
     of_absent["message"]["usage"]["cache_creation"] = json!({ "ephemeral_5m_input_tokens": 900 });
     for files in [
         vec![vec![first.clone(), zeroed.clone(), second.clone()]],
         vec![vec![zeroed.clone(), first.clone(), second.clone()]],
         vec![vec![with_request(&first, "1"), second.clone(), with_request(&zeroed, "2")]],
+        vec![vec![with_uuid(&zeroed), with_uuid(&first), with_uuid(&zeroed), second.clone()]],
         vec![vec![first.clone()], vec![zeroed.clone(), second.clone()]],
         vec![vec![zeroed, second.clone()], vec![first.clone()]],
         vec![vec![of_absent, first, second]],
@@ -320,6 +273,8 @@ fn a_subagent_whose_file_is_missing_is_named() {
 
     let sandbox = session(false, json!("x"));
     assert!(is_named(&sandbox, "profile t") && is_named(&sandbox, "replay t"));
+    write(&sandbox, "t/later.jsonl", &[on("2026-12-20", &reply("c", FIRST))]);
+    assert!(is_named(&sandbox, "profile t --until 2026-12-05") && !is_named(&sandbox, "profile t --since 2026-12-05"));
     let line = with_keys(&reply("b", SECOND), json!({ "isSidechain": true, "agentId": "x" }));
     write(&sandbox, "t/0/subagents/agent-x.jsonl", &[line]);
     assert!(!is_named(&sandbox, "profile t/0.jsonl"));
@@ -342,6 +297,18 @@ fn links_are_followed_and_each_file_is_read_once() {
     }
     assert_usd(&sandbox.json("profile t")["costUsd"], usd(&[FIRST, SECOND]));
     sandbox.run("profile t elsewhere").expect(0, "Skipped 1 line ");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_linked_session_has_the_subagents_beside_its_target() {
+    let sandbox = history(&[&[reply("a", FIRST)]]);
+    write(&sandbox, "elsewhere/s.jsonl", &[reply("b", SECOND)]);
+    let inner = with_keys(&reply("c", THIRD), json!({ "isSidechain": true }));
+    write(&sandbox, "elsewhere/s/subagents/agent-x.jsonl", &[inner]);
+    std::os::unix::fs::symlink(sandbox.path("elsewhere/s.jsonl"), sandbox.path("t/link.jsonl")).unwrap();
+    assert_usd(&sandbox.json("profile t")["costUsd"], usd(&[FIRST, SECOND, THIRD]));
+    assert_usd(&sandbox.json("profile t/link.jsonl")["costUsd"], usd(&[SECOND, THIRD]));
 }
 
 #[test]

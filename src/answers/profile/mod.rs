@@ -185,7 +185,7 @@ pub fn profile(
     let misses = misses(&accounts);
 
     let split = question.split.map(|date| split::split(&accounts, date)).transpose()?;
-    let mut findings = recordings.findings(prices);
+    let mut findings = recordings.findings_within(prices, |time| question.period.holds(question.period.day(time)));
     let mut levers = question.with_levers.then(Vec::new);
     if question.with_levers && shares.iter().any(|share| *share > 0.0) {
         let mut whole = whole.clone();

@@ -108,13 +108,20 @@ impl PriceList {
         total(recording.turns.iter().flat_map(|turn| self.side_costs(turn)))
     }
 
-    /// What only a stream's totals show. They sum many requests, so no long-context price applies.
+    /// What only a stream's totals show.
     pub fn unlisted_costs<'a>(&self, session: &'a Recording) -> impl Iterator<Item = SideCost<'a>> {
         let unlisted = session.run.iter().flat_map(|run| &run.unlisted);
-        unlisted.flat_map(move |used| {
-            let tokens = self.side_cost(SideKind::Unlisted, used, session.turns.first().unwrap_or(&Turn::default()), 0);
-            std::iter::once(tokens).chain(web_searches(&used.model, used.web_searches))
-        })
+        unlisted.flat_map(move |used| self.costs_in_totals(session, used))
+    }
+
+    /// Totals sum many requests, so no long-context price applies.
+    pub(super) fn costs_in_totals<'a>(
+        &self,
+        session: &Recording,
+        used: &'a ModelUse,
+    ) -> impl Iterator<Item = SideCost<'a>> + use<'a> {
+        let tokens = self.side_cost(SideKind::Unlisted, used, session.turns.first().unwrap_or(&Turn::default()), 0);
+        std::iter::once(tokens).chain(web_searches(&used.model, used.web_searches))
     }
 
     pub fn unlisted(&self, session: &Recording) -> Prices {

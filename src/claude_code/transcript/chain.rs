@@ -8,7 +8,7 @@ use super::names::{Id, Interner, Name, fingerprint};
 use super::recording::{Call, CallPlace, Compaction, Interlude, ListChange, MissReason, Recording, Turn};
 use super::scan::Text;
 use crate::claude_code::client::search::selected_names;
-use crate::claude_code::client::{Usage, Version, split_name};
+use crate::claude_code::client::{Version, split_name};
 
 /// The output of a command that ran in the client.
 const LOCAL_COMMAND: &str = "<local-command-";
@@ -122,7 +122,7 @@ impl<'n> Chain<'n> {
 
         let turn = &mut self.recording.turns[index];
         // A zeroed line is a copy, which can be written long after the reply.
-        if !is_zeroed(message) || turn.usage.input() == 0 {
+        if !message.is_zeroed() || turn.usage.input() == 0 {
             turn.ended = entry.time().or(turn.ended);
         }
         turn.output_is_final |= message.stop_reason.is_some();
@@ -142,7 +142,7 @@ impl<'n> Chain<'n> {
     /// There, a new request shows as a different context after some input.
     fn continues(&self, earlier: &Response, request_id: Option<Id>, message: &Message) -> bool {
         if let (Some(then), Some(now)) = (earlier.request_id, request_id) {
-            return then == now || is_zeroed(message);
+            return then == now || message.is_zeroed();
         }
         let then = self.recording.turns[earlier.turn].usage.input();
         let Some(usage) = message.usage.as_ref().filter(|usage| usage.iterations.len() <= 1) else { return true };
@@ -302,10 +302,6 @@ impl<'n> Chain<'n> {
             self.since_last_turn.servers.push((self.names.get(server), ListChange::Unlisted));
         }
     }
-}
-
-fn is_zeroed(message: &Message) -> bool {
-    message.usage.as_ref().is_some_and(|usage| usage.tokens == Usage::default())
 }
 
 fn is_prompt(opening: &str) -> bool {

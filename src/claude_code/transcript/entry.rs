@@ -76,8 +76,9 @@ pub struct ContentBlock<'a> {
     pub tool: Option<Text<'a>>,
     pub query: Option<Text<'a>>,
     pub agent_type: Option<Text<'a>>,
-    /// On a `fallback` block: why the attempt before it was declined.
+    /// On a `fallback` block: why the attempt before it was declined, and by which model.
     pub refusal_category: Option<Text<'a>>,
+    pub declined_by: Option<Text<'a>>,
     pub is_error: bool,
     /// A result's content.
     pub blocks: Vec<ContentBlock<'a>>,
@@ -162,6 +163,10 @@ impl<'a> JsonLine<'a> {
 }
 
 impl<'a> Message<'a> {
+    pub fn is_zeroed(&self) -> bool {
+        self.usage.as_ref().is_some_and(|usage| usage.tokens == Usage::default())
+    }
+
     fn field(&mut self, key: &[u8], value: &mut Scanner<'a>) -> Scanned {
         match key {
             b"id" => self.id = value.text()?,
@@ -244,6 +249,7 @@ impl<'a> ContentBlock<'a> {
             b"id" | b"tool_use_id" => self.call = value.text()?,
             b"name" | b"tool_name" => self.tool = value.text()?,
             b"trigger" => self.refusal_category = value.text_under(b"category")?,
+            b"from" => self.declined_by = value.text_under(b"model")?,
             b"is_error" => self.is_error = value.raw()? == b"true",
             b"input" => {
                 let before = value.bytes_left();

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::bill::PriceList;
-use super::recording::Recordings;
+use super::recording::{Recordings, Turn};
 use super::run::Doubt;
 use crate::claude_code::client::Provider;
 use crate::finding::{Finding, Findings, facts};
-use crate::units::{listed, quantity};
+use crate::units::{listed, quantity, usd};
 
 facts! {
     pub enum TranscriptFact {
@@ -21,12 +21,13 @@ facts! {
         #[display("Left out of the costs: {} whose transcript is missing. The client keeps those of SESSION.jsonl \
                    in SESSION/subagents.", quantity(*subagents, "subagent"))]
         SubagentFilesMissing { subagents: usize },
-        #[display("The totals of {} seem to include earlier runs of a resumed session, which are in none of the \
-                   files. So only the requests on the lines are billed.", quantity(*streams, "stream"))]
-        EarlierRunsMissing { streams: usize },
-        #[display("The totals of {} hold more than the lines explain. If a session was resumed, its earlier runs \
-                   are billed too, until their files are given.", quantity(*streams, "stream"))]
-        TotalsMayHoldEarlierRuns { streams: usize },
+        #[display("Left out of the costs: {} at list prices in the totals of {}. It is for earlier runs of a resumed \
+                   session, which no file accounts for.", usd(*cost_usd), quantity(*streams, "stream"))]
+        EarlierRunsMissing { streams: usize, cost_usd: f64 },
+        #[display("The totals of {} hold {} at list prices that no line shows, and it is billed. Hooks, tools and \
+                   summaries cost that way, but so do the earlier runs of a session that was resumed or forked. If \
+                   one was, the bill is up to that much too high.", quantity(*streams, "stream"), usd(*cost_usd))]
+        TotalsMayHoldEarlierRuns { streams: usize, cost_usd: f64 },
         #[display("The totals of {} name other models than the lines do. So only the requests on the lines are \
                    billed, and subagents cost too little.", quantity(*streams, "stream"))]
         TotalsUnmatched { streams: usize },
@@ -44,18 +45,29 @@ facts! {
 impl Doubt {
     /// One fact for each kind, from the doubts about some streams.
     pub fn facts(doubts: impl Iterator<Item = Self>) -> impl Iterator<Item = TranscriptFact> {
-        let mut counts = BTreeMap::<Self, usize>::new();
-        doubts.for_each(|doubt| *counts.entry(doubt).or_default() += 1);
-        counts.into_iter().map(|(doubt, streams)| match doubt {
-            Self::EarlierRunsLeftOut => TranscriptFact::EarlierRunsMissing { streams },
-            Self::MayHoldEarlierRuns => TranscriptFact::TotalsMayHoldEarlierRuns { streams },
-            Self::ModelsUnmatched => TranscriptFact::TotalsUnmatched { streams },
-        })
+        let doubts: Vec<Self> = doubts.collect();
+        let sum = |usd_of: fn(&Self) -> f64| {
+            let amounts = doubts.iter().map(usd_of).filter(|usd| *usd > 0.0);
+            amounts.map(|usd| (1, usd)).reduce(|(streams, sum), (_, usd)| (streams + 1, sum + usd))
+        };
+        let (left_out, billed) = (sum(|doubt| doubt.left_out_usd), sum(|doubt| doubt.billed_usd));
+        let unmatched = doubts.iter().filter(|doubt| doubt.models_are_unmatched).count();
+        let facts = [
+            left_out.map(|(streams, cost_usd)| TranscriptFact::EarlierRunsMissing { streams, cost_usd }),
+            billed.map(|(streams, cost_usd)| TranscriptFact::TotalsMayHoldEarlierRuns { streams, cost_usd }),
+            (unmatched > 0).then_some(TranscriptFact::TotalsUnmatched { streams: unmatched }),
+        ];
+        facts.into_iter().flatten()
     }
 }
 
 impl Recordings {
     pub fn findings(&self, prices: &PriceList) -> Findings {
+        self.findings_within(prices, |_| true)
+    }
+
+    /// Missing subagents and doubts about totals count only if `is_billed` holds for their time.
+    pub fn findings_within(&self, prices: &PriceList, is_billed: impl Fn(Option<f64>) -> bool) -> Findings {
         let turns = || self.sessions.iter().flat_map(|session| &session.turns).chain(self.subagent_turns());
         let mut findings = Findings::default();
         let mut warn = |fact| findings.push(Finding::warning("transcripts", fact));
@@ -69,16 +81,18 @@ impl Recordings {
         }
         // A stream's totals make up for the placeholders of its subagents.
         let is_made_up_for = |session: &&super::Recording| session.run.as_ref().is_some_and(|run| run.ending.is_some());
-        let conversations = self.sessions.iter().filter(|session| !is_made_up_for(session));
-        let conversations = conversations.flat_map(|session| std::iter::once(session).chain(&session.subagents));
+        let others = self.sessions.iter().filter(|session| !is_made_up_for(session));
+        let conversations = self.sessions.iter().chain(others.flat_map(|session| &session.subagents));
         let requests = conversations.flat_map(|one| &one.turns).filter(|turn| !turn.output_is_final).count();
         if requests > 0 {
             warn(TranscriptFact::OutputCountsNotFinal { requests });
         }
-        if self.missing_subagents > 0 {
-            warn(TranscriptFact::SubagentFilesMissing { subagents: self.missing_subagents });
+        let subagents = self.missing_subagents.iter().filter(|started| is_billed(**started)).count();
+        if subagents > 0 {
+            warn(TranscriptFact::SubagentFilesMissing { subagents });
         }
-        let doubts = self.sessions.iter().filter_map(|session| session.run.as_ref()?.doubt);
+        let billed = self.sessions.iter().filter(|session| is_billed(session.started()));
+        let doubts = billed.filter_map(|session| session.run.as_ref()?.doubt);
         Doubt::facts(doubts).for_each(&mut warn);
         for provider in [Provider::Bedrock, Provider::Vertex] {
             let requests = turns().filter(|turn| turn.cloud == Some(provider) && prices.lacks_region(turn)).count();
@@ -86,7 +100,9 @@ impl Recordings {
                 warn(TranscriptFact::RegionNotRecorded { provider, requests });
             }
         }
-        let ids: foldhash::HashSet<_> = turns().map(|turn| &turn.model).collect();
+        let unlisted = self.sessions.iter().flat_map(|session| &session.run).flat_map(|run| &run.unlisted);
+        let beside = turns().flat_map(Turn::side_uses).chain(unlisted).map(|used| &used.model);
+        let ids: foldhash::HashSet<_> = turns().map(|turn| &turn.model).chain(beside).collect();
         let borrowed = |id| {
             let model = prices.model(id);
             Some((model.id.clone(), model.borrowed_from.clone()?))

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
+use super::logbook::Logbook;
 use super::names::{Id, Interner, fingerprint};
 use super::reader::read_unsettled;
 use super::recording::{Call, CallPlace, Recording, Recordings, Turn};
 use super::scan::{Scanner, Text};
-use super::totals::{Unsettled, drop_copied_legs, settle};
-use super::walk::all_files;
+use super::totals::{Unsettled, drop_copied_legs, logbook_of, settle};
+use super::walk::{all_files, link_target};
 use crate::claude_code::client::Usage;
 use crate::error::{Error, Result, error};
 use crate::files;
@@ -32,10 +33,11 @@ pub fn read_all(paths: &[PathBuf], progress: &dyn Progress) -> Result<Recordings
         ));
     }
     let agents = files.iter().flat_map(|(file, _)| agents_in(file)).collect();
+    let logbook = logbook_of(&files);
     drop_copies(files.iter_mut().map(|(file, _)| file).collect());
     drop_copied_legs(&mut files);
-    let mut all = join(settle(files));
-    all.missing_subagents = all.sessions.iter().map(|session| missing_subagents(session, &agents)).sum();
+    let mut all = join(settle(files, &logbook));
+    all.missing_subagents = all.sessions.iter().flat_map(|session| missing_subagents(session, &agents)).collect();
     if all.sessions.is_empty() {
         let cause =
             if all.stray_subagents.is_empty() { "no request was found" } else { "only subagents' requests were found" };
@@ -49,7 +51,7 @@ pub fn read_all(paths: &[PathBuf], progress: &dyn Progress) -> Result<Recordings
 pub fn read_file(path: &Path) -> Result<Recording> {
     let (file, mut legs) = read_one(path, &Interner::default())?;
     legs.iter_mut().for_each(|leg| leg.may_hold_history = false);
-    let mut session = settle(vec![(file, legs)]).remove(0);
+    let mut session = settle(vec![(file, legs)], &Logbook::default()).remove(0);
     place_subagents(&mut session);
     Ok(session)
 }
@@ -57,7 +59,9 @@ pub fn read_file(path: &Path) -> Result<Recording> {
 /// Reads runs of which one may have resumed another. Each gives a recording, even if it has no request.
 pub fn read_runs(paths: &[&Path]) -> Result<Vec<Recording>> {
     let names = Interner::default();
-    let mut runs = settle(paths.par_iter().map(|path| read_one(path, &names)).collect::<Result<_>>()?);
+    let files: Vec<Unsettled> = paths.par_iter().map(|path| read_one(path, &names)).collect::<Result<_>>()?;
+    let logbook = logbook_of(&files);
+    let mut runs = settle(files, &logbook);
     runs.iter_mut().for_each(place_subagents);
     Ok(runs)
 }
@@ -137,6 +141,7 @@ fn join(files: Vec<Recording>) -> Recordings {
     let mut by_id = HashMap::default();
     for (index, session) in sessions.iter().enumerate() {
         by_folder.insert(session.path.with_extension(""), index);
+        by_folder.extend(link_target(&session.path).map(|target| (target.with_extension(""), index)));
         by_id.extend(session.links.sessions.iter().map(|id| (*id, index)));
     }
     let mut stray_subagents = Vec::new();
@@ -149,7 +154,7 @@ fn join(files: Vec<Recording>) -> Recordings {
         }
     }
     sessions.iter_mut().for_each(place_subagents);
-    Recordings { sessions, stray_subagents, skipped_lines, missing_subagents: 0 }
+    Recordings { sessions, stray_subagents, skipped_lines, missing_subagents: Vec::new() }
 }
 
 fn place_subagents(session: &mut Recording) {
@@ -168,17 +173,21 @@ fn agents_in(file: &Recording) -> impl Iterator<Item = Id> {
     on_lines.chain(named.map(|id| fingerprint(Text(id.as_bytes()))))
 }
 
-fn missing_subagents(session: &Recording, found: &HashSet<Id>) -> usize {
+/// The time of the request that started each.
+fn missing_subagents(session: &Recording, found: &HashSet<Id>) -> Vec<Option<f64>> {
     if session.run.is_some() {
         // A stream's totals hold its subagents.
-        return 0;
+        return Vec::new();
     }
-    let placed: HashSet<Id> =
+    let mut counted: HashSet<Id> =
         session.subagents.iter().filter_map(|subagent| session.call(subagent.started_by?).started_agent).collect();
-    let delegations = || session.conversations().flat_map(Recording::calls).filter(|call| call.is_delegation());
-    let named = delegations().filter_map(|call| call.started_agent);
-    let missing: HashSet<Id> = named.filter(|id| !found.contains(id) && !placed.contains(id)).collect();
-    // Where a result names no subagent, any that was read could be its own.
-    let ran_unnamed = |call: &&Call| call.started_agent.is_none() && call.result_chars.is_some() && !call.failed;
-    missing.len() + if session.subagents.is_empty() { delegations().filter(ran_unnamed).count() } else { 0 }
+    let mut is_missing = |call: &Call| match call.started_agent {
+        Some(id) => !found.contains(&id) && counted.insert(id),
+        // Where a result names no subagent, any that was read could be its own.
+        None => session.subagents.is_empty() && call.result_chars.is_some() && !call.failed,
+    };
+    let turns = session.conversations().flat_map(|conversation| &conversation.turns);
+    let calls = turns.flat_map(|turn| turn.calls.iter().map(move |call| (turn, call)));
+    let missing = calls.filter(|(_, call)| call.is_delegation() && is_missing(call));
+    missing.map(|(turn, _)| turn.started.or_else(|| session.started())).collect()
 }

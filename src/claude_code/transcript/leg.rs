@@ -1,15 +1,8 @@
-//! A leg is a stream's lines from one `result` to the next. This finds what each leg added to the totals.
-//!
-//! Totals run on from one `result` to the next within a process, and in newer releases into a resumed session too.
-//! No line says what they run on from, so that is taken to be the largest earlier totals that they have room for.
-
-use std::collections::BTreeMap;
-
-use foldhash::HashMap;
+//! A leg is a stream's lines from one `result` to the next.
 
 use super::names::{Id, Name};
 use super::recording::Turn;
-use super::run::{Ending, ModelUse};
+use super::run::{Ending, ModelUse, UseByModel};
 
 #[derive(Debug, Default)]
 pub(super) struct Leg {
@@ -18,105 +11,96 @@ pub(super) struct Leg {
     pub session: Option<Id>,
     /// Whether its release counts the earlier runs of a resumed session in its totals.
     pub may_hold_history: bool,
+    /// How many legs its process ended before it.
+    pub place_in_process: Option<u64>,
+    pub totals: RunningTotals,
+    pub first: Option<RequestMark>,
     /// What its lines show, the subagents' too, by the API's name for each model.
-    pub listed: BTreeMap<Name, ModelUse>,
-    totals: BTreeMap<Name, ModelUse>,
-    cost_usd: Option<f64>,
-    is_first_of_process: bool,
-    total_input: u64,
+    pub listed: UseByModel,
+    /// What each subagent's last line left in the cache. Its last request, which has no line, reads that.
+    pub unshown_reads: UseByModel,
     /// The main conversation's input, by which the totals have grown at least.
-    own_input: u64,
+    pub own_input: u64,
 }
 
-/// What a leg added to the totals.
-pub(super) struct Added {
-    pub used: Vec<ModelUse>,
+/// What a session had used at some point.
+#[derive(Debug, Clone, Default)]
+pub(super) struct RunningTotals {
+    pub by_model: UseByModel,
     /// By the client's own estimate.
     pub cost_usd: Option<f64>,
+    /// The main conversation's last request by then.
+    pub last: Option<RequestMark>,
 }
 
-/// A leg by the place of its file, and its own place there.
-type Place = (usize, usize);
+/// What shows whether one request goes on from another.
+#[derive(Debug, Clone)]
+pub(super) struct RequestMark {
+    pub message: Id,
+    pub model: Name,
+    pub context: u64,
+    pub read: u64,
+    /// What it left in the cache.
+    pub cached: u64,
+}
+
+impl RequestMark {
+    pub fn of(turn: &Turn) -> Option<Self> {
+        (turn.usage.input() > 0).then(|| Self {
+            message: turn.message,
+            model: turn.model.clone(),
+            context: turn.first_context(),
+            read: turn.first_read(),
+            cached: turn.last_context().saturating_sub(turn.usage.uncached),
+        })
+    }
+}
+
+impl RunningTotals {
+    pub fn input(&self) -> u64 {
+        self.by_model.values().map(|used| used.usage.input()).sum()
+    }
+
+    /// A crash can zero them.
+    pub fn are_zero(&self) -> bool {
+        self.by_model.values().all(ModelUse::is_nothing)
+    }
+}
 
 impl Leg {
     /// `turns` are the main conversation's since the `result` before.
     pub fn new(ending: &Ending, turns: &[Turn]) -> Self {
-        let totals: BTreeMap<Name, ModelUse> =
-            ending.by_model.iter().map(|(key, totals)| (key.clone(), totals.used_by(key))).collect();
-        let on_lines: u64 = turns.iter().filter(|turn| !turn.is_bare_refusal()).map(|turn| turn.usage.input()).sum();
+        let answered: u64 = turns.iter().filter(|turn| !turn.is_bare_refusal()).map(|turn| turn.usage.input()).sum();
         // The lines can include those of a run that was cut short, which no totals hold.
         let stated = ending.usage.as_ref().map(|usage| usage.tokens().input()).filter(|input| *input > 0);
         let mut leg = Self {
-            total_input: totals.values().map(|used| used.usage.input()).sum(),
-            own_input: stated.map_or(on_lines, |stated| stated.min(on_lines)),
-            is_first_of_process: ending.result_index == Some(0),
-            cost_usd: ending.total_cost_usd,
-            totals,
+            place_in_process: ending.result_index,
+            totals: RunningTotals {
+                by_model: ending.by_model.iter().map(|(key, totals)| (key.clone(), totals.used_by(key))).collect(),
+                cost_usd: ending.total_cost_usd,
+                last: turns.iter().rev().find_map(RequestMark::of),
+            },
+            first: turns.iter().find_map(RequestMark::of),
+            own_input: stated.map_or(answered, |stated| stated.min(answered)),
             ..Self::default()
         };
-        leg.list(turns);
+        // A refusal that the client did not count must not be taken off its totals.
+        let counts_refusals = stated.is_none_or(|stated| stated > answered);
+        for turn in turns {
+            let own = Some(turn.own_use()).filter(|_| counts_refusals || !turn.is_bare_refusal());
+            turn.side_uses().chain(&own).for_each(|used| used.add_to(&mut leg.listed, &used.model));
+        }
         leg
     }
 
-    pub fn list(&mut self, turns: &[Turn]) {
+    pub fn list_subagent(&mut self, turns: &[Turn]) {
         for turn in turns {
-            for used in turn.advisors.iter().chain(&turn.declined).chain([&turn.own_use()]) {
-                used.add_to(&mut self.listed, &used.model);
-            }
+            turn.side_uses().chain([&turn.own_use()]).for_each(|used| used.add_to(&mut self.listed, &used.model));
+        }
+        if let Some(last) = turns.iter().rev().find_map(RequestMark::of) {
+            let mut unshown = ModelUse::default();
+            unshown.usage.cache_read = last.cached;
+            unshown.add_to(&mut self.unshown_reads, &last.model);
         }
     }
-
-    pub fn has_totals(&self) -> bool {
-        self.totals.values().any(|used| used.tokens() + used.web_searches > 0)
-    }
-
-    fn has_room_for(&self, earlier: &Self) -> bool {
-        let is_held = |(key, used): (&Name, &ModelUse)| self.totals.get(key).is_some_and(|now| now.holds(used));
-        earlier.total_input + self.own_input <= self.total_input && earlier.totals.iter().all(is_held)
-    }
-
-    fn beyond(&self, earlier: Option<&Self>) -> Added {
-        let added = |(key, now): (&Name, &ModelUse)| match earlier.and_then(|earlier| earlier.totals.get(key)) {
-            Some(then) => now.less(then),
-            None => now.clone(),
-        };
-        let earlier_usd = earlier.and_then(|earlier| earlier.cost_usd).unwrap_or(0.0);
-        Added {
-            used: self.totals.iter().map(added).collect(),
-            cost_usd: self.cost_usd.map(|usd| (usd - earlier_usd).max(0.0)),
-        }
-    }
-}
-
-/// For each leg of each file, whatever order the files are in.
-pub(super) fn added_by(files: &[Vec<Leg>]) -> Vec<Vec<Added>> {
-    let at = |(file, place): Place| &files[file][place];
-    let rank = |place: Place| (at(place).total_input, place);
-    let mut by_session = HashMap::<Id, Vec<Place>>::default();
-    for (file, legs) in files.iter().enumerate() {
-        for (place, leg) in legs.iter().enumerate() {
-            leg.session.into_iter().for_each(|id| by_session.entry(id).or_default().push((file, place)));
-        }
-    }
-    let by_input: HashMap<u64, &Leg> = files.iter().flatten().map(|one| (one.total_input, one)).collect();
-    by_session.values_mut().for_each(|places| places.sort_by_key(|place| rank(*place)));
-
-    let added = |(file, place): Place| {
-        let leg = at((file, place));
-        // A crash can zero the totals, which the next ones then pass over.
-        let previous = files[file][..place].iter().rfind(|earlier| earlier.has_totals()).filter(|earlier| {
-            let may_be_same_process = earlier.session == leg.session && !leg.is_first_of_process;
-            (may_be_same_process || leg.may_hold_history) && leg.has_room_for(earlier)
-        });
-        let of_session = leg.session.filter(|_| leg.may_hold_history).map_or(&[][..], |id| &by_session[&id]);
-        let smaller = &of_session[..of_session.partition_point(|other| rank(*other) < rank((file, place)))];
-        let resumed = smaller.iter().map(|place| at(*place)).rfind(|earlier| leg.has_room_for(earlier));
-        // A fork has a session of its own, so only an exact fit ties it to the run that it goes on from.
-        let on_lines: u64 = leg.listed.values().map(|used| used.usage.input()).sum();
-        let rest = leg.total_input.checked_sub(on_lines).filter(|_| leg.may_hold_history && on_lines > 0);
-        let forked = rest.and_then(|rest| by_input.get(&rest).copied()).filter(|earlier| leg.has_room_for(earlier));
-        leg.beyond(previous.into_iter().chain(resumed).chain(forked).max_by_key(|earlier| earlier.total_input))
-    };
-    let of_file = |(file, legs): (usize, &Vec<Leg>)| (0..legs.len()).map(|at| added((file, at))).collect();
-    files.iter().enumerate().map(of_file).collect()
 }

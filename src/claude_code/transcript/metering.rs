@@ -17,7 +17,7 @@ const BILLED_CATEGORIES: [&str; 3] = ["bio", "frontier_llm", "reasoning_extracti
 impl Turn {
     /// Takes in one more line of the response. Its usage replaces an earlier line's, but zeros never do.
     pub(super) fn meter(&mut self, message: &Message, names: &Interner) {
-        self.note_refusals(message);
+        self.note_refusals(message, names);
         let Some(usage) = &message.usage else { return };
         let output = if usage.tokens.output > 0 { usage.tokens.output } else { self.usage.output };
         if usage.tokens.input() == 0 && (usage.tokens.output == 0 || self.usage.input() > 0) {
@@ -59,12 +59,18 @@ impl Turn {
         self.usage.input() == 0 && !self.is_bare_refusal()
     }
 
-    fn note_refusals(&mut self, message: &Message) {
+    fn note_refusals(&mut self, message: &Message, names: &Interner) {
         let is_billed = |category: Text| BILLED_CATEGORIES.iter().any(|billed| category.is(billed));
         let mut of_attempts = message.blocks.iter().filter_map(|block| block.refusal_category);
         self.refusals.ends_reply |= message.stop_reason.is_some_and(|reason| reason.is("refusal"));
         self.refusals.reply_has_billed_category |= message.refusal_category.is_some_and(is_billed);
         self.refusals.attempts_have_billed_category |= of_attempts.any(is_billed);
+        for model in message.blocks.iter().filter_map(|block| block.declined_by) {
+            let model = names.get(&model.decoded());
+            if self.refusals.declined_by.last() != Some(&model) {
+                self.refusals.declined_by.push(model);
+            }
+        }
     }
 
     /// The usage at the top sums the passes of the model that answered. Advisors and declined attempts are beside it.
@@ -78,7 +84,9 @@ impl Turn {
             cache_write_1h: iteration.written_for_an_hour(),
             web_searches: 0,
         };
-        self.declined = of_kind("message").filter(was_declined).map(|attempt| used(attempt, &self.model)).collect();
+        let asked = self.refusals.declined_by.iter().chain(std::iter::repeat(&self.model));
+        let attempts = of_kind("message").filter(was_declined).zip(asked);
+        self.declined = attempts.map(|(attempt, asked)| used(attempt, asked)).collect();
         // A response that fell back in mid-stream still opens with the name of the model that declined.
         if let Some(model) = fallback.and_then(|last| last.model) {
             self.model = names.get(&model.decoded());

@@ -3,14 +3,16 @@
 //!
 //! Data flows one way: `scan` walks the JSON of a line, `entry` keeps the fields that matter, `chain` gathers
 //! entries into requests, `reader` sorts one file's entries into chains, and `folder` joins the files.
-//! `totals` then finds what a stream paid for beyond its lines, and `bill` prices it all.
+//! `totals` then finds what a stream paid for beyond its lines and its `earlier` runs, and `bill` prices it all.
 
 mod bill;
 mod chain;
+mod earlier;
 mod entry;
 mod findings;
 mod folder;
 mod leg;
+mod logbook;
 mod metering;
 mod names;
 mod reader;

@@ -7,8 +7,9 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use foldhash::{HashMap, HashSet};
 
 use super::chain::Chain;
-use super::entry::JsonLine;
+use super::entry::{JsonLine, Message};
 use super::leg::Leg;
+use super::logbook::Logbook;
 use super::names::{Id, Interner, fingerprint};
 use super::recording::{Recording, Turn};
 use super::run::{Ending, Launch, StreamRun};
@@ -31,8 +32,11 @@ struct TranscriptReader<'n> {
     /// By the id of a subagent, of the call that started it, or of any of its lines.
     subagent_of: HashMap<Id, usize>,
     uuids: HashSet<Id>,
+    /// Those of them that only a line with zeroed usage has had so far.
+    zeroed_uuids: HashSet<Id>,
     sessions: HashSet<Id>,
     run: Option<StreamRun>,
+    launched_session: Option<Id>,
     legs: Vec<Leg>,
     /// How many turns a stream's `result` lines have covered, of the main chain and of each subagent.
     ended_turns: usize,
@@ -41,7 +45,7 @@ struct TranscriptReader<'n> {
 
 /// Reads a transcript or a stream. A file that is a subagent's gives a session with no turns of its own.
 pub fn read(path: &Path, bytes: impl Read, names: &Interner) -> Result<Recording> {
-    Ok(settle(vec![read_unsettled(path, bytes, names)?]).remove(0))
+    Ok(settle(vec![read_unsettled(path, bytes, names)?], &Logbook::default()).remove(0))
 }
 
 /// As [`read`], but leaves a stream's totals to be set against those of other files.
@@ -93,8 +97,10 @@ impl<'n> TranscriptReader<'n> {
             subagents: Vec::new(),
             subagent_of: HashMap::default(),
             uuids: HashSet::with_capacity_and_hasher(USUAL_LINES, Default::default()),
+            zeroed_uuids: HashSet::default(),
             sessions: HashSet::default(),
             run: None,
+            launched_session: None,
             legs: Vec::new(),
             ended_turns: 0,
             ended_subagent_turns: Vec::new(),
@@ -114,11 +120,8 @@ impl<'n> TranscriptReader<'n> {
 
     fn entry(&mut self, line: &[u8]) -> Scanned {
         let entry = JsonLine::parse(line)?;
-        if let Some(uuid) = entry.uuid {
-            let is_new = self.uuids.insert(fingerprint(uuid));
-            if !is_new {
-                return Ok(());
-            }
+        if self.is_repeat(&entry) {
+            return Ok(());
         }
         self.sessions.extend(entry.session.map(fingerprint));
         let session = &mut self.main.recording;
@@ -130,13 +133,24 @@ impl<'n> TranscriptReader<'n> {
             let subagent = self.subagent(&entry);
             self.subagents[subagent].add(&entry);
         } else if entry.kind.is("system") && entry.subtype.is_some_and(|subtype| subtype.is("init")) {
-            self.launch(parse(line)?);
+            self.launch(parse(line)?, entry.session.map(fingerprint));
         } else if entry.kind.is("result") {
             self.ending(parse(line)?, entry.uuid.map(|_| fingerprint(line)), entry.session.map(fingerprint));
         } else {
             self.main.add(&entry);
         }
         Ok(())
+    }
+
+    /// Of the lines with one id the first counts, but a zeroed copy does not shut out the real one.
+    fn is_repeat(&mut self, entry: &JsonLine) -> bool {
+        let Some(uuid) = entry.uuid.map(fingerprint) else { return false };
+        let is_zeroed = entry.message.as_ref().is_some_and(Message::is_zeroed);
+        if self.uuids.insert(uuid) {
+            self.zeroed_uuids.extend(is_zeroed.then_some(uuid));
+            return false;
+        }
+        is_zeroed || !self.zeroed_uuids.remove(&uuid)
     }
 
     /// Which subagent a line belongs to. Old releases name none, so there a line follows its parent line,
@@ -162,7 +176,13 @@ impl<'n> TranscriptReader<'n> {
         index
     }
 
-    fn launch(&mut self, mut launch: Launch) {
+    fn launch(&mut self, mut launch: Launch, session: Option<Id>) {
+        if self.run.is_some() && self.launched_session != session {
+            // Another session's totals do not cover a run that was cut short before it.
+            self.ended_turns = self.main.recording.turns.len();
+            self.ended_subagent_turns = self.subagents.iter().map(|one| one.recording.turns.len()).collect();
+        }
+        self.launched_session = session;
         launch.tools = launch.tools.iter().map(|tool| self.names.get(tool)).collect();
         self.run.get_or_insert_default().launch = Some(launch);
     }
@@ -180,7 +200,7 @@ impl<'n> TranscriptReader<'n> {
         self.ended_subagent_turns.resize(self.subagents.len(), 0);
         for (subagent, ended) in self.subagents.iter().zip(&mut self.ended_subagent_turns) {
             let turns = &subagent.recording.turns;
-            leg.list(&turns[std::mem::replace(ended, turns.len())..]);
+            leg.list_subagent(&turns[std::mem::replace(ended, turns.len())..]);
         }
         self.legs.push(leg);
         if let Some(earlier) = run.ending.take() {

@@ -19,8 +19,8 @@ pub struct Recordings {
     /// Subagents whose session is in none of the files.
     pub stray_subagents: Vec<Recording>,
     pub skipped_lines: usize,
-    /// Subagents that a session started, and whose transcript is in none of the files.
-    pub missing_subagents: usize,
+    /// For each subagent whose transcript is in none of the files, the time of the request that started it.
+    pub missing_subagents: Vec<Option<f64>>,
 }
 
 /// One conversation: a session's own, or a subagent's.
@@ -110,13 +110,15 @@ pub struct Turn {
 }
 
 /// What a response's lines say of refusals.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Refusals {
     /// Whether the reply itself is one.
     pub ends_reply: bool,
     /// Whether the reply's, and that of the attempts before it, are of a category that is billed.
     pub reply_has_billed_category: bool,
     pub attempts_have_billed_category: bool,
+    /// The models that declined, in order, as its `fallback` blocks name them.
+    pub declined_by: Vec<Name>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -321,6 +323,11 @@ impl Turn {
     pub(super) fn own_use(&self) -> ModelUse {
         let (usage, cache_write_1h, web_searches) = (self.usage, self.cache_write_1h, self.web_searches.into());
         ModelUse { model: self.model.clone(), usage, cache_write_1h, web_searches }
+    }
+
+    /// Those of its advisors and declined attempts.
+    pub(super) fn side_uses(&self) -> impl Iterator<Item = &ModelUse> {
+        self.advisors.iter().chain(&self.declined)
     }
 
     pub fn first_context(&self) -> u64 {

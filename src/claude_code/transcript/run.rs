@@ -21,15 +21,15 @@ pub struct StreamRun {
     pub doubt: Option<Doubt>,
 }
 
-/// Why `unlisted` may be wrong.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Doubt {
-    /// The totals hold earlier runs that are in none of the files, so only the lines are billed.
-    EarlierRunsLeftOut,
-    /// The totals are billed, since subagents or tools may explain them, but earlier runs would too.
-    MayHoldEarlierRuns,
+/// How `unlisted` may be wrong. Its dollars are at list prices.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Doubt {
+    /// For earlier runs that the totals hold and no file accounts for.
+    pub(super) left_out_usd: f64,
+    /// For the part of `unlisted` that could be such runs' too.
+    pub(super) billed_usd: f64,
     /// The totals name the models in another way than the lines, so only the lines are billed.
-    ModelsUnmatched,
+    pub(super) models_are_unmatched: bool,
 }
 
 /// The `system` line of subtype `init`.
@@ -38,8 +38,6 @@ pub enum Doubt {
 pub struct Launch {
     pub model: Name,
     claude_code_version: Option<String>,
-    #[serde(rename = "permissionMode")]
-    pub permission_mode: Option<String>,
     /// Every tool, deferred or not.
     pub tools: Vec<Name>,
     pub mcp_servers: Vec<ServerStatus>,
@@ -154,9 +152,11 @@ pub struct ModelUse {
     pub web_searches: u64,
 }
 
+pub(super) type UseByModel = BTreeMap<Name, ModelUse>;
+
 impl ModelUse {
     /// Adds it to the sum that has this name.
-    pub(super) fn add_to(&self, sums: &mut BTreeMap<Name, Self>, model: &Name) {
+    pub(super) fn add_to(&self, sums: &mut UseByModel, model: &Name) {
         let sum = sums.entry(model.clone()).or_insert_with(|| Self { model: model.clone(), ..Self::default() });
         sum.usage += self.usage;
         sum.cache_write_1h += self.cache_write_1h;
@@ -176,6 +176,10 @@ impl ModelUse {
     /// Whether it has at least as many tokens of each kind.
     pub(super) fn holds(&self, other: &Self) -> bool {
         other.usage.less(&self.usage) == Usage::default()
+    }
+
+    pub(super) fn is_nothing(&self) -> bool {
+        self.tokens() + self.web_searches == 0
     }
 
     pub fn tokens(&self) -> u64 {

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::names::Name;
+use super::run::UseByModel;
 use crate::claude_code::client::models::known_id;
 use crate::claude_code::client::region;
 
@@ -62,6 +63,16 @@ impl Spellings {
 
     pub fn best<'a>(&'a self, spelling: &'a Name) -> &'a Name {
         self.best.get(spelling).unwrap_or(spelling)
+    }
+
+    /// Sums them by their best names. They can be another file's, with spellings that this stream lacks.
+    pub fn merge(&self, uses: &UseByModel) -> UseByModel {
+        let mut merged = UseByModel::new();
+        for (name, used) in uses {
+            let best = self.best.get(name).or_else(|| self.best.values().find(|best| is_same(best, name)));
+            used.add_to(&mut merged, best.unwrap_or(name));
+        }
+        merged
     }
 }
 

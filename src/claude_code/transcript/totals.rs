@@ -1,21 +1,21 @@
 //! Sets the totals that end a stream against its turns.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 
-use super::leg::{Added, Leg, added_by};
+use super::bill::PriceList;
+use super::earlier::{Added, EarlierTotals, less};
+use super::leg::Leg;
+use super::logbook::Logbook;
 use super::names::Name;
 use super::recording::{Recording, Turn};
-use super::run::{Doubt, Ending, ModelUse, StreamRun};
+use super::run::{Doubt, Ending, ModelUse, StreamRun, UseByModel};
 use super::spellings::Spellings;
-use crate::claude_code::client::Usage;
 use crate::limits;
 
 /// About what the framing of one reply weighs, so that a reply whose text is not shown still has a share.
 const REPLY_FRAMING_BYTES: u64 = 100;
-/// The tools that send requests of their own, which a stream does not show in full.
-const TOOLS_WITH_REQUESTS: [&str; 6] = ["Agent", "Task", "Skill", "Workflow", "WebFetch", "WebSearch"];
 
 /// A file as it was read, with the legs of its stream.
 pub(super) type Unsettled = (Recording, Vec<Leg>);
@@ -52,20 +52,41 @@ pub(super) fn drop_copied_legs(files: &mut [Unsettled]) {
     }
 }
 
-/// Works out what each stream paid for beyond its lines. One file's totals can include another's.
-pub(super) fn settle(files: Vec<Unsettled>) -> Vec<Recording> {
+/// The requests that a stream's totals could hold. It must be made while forks still have the ones that they copied.
+pub(super) fn logbook_of(files: &[Unsettled]) -> Logbook {
+    let is_needed = files.iter().flat_map(|(_, legs)| legs).any(|leg| leg.may_hold_history);
+    Logbook::of(files.iter().filter(|(_, legs)| is_needed && legs.is_empty()).map(|(file, _)| file))
+}
+
+/// Works out what each stream paid for beyond its lines. One file's totals can include another's requests.
+pub(super) fn settle(files: Vec<Unsettled>, logbook: &Logbook) -> Vec<Recording> {
     let (mut files, legs): (Vec<Recording>, Vec<Vec<Leg>>) = files.into_iter().unzip();
-    for ((file, legs), added) in files.iter_mut().zip(&legs).zip(added_by(&legs)) {
+    let ends: Vec<_> = logbook.ends().collect();
+    let (earlier, prices) = (EarlierTotals::new(legs.iter().flatten(), logbook, &ends), PriceList::default());
+    for (file, legs) in files.iter_mut().zip(&legs) {
         if let Some(mut run) = file.run.take() {
-            settle_one(file, &mut run, legs, &added);
+            let spellings = spellings_of(file, &run);
+            respell(file, &spellings);
+            let added = legs.iter().enumerate().map(|(place, leg)| earlier.added_by(leg, &legs[..place], &spellings));
+            let added: Vec<Added> = added.collect();
+            if let Some(ending) = &mut run.ending {
+                ending.total_cost_usd = added.iter().filter_map(|added| added.cost_usd).reduce(|sum, usd| sum + usd);
+            }
+            run.unlisted = unlisted(legs, &added, &spellings);
+            if !spellings.are_matched && !run.unlisted.is_empty() {
+                // No remainder is safer than a bill counted twice.
+                run.unlisted.clear();
+                run.doubt = Some(Doubt { models_are_unmatched: true, ..Doubt::default() });
+            } else {
+                run.doubt = doubt_about(file, &added, &prices);
+            }
             file.run = Some(run);
         }
     }
     files
 }
 
-fn settle_one(session: &mut Recording, run: &mut StreamRun, legs: &[Leg], added: &[Added]) {
-    let spellings = spellings_of(session, run);
+fn respell(session: &mut Recording, spellings: &Spellings) {
     let of_subagents = session.subagents.iter_mut().flat_map(|subagent| &mut subagent.turns);
     for turn in session.turns.iter_mut().chain(of_subagents) {
         turn.model = spellings.best(&turn.model).clone();
@@ -73,63 +94,31 @@ fn settle_one(session: &mut Recording, run: &mut StreamRun, legs: &[Leg], added:
             used.model = spellings.best(&used.model).clone();
         });
     }
-    let Some(ending) = &mut run.ending else { return };
-    ending.total_cost_usd = added.iter().filter_map(|added| added.cost_usd).reduce(|sum, usd| sum + usd);
+}
 
-    let (mut totals, mut listed) = (BTreeMap::new(), BTreeMap::new());
+/// Over all the legs at once, since a subagent's lines can come after the totals that hold them.
+fn unlisted(legs: &[Leg], added: &[Added], spellings: &Spellings) -> Vec<ModelUse> {
+    let (mut totals, mut listed) = (UseByModel::new(), UseByModel::new());
     // Totals that a crash zeroed leave their lines to stand alone.
-    for (leg, added) in legs.iter().zip(added).filter(|(leg, _)| leg.has_totals()) {
-        added.used.iter().for_each(|used| used.add_to(&mut totals, spellings.best(&used.model)));
+    for (leg, added) in legs.iter().zip(added).filter(|(leg, _)| !leg.totals.are_zero()) {
+        added.used.values().for_each(|used| used.add_to(&mut totals, &used.model));
         leg.listed.values().for_each(|used| used.add_to(&mut listed, spellings.best(&used.model)));
     }
-    let left = totals.values().map(|total| total.less(listed.get(&total.model).unwrap_or(&ModelUse::default())));
-    run.unlisted = left.filter(|used| used.tokens() + used.web_searches > 0).collect();
+    less(&totals, &listed).into_values().collect()
+}
 
-    if !spellings.are_matched && !run.unlisted.is_empty() {
-        run.doubt = Some(Doubt::ModelsUnmatched);
-    } else if legs.iter().any(|leg| leg.may_hold_history) {
-        run.doubt = signs_of_earlier_runs(session, run);
-    }
-    // No remainder is safer than a bill counted twice.
-    if matches!(run.doubt, Some(Doubt::ModelsUnmatched | Doubt::EarlierRunsLeftOut)) {
-        run.unlisted.clear();
-    }
+fn doubt_about(session: &Recording, added: &[Added], prices: &PriceList) -> Option<Doubt> {
+    let usd = |used| prices.costs_in_totals(session, used).map(|cost| cost.usd.sum()).sum::<f64>();
+    let left_out_usd: f64 = added.iter().flat_map(|added| &added.left_out).map(usd).sum();
+    let billed_usd: f64 = added.iter().flat_map(|added| &added.in_doubt).map(usd).sum();
+    (left_out_usd + billed_usd > 0.0).then_some(Doubt { left_out_usd, billed_usd, models_are_unmatched: false })
 }
 
 fn spellings_of(session: &Recording, run: &StreamRun) -> Spellings {
     let totals = run.ending.iter().flat_map(|ending| &ending.by_model);
     let keys = totals.map(|(key, totals)| (key, totals.canonical_model.as_ref())).collect();
     let turns = || session.conversations().flat_map(|conversation| &conversation.turns);
-    let beside = turns().flat_map(|turn| turn.advisors.iter().chain(&turn.declined)).map(|used| &used.model);
+    let beside = turns().flat_map(Turn::side_uses).map(|used| &used.model);
     let needed: BTreeSet<&Name> = turns().filter(|turn| turn.usage.input() > 0).map(|turn| &turn.model).collect();
     Spellings::new(&keys, &needed, &beside.collect(), run.launch.as_ref().map_or("", |launch| &launch.model))
-}
-
-/// No line says that a run was resumed. The sign is a remainder that looks like a conversation.
-fn signs_of_earlier_runs(session: &Recording, run: &StreamRun) -> Option<Doubt> {
-    let first = session.metered_turns().next()?;
-    // The client's own small requests go to another model, and read no conversation.
-    let is_own =
-        |used: &&ModelUse| used.usage.cache_read > 0 || session.turns.iter().any(|turn| turn.model == used.model);
-    let conversations = run.unlisted.iter().filter(is_own).filter(|used| is_conversation(&used.usage, first));
-    let unexplained = conversations.map(|used| used.usage.input()).reduce(|sum, more| sum + more)?;
-
-    let has_classifier = run.launch.as_ref().is_some_and(|launch| launch.permission_mode.as_deref() == Some("auto"));
-    let sends_requests = session.calls().any(|call| has_classifier || TOOLS_WITH_REQUESTS.contains(&&*call.tool));
-    if !sends_requests && session.subagents.is_empty() && session.compactions == 0 {
-        return Some(Doubt::EarlierRunsLeftOut);
-    }
-    // Each subagent has a last request that is not shown, and each compaction one that summarises. Either can be
-    // well above the largest one that is shown.
-    let of_subagents: u64 = session.subagents.iter().map(Recording::peak_context).sum();
-    let explained = 2 * (of_subagents + u64::from(session.compactions) * session.peak_context());
-    (first.first_read() > 0 && unexplained > explained).then_some(Doubt::MayHoldEarlierRuns)
-}
-
-/// Whether these tokens could be those of the conversation that `first` goes on with.
-fn is_conversation(usage: &Usage, first: &Turn) -> bool {
-    let caches = first.usage.cache_read + first.usage.cache_write > 0;
-    // With no read it was a single request, which `first` then holds.
-    let is_one_request = (1..=first.first_context()).contains(&usage.cache_write);
-    usage.output > 0 && if caches { usage.cache_read > 0 || is_one_request } else { usage.uncached > 0 }
 }

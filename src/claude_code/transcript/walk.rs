@@ -15,6 +15,10 @@ pub fn all_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         found.extend(files_at(path)?);
         found.extend(subagent_files(path)?);
     }
+    let linked: Vec<PathBuf> = found.par_iter().filter_map(|path| link_target(path)).collect();
+    for session in linked {
+        found.extend(subagent_files(&session)?);
+    }
     let targets: Vec<PathBuf> = found.par_iter().map(|path| target_of(path)).collect();
     let mut seen = HashSet::default();
     Ok(found.into_iter().zip(&targets).filter(|(_, target)| seen.insert(*target)).map(|(path, _)| path).collect())
@@ -53,6 +57,11 @@ fn is_transcript(entry: &DirEntry) -> bool {
 /// A link back to a folder above it, or one whose target is gone.
 fn leads_to_nothing_new(cause: &walkdir::Error) -> bool {
     cause.loop_ancestor().is_some() || cause.path().is_some_and(|path| path.is_symlink() && !path.exists())
+}
+
+/// Where a file really is, if it is a link. A session's subagents are beside that.
+pub fn link_target(file: &Path) -> Option<PathBuf> {
+    file.is_symlink().then(|| target_of(file))
 }
 
 /// A pipe has no path but the one that it was given.
