@@ -96,7 +96,7 @@ fn mean_server(sessions: &[ConversationFigures], history: &History) -> Option<Se
     let tools = per_request(sessions, |session| session.mcp_tools as f64);
     let tokens = per_request(sessions, |session| session.definition_tokens as f64);
     let synthetic = Synthetic { tools: Whole::nearest(tools.ceil()), tokens_per_tool: Whole::nearest(tokens / tools) };
-    let estimated = history.leaves_open(Guess::ToolSizes(1.0)).then(|| "transcripts, which hold no definitions".into());
+    let estimated = history.leaves_open(Guess::ToolSizes(1.0)).then(|| "estimated from transcripts".into());
     (tools > 0.0).then(|| ServerSection { synthetic: Some(synthetic), estimated, ..ServerSection::default() })
 }
 
