@@ -26,6 +26,12 @@ def answer_of(binary: str, *arguments: object) -> Json:
     return answer
 
 
+def mean_bill(answer: Json) -> float:
+    """What a replayed session really cost on average, with its subagents."""
+    bill = sum(session["recorded"]["costUsd"] for session in answer["sessions"]) + answer["subagentCostUsd"]
+    return float(bill / len(answer["sessions"]))
+
+
 def mean_costs(answer: Json) -> dict[str, float]:
     return {option["name"]: option["metrics"]["costUsd"]["mean"] for option in answer["options"]}
 
@@ -56,10 +62,6 @@ def bench(binary: str, folder: pathlib.Path) -> list[Json]:
         if not runs:
             sys.exit(f"{folder}: there is no finished run; a bench holds the folders true and false")
         return answer_of(binary, "replay", *runs, "--modes", "false,true")
-
-    def mean_bill(answer: Json) -> float:
-        bill = sum(session["recorded"]["costUsd"] for session in answer["sessions"]) + answer["subagentCostUsd"]
-        return float(bill / len(answer["sessions"]))
 
     answers = {mode: replay(mode) for mode in ("false", "true")}
     measured = change({mode: mean_bill(answer) for mode, answer in answers.items()})
@@ -150,8 +152,7 @@ def generated_workloads(binary: str, folder: pathlib.Path) -> list[Json]:
     def measure(repository: pathlib.Path, scratch: pathlib.Path) -> Json:
         fitted, typical = scratch / f"{repository.name}.json", scratch / "typical.json"
         answer = answer_of(binary, "replay", repository, "--fit", fitted)
-        sessions = answer["sessions"]
-        real = (sum(one["recorded"]["costUsd"] for one in sessions) + answer["subagentCostUsd"]) / len(sessions)
+        sessions, real = answer["sessions"], mean_bill(answer)
         mode, model = (statistics.mode(one[key] for one in sessions) for key in ("recordedMode", "model"))
         typical.write_text(json.dumps({"model": model, "servers": {}}), encoding="utf-8")
         costs = (mean_costs(answer_of(binary, "compare", file, "--modes", mode))[mode] for file in (fitted, typical))

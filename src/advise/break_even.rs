@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
 
+use super::bisect::least_that;
 use crate::claude_code::client::{Decision, Entrypoint, Mode};
 use crate::compare::{Metric, OptionSet, Results, Sample, Status, Study, Variation};
 use crate::error::Result;
@@ -19,7 +20,7 @@ const FEWEST_REQUESTS: u32 = 2;
 const MOST_REQUESTS: u32 = 30;
 const SESSIONS_FOR_EACH_LENGTH: u32 = 400;
 /// After four hours nearly every run starts cold, whatever the cache's lifetime.
-const LONGEST_GAP_MINUTES: u32 = 256;
+const LONGEST_GAP_MINUTES: u64 = 256;
 /// The places of the two modes among the options that are tried. The present setup comes before them.
 const OFF_AND_ON: [usize; 2] = [1, 2];
 
@@ -34,7 +35,7 @@ pub struct BreakEven {
     pub mean_requests: f64,
     /// Search is cheaper for those runs from this mean time between them, as more then start cold. None if it is
     /// cheaper already or never, or if the scenario's runs do not come at random times.
-    pub minutes_between_runs: Option<u32>,
+    pub minutes_between_runs: Option<u64>,
 }
 
 /// None unless the sessions are short, generated runs of `claude -p` that work with search off and with it on.
@@ -66,26 +67,16 @@ pub fn break_even(options: &OptionSet) -> Result<Option<BreakEven>> {
     let paying: Vec<u32> =
         (FEWEST_REQUESTS..=MOST_REQUESTS).into_par_iter().filter_map(of_length).collect::<Result<_>>()?;
     let of_gap =
-        |minutes: u32| search_wins(json!({ "runsPerHour": 60.0 / f64::from(minutes), "sessions": DEFAULT_SESSIONS }));
+        |minutes: u64| search_wins(json!({ "runsPerHour": 60.0 / minutes as f64, "sessions": DEFAULT_SESSIONS }));
     let gap_could_turn_it =
         judgement.winner == Some(0) && workload.warm_start.is_none() && workload.idle_seconds.is_none();
-    let minutes_between_runs = if gap_could_turn_it { least_that(LONGEST_GAP_MINUTES, of_gap)? } else { None };
+    let least_gap = gap_could_turn_it.then(|| least_that(0, LONGEST_GAP_MINUTES + 1, of_gap)).transpose()?;
     Ok(Some(BreakEven {
         from_requests: paying.first().copied(),
         to_requests: paying.last().copied(),
         mean_requests,
-        minutes_between_runs,
+        minutes_between_runs: least_gap.filter(|&minutes| minutes <= LONGEST_GAP_MINUTES),
     }))
-}
-
-/// The least value from 1 to `most` that holds, if all above it do.
-fn least_that(most: u32, holds: impl Fn(u32) -> Result<bool>) -> Result<Option<u32>> {
-    let (mut fails, mut least) = (0_u32, most + 1);
-    while least - fails > 1 {
-        let middle = fails.midpoint(least);
-        if holds(middle)? { least = middle } else { fails = middle }
-    }
-    Ok((least <= most).then_some(least))
 }
 
 impl fmt::Display for BreakEven {

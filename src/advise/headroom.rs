@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::json;
 
+use super::bisect::least_that;
 use crate::catalog::MEDIAN_TOOL_TOKENS;
 use crate::claude_code::client::Mode;
 use crate::compare::{Metric, OptionSet, Sample, Sessions, Variation, budget};
@@ -135,15 +136,8 @@ impl<'s> ServerProbe<'s> {
             }
             fitting = tools;
         }
-        let Some(mut too_many) = too_many else { return Ok(None) };
-        while too_many - fitting > 1 {
-            let middle = fitting.midpoint(too_many);
-            if fits(middle)? {
-                fitting = middle;
-            } else {
-                too_many = middle;
-            }
-        }
-        Ok(Some(Room { tokens: fitting * self.tool_tokens, tools: fitting }))
+        let Some(too_many) = too_many else { return Ok(None) };
+        let tools = least_that(fitting, too_many, |tools| Ok(!fits(tools)?))? - 1;
+        Ok(Some(Room { tokens: tools * self.tool_tokens, tools }))
     }
 }

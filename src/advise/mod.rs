@@ -2,6 +2,7 @@
 
 mod advice;
 mod advisers;
+mod bisect;
 mod break_even;
 mod deny;
 mod headroom;

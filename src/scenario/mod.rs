@@ -94,7 +94,7 @@ impl Scenario {
         let workload = workload(&draft)?;
         let mut loader = Loader::new(workload.transcripts.is_some());
         let servers = loader.load(file.servers.as_ref(), &draft, &["servers"])?;
-        let settings = Settings { builtin_tools: builtin_tools(&draft)?, ..settings(&draft, &workload) };
+        let settings = settings(&draft, &workload)?;
         let too_many = |what, limit: usize, keys| {
             draft.locate(error!("there are more {what} than the limit of {limit}").remedy("remove some"), keys)
         };
@@ -207,14 +207,14 @@ impl Scenario {
     }
 }
 
-fn settings(draft: &ScenarioDraft, workload: &WorkloadSection) -> Settings {
+fn settings(draft: &ScenarioDraft, workload: &WorkloadSection) -> Result<Settings> {
     let file = &draft.file;
     let client = file.client.clone().unwrap_or_default();
     let prices = file.prices.clone().unwrap_or_default();
     let [input, output, cache_write, cache_read] =
         [prices.input, prices.output, prices.cache_write, prices.cache_read].map(|price| price.map(|price| price.0));
     let is_headless = workload.preset == Some(WorkloadPreset::Headless);
-    Settings {
+    Ok(Settings {
         model: file.model.clone(),
         model_overrides: client.model_overrides.into_iter().flatten().collect(),
         role: Role::Session,
@@ -230,7 +230,7 @@ fn settings(draft: &ScenarioDraft, workload: &WorkloadSection) -> Settings {
         cache_ttl: client.cache_ttl.unwrap_or_default(),
         auto_compact_window: client.auto_compact_window.map(|window| window.0),
         idle_compaction: client.idle_compaction,
-        builtin_tools: None,
+        builtin_tools: builtin_tools(draft)?,
         baseline: client.baseline.as_ref().map(BaselineSection::figures),
         baseline_scale: client.baseline_scale.map(|scale| scale.0),
         deferrable_scale: None,
@@ -238,7 +238,7 @@ fn settings(draft: &ScenarioDraft, workload: &WorkloadSection) -> Settings {
         prices: Prices { input, output, cache_write, cache_read },
         env: draft.env(),
         deny: file.permissions.as_ref().and_then(|permissions| permissions.deny.clone()).unwrap_or_default(),
-    }
+    })
 }
 
 /// None for all of them, which `claude --tools` calls `default`. A name that is not known may be a newer tool's.
@@ -262,7 +262,8 @@ fn builtin_tools(draft: &ScenarioDraft) -> Result<Option<Vec<String>>> {
 }
 
 fn workload(draft: &ScenarioDraft) -> Result<WorkloadSection> {
-    let own = draft.file.workload.clone().unwrap_or_default();
+    let unstated = WorkloadSection::default();
+    let own = draft.file.workload.as_ref().unwrap_or(&unstated);
     let mut workload = own.clone();
     if let Some(path) = workload.from.take() {
         let base =
@@ -276,9 +277,9 @@ fn workload(draft: &ScenarioDraft) -> Result<WorkloadSection> {
         workload = workload.over(&base);
     }
     // A team, an option or a flag that names a preset asks for other work than the fitted sessions.
-    let written = draft.written().file.workload.clone().unwrap_or_default();
+    let written = draft.written().file.workload.as_ref().unwrap_or(&unstated);
     if !workload.session_groups().is_empty() && own.preset.is_some() && own.preset != written.preset {
-        workload = WorkloadSection { sessions: own.sessions, seed: own.seed, from: None, ..own.beyond(&written) };
+        workload = WorkloadSection { sessions: own.sessions, seed: own.seed, from: None, ..own.beyond(written) };
     }
     if workload.script.is_some() && workload.transcripts.is_some() {
         let error = error!("the workload has both a script and transcripts").remedy("keep one of them");

@@ -214,7 +214,7 @@ impl ScenarioDraft {
     /// A flattened draft as the only option of the file that it came from. Recorded sessions are read against the
     /// file, so with them a change to its servers or memory has to stay a patch.
     pub fn as_option_of_its_file(&self, name: &str, whole: &Self) -> Result<Self> {
-        let written = whole.as_written.as_deref().unwrap_or(whole);
+        let written = whole.written();
         let mut file = written.flattened(&ScenarioOption::default(), &[], |_| Patch::default())?;
         let teams = self.file.teams.iter().flatten().map(|(team, own)| {
             let patch = written.team_section(team).patch;

@@ -63,6 +63,13 @@ impl<'de, const MIN: u32, const MAX: u32> Deserialize<'de> for Whole<MIN, MAX> {
     }
 }
 
+impl TokenChange {
+    /// The nearest value that is in range.
+    pub fn nearest(tokens: i64) -> Self {
+        Self(tokens.clamp(-i64::from(limits::TOKENS), limits::TOKENS.into()) as i32)
+    }
+}
+
 impl<'de> Deserialize<'de> for TokenChange {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let fits = |n: &f64| n.abs() <= f64::from(limits::TOKENS) && n.fract() == 0.0;

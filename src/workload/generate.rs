@@ -34,6 +34,8 @@ pub struct Generator<'b> {
     /// One for each group of a fitted workload, and otherwise one alone.
     groups: Vec<Drawer<'b>>,
     sketches: Sketches,
+    /// Where among the sketches the first session falls, from 0 to 1.
+    first_place: f64,
     /// Whether the scenario gives the number of prompts, which then outranks a sketch's.
     states_prompts: bool,
     /// Built on first use, since sketches need none.
@@ -53,8 +55,10 @@ struct Drawer<'b> {
 impl<'b> Generator<'b> {
     pub fn new(scenario: &Scenario, sized: &'b SizedSetup, seed: u64) -> Self {
         let workload = &scenario.workload;
+        let groups: Vec<Drawer> = sized.groups().map(|sized| Drawer::new(scenario, sized, seed)).collect();
         Self {
-            groups: sized.groups().map(|sized| Drawer::new(scenario, sized, seed)).collect(),
+            first_place: groups[0].rng(RandomStream::Sketch, 0, OWN_PART).random(),
+            groups,
             sketches: Sketches::new(workload.session_groups(), workload),
             states_prompts: workload.prompts.is_some(),
             lengths: OnceLock::new(),
@@ -99,8 +103,7 @@ impl<'b> Generator<'b> {
 
     pub fn session(&self, number: u64) -> Session {
         // Steps of the golden ratio give each sketch its share of any run of numbers, which chance would not.
-        let offset: f64 = self.groups[0].rng(RandomStream::Sketch, 0, OWN_PART).random();
-        let sketch = self.sketches.at((offset + number as f64 * std::f64::consts::GOLDEN_RATIO).fract());
+        let sketch = self.sketches.at((self.first_place + number as f64 * std::f64::consts::GOLDEN_RATIO).fract());
         let drawer = &self.groups[sketch.group];
         let (profile, mut rng) = (&drawer.profile, drawer.rng(RandomStream::Shape, number, OWN_PART));
         let lengths = match sketch.length {

@@ -38,6 +38,7 @@ pub use release::{Feature, RELEASES, Version};
 pub use search::SEARCH_TOOL;
 pub use settings::Settings;
 pub use tariff::{CacheTtl, Prices, Tariff, Usage};
+pub use window::COMPACTION_MARGIN;
 
 use crate::finding::{Finding, Findings};
 use crate::tokens::{Counter, Tokenizer};

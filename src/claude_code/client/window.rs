@@ -9,6 +9,8 @@ use crate::finding::{Finding, Findings};
 /// Room that the client keeps for a reply, at most, and then for the summary request.
 const OUTPUT_RESERVE: u32 = 20_000;
 const COMPACTION_RESERVE: u32 = 13_000;
+/// How far below `autoCompactWindow` the client usually compacts.
+pub const COMPACTION_MARGIN: u32 = OUTPUT_RESERVE + COMPACTION_RESERVE;
 /// The reply's room in early releases, whose 4.5 models compact at 155K in public transcripts.
 const EARLY_OUTPUT_RESERVE: u32 = 32_000;
 const SMALLEST_COMPACTION_WINDOW: u32 = 100_000;

@@ -7,7 +7,7 @@ use crate::sim::conversation::Conversation;
 use crate::sim::source::CostSource;
 use crate::sim::{Outcome, RequestKind, Sent};
 
-/// In public transcripts, the 20 requests after a compaction read or search files 3.1 times more than the 20 before.
+/// In public transcripts, the 20 requests after a compaction have 3.1 more file reads and searches than the 20 before.
 const REREADING_REQUESTS: u32 = 3;
 
 impl<F: FnMut(&Sent)> Engine<'_, '_, F> {

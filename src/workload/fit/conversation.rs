@@ -1,15 +1,13 @@
 //! The figures of one recorded conversation that decide its cost.
 
-use crate::claude_code::client::{Client, Entrypoint, RELEASES, Settings, Version};
+use crate::claude_code::client::{COMPACTION_MARGIN, Client, Entrypoint, RELEASES, Settings, Version};
 use crate::claude_code::transcript::{PriceList, Turn};
 use crate::scenario::format::{GroupSection, SketchSection};
 use crate::scenario::values::{Names, TokenChange};
 use crate::scenario::{Real, Whole};
 use crate::workload::profile::WorkloadShape;
-use crate::workload::replay::{InferredSetup, read_beyond_front};
+use crate::workload::replay::{InferredSetup, read_beyond_front, startup_at_launch};
 
-/// The client compacts this far below `autoCompactWindow`.
-const COMPACTION_RESERVE: u32 = 33_000;
 /// Sessions with one setting compact at slightly different sizes, so windows are rounded to this.
 const WINDOW_STEP: u32 = 25_000;
 
@@ -59,7 +57,7 @@ impl ConversationFigures {
             prompts: (1 + later_prompts).min(requests),
             idle_seconds: (!recording.is_subagent()).then_some(idle_seconds),
             cached_offset: read_beyond_front(first, &startup).filter(|_| !recording.is_subagent()),
-            first_prompt_tokens: first.first_context().saturating_sub(inferred.modelled_startup()),
+            first_prompt_tokens: first.first_context().saturating_sub(startup_at_launch(recording, &startup)),
             mean_output: turns.iter().map(|turn| turn.usage.output as f64).sum::<f64>() / f64::from(requests),
             mean_growth: mean_growth(&turns),
             compactions: compactions(false) as u32,
@@ -127,11 +125,11 @@ fn setup_of(
     if recording.is_subagent() {
         return GroupSection { model, ..GroupSection::default() };
     }
-    let by_rule = Client::new(&Settings { model: model.clone(), version, ..Settings::default() }).compaction_trigger;
+    let by_rule = || Client::new(&Settings { model: model.clone(), version, ..Settings::default() }).compaction_trigger;
     let window = client
         .compaction_trigger
-        .filter(|trigger| has_compacted && Some(trigger.saturating_add(WINDOW_STEP)) < by_rule);
-    let window = window.map(|trigger| (trigger + COMPACTION_RESERVE + WINDOW_STEP / 2) / WINDOW_STEP * WINDOW_STEP);
+        .filter(|trigger| has_compacted && Some(trigger.saturating_add(WINDOW_STEP)) < by_rule());
+    let window = window.map(|trigger| (trigger + COMPACTION_MARGIN + WINDOW_STEP / 2) / WINDOW_STEP * WINDOW_STEP);
     let is_known = |tool: &String| RELEASES.builtin_names().any(|name| name == tool);
     GroupSection {
         model,

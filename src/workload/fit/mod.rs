@@ -23,8 +23,12 @@ use conversation::ConversationFigures;
 /// Beyond this many, one sketch stands for several sessions of a like cost.
 const MOST_SKETCHES: usize = 200;
 
-/// Conversations that ran with the same settings, the cheapest first.
-struct FittedGroup(Vec<ConversationFigures>);
+/// Conversations that are generated with the same settings.
+struct FittedGroup {
+    setup: GroupSection,
+    /// The cheapest first.
+    members: Vec<ConversationFigures>,
+}
 
 pub fn fit(history: &History) -> Result<ScenarioFile> {
     let version = median_release(history);
@@ -49,7 +53,7 @@ pub fn fit(history: &History) -> Result<ScenarioFile> {
     file.workload = Some(workload.clone());
     let sized = SizedSetup::new(&Scenario::resolve(ScenarioDraft::new(file.clone()))?);
     let completed = |groups: &[FittedGroup], setups: Vec<&SizedSetup>| {
-        let each = groups.iter().map(|group| group.0.len()).sum::<usize>().div_ceil(MOST_SKETCHES);
+        let each = groups.iter().map(|group| group.members.len()).sum::<usize>().div_ceil(MOST_SKETCHES);
         let complete = |(group, sized): (&FittedGroup, &SizedSetup)| {
             let profile = WorkloadShape::new(&workload, sized.counter.generation);
             group.complete(sized.startup(mode).tokens(), &profile, each)
@@ -117,42 +121,37 @@ impl FittedGroup {
         for conversation in conversations {
             by_setup.entry(serde_json::json!(conversation.setup).to_string()).or_default().push(conversation);
         }
-        let mut groups: Vec<Self> = by_setup.into_values().map(Self).collect();
+        let mut groups: Vec<Self> =
+            by_setup.into_values().map(|members| Self { setup: members[0].setup.clone(), members }).collect();
         groups.sort_by(|a, b| b.usd().total_cmp(&a.usd()));
         for small in groups.split_off(groups.len().min(limits::GROUPS)) {
-            let host = groups.iter().position(|group| group.0[0].setup.model == small.0[0].setup.model).unwrap_or(0);
-            let setup = groups[host].0[0].setup.clone();
-            let moved = small.0.into_iter().map(|mut one| {
-                one.setup = setup.clone();
-                one
-            });
-            groups[host].0.extend(moved);
+            let host = groups.iter().position(|group| group.setup.model == small.setup.model).unwrap_or(0);
+            groups[host].members.extend(small.members);
         }
-        groups.iter_mut().for_each(|group| group.0.sort_by(|a, b| a.usd.total_cmp(&b.usd)));
+        groups.iter_mut().for_each(|group| group.members.sort_by(|a, b| a.usd.total_cmp(&b.usd)));
         groups
     }
 
     fn usd(&self) -> f64 {
-        self.0.iter().map(|one| one.usd).sum()
+        self.members.iter().map(|one| one.usd).sum()
     }
 
     fn bare(&self) -> GroupSection {
-        GroupSection { sessions: Some(vec![Default::default()]), ..self.0[0].setup.clone() }
+        GroupSection { sessions: Some(vec![Default::default()]), ..self.setup.clone() }
     }
 
     /// `modelled_startup` is the group's with no offset. A sketch stands for `each` conversations, and is of the one
     /// whose cost is nearest to their mean.
     fn complete(&self, modelled_startup: u64, profile: &WorkloadShape, each: usize) -> GroupSection {
-        let offset = per_request(&self.0, |one| one.startup_tokens as f64) - modelled_startup as f64;
+        let offset = per_request(&self.members, |one| one.startup_tokens as f64) - modelled_startup as f64;
         let sketch = |alike: &[ConversationFigures]| {
             let mean = alike.iter().map(|one| one.usd).sum::<f64>() / alike.len() as f64;
             let nearest = alike.iter().min_by(|a, b| (a.usd - mean).abs().total_cmp(&(b.usd - mean).abs()));
             nearest.map(|one| one.sketch(alike.len(), profile))
         };
-        let most = f64::from(limits::TOKENS);
         GroupSection {
-            baseline_offset: Some(TokenChange(offset.clamp(-most, most).round() as i32)),
-            sessions: Some(self.0.chunks(each).filter_map(sketch).collect()),
+            baseline_offset: Some(TokenChange::nearest(offset.round() as i64)),
+            sessions: Some(self.members.chunks(each).filter_map(sketch).collect()),
             ..self.bare()
         }
     }

@@ -17,6 +17,7 @@ use crate::claude_code::client::{
 use crate::claude_code::transcript::{Recording, Turn};
 use crate::limits;
 use crate::scenario::Scenario;
+use crate::scenario::values::TokenChange;
 use crate::setup::{SizedSetup, Sums};
 use crate::tokens::Generation;
 
@@ -201,7 +202,7 @@ impl InferredSetup<'_> {
         self.tools.iter().map(|tool| u64::from(tool.tokens)).sum::<u64>() + self.unseen_tool_tokens
     }
 
-    pub fn modelled_startup(&self) -> u64 {
+    fn modelled_startup(&self) -> u64 {
         startup_at_launch(self.recording, &self.sized.startup(self.mode))
     }
 
@@ -259,7 +260,7 @@ impl InferredSetup<'_> {
         self.unseen_tool_tokens = held.cast_unsigned().saturating_sub(memory);
         let sized = Arc::get_mut(&mut self.sized).expect("the setup is not shared yet");
         sized.memory_tokens = held as u32;
-        sized.client.baseline = sized.client.baseline.offset_by(as_offset(self.correction));
+        sized.client.baseline = sized.client.baseline.offset_by(TokenChange::nearest(self.correction).0);
     }
 
     /// Whether a subagent's first request is large enough to hold this session's definitions.
@@ -274,11 +275,6 @@ impl InferredSetup<'_> {
             self.mode == Mode::False && !parent.could_fit_in(self.recording)
         }
     }
-}
-
-/// Tokens as a value of `client.baselineOffset`.
-pub fn as_offset(tokens: i64) -> i32 {
-    tokens.clamp(-i64::from(limits::TOKENS), limits::TOKENS.into()) as i32
 }
 
 /// The model of most requests. `[1m]` is not recorded, but shows when a session passes the size at which 200K

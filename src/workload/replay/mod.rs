@@ -21,4 +21,4 @@ pub use inventory::Inventory;
 pub use next_session::startup_offset;
 pub use patched::{PatchedConversation, PatchedSession};
 pub use replayer::Replayer;
-pub use steps::{REFERENCE_TOKENS, read_beyond_front};
+pub use steps::{REFERENCE_TOKENS, read_beyond_front, startup_at_launch};

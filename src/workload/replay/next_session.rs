@@ -2,12 +2,13 @@
 
 use super::findings::ReplayFact;
 use super::history::History;
-use super::inference::{Guess, as_offset};
+use super::inference::Guess;
 use super::patched::settings_under;
 use super::servers;
 use crate::claude_code::client::{Client, Entrypoint, Mode, RESULT_CAP_VARIABLE, Settings};
 use crate::claude_code::transcript::Recording;
 use crate::finding::Finding;
+use crate::scenario::values::TokenChange;
 use crate::scenario::{RecordedKey, Scenario};
 
 /// Enough for a median to shed an odd session, and few enough to follow a change of setup.
@@ -61,7 +62,7 @@ pub fn startup_offset(history: &History, scenario: &Scenario) -> Option<(i32, Fi
     let mut offsets: Vec<i64> = sessions.iter().map(offset_of).collect();
     offsets.sort_unstable();
     // Attachments only ever add to a request, so of two middle values the lower is the truer.
-    let offset_tokens = as_offset(offsets[offsets.len().checked_sub(1)? / 2]);
+    let offset_tokens = TokenChange::nearest(offsets[offsets.len().checked_sub(1)? / 2]).0;
     let fact = ReplayFact::StartupFromTranscripts { sessions: offsets.len(), offset_tokens };
     Some((offset_tokens, Finding::assumption("client.baselineOffset", fact)))
 }

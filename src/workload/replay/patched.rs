@@ -6,12 +6,13 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::history::History;
-use super::inference::{InferredSetup, as_offset};
+use super::inference::InferredSetup;
 use super::limits::ContextLimits;
 use super::servers;
 use super::steps::{self, Mapping};
 use crate::claude_code::client::{MODE_VARIABLE, Prices, Settings, sanitise, server_of};
 use crate::claude_code::transcript::{Call, Turn};
+use crate::scenario::values::TokenChange;
 use crate::scenario::{RecordedKey, Scenario, Server, Via};
 use crate::setup::{SizedSetup, StartupContext};
 use crate::workload::extra_calls::ExtraCalls;
@@ -131,7 +132,7 @@ pub(super) fn setup_under(
     } else if let Some(own) = stated.settings.baseline_offset {
         offset += i64::from(own) - i64::from(history.inference.written.settings.baseline_offset.unwrap_or(0));
     }
-    settings.baseline_offset = Some(as_offset(offset));
+    settings.baseline_offset = Some(TokenChange::nearest(offset).0);
 
     let recorded = &inferred.scenario.servers;
     let calls = main.recording.conversations().flat_map(|conversation| conversation.calls());

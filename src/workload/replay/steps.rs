@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 
 use crate::claude_code::client::{CacheTtl, IDLE_COMPACTION_SECONDS, RELEASES, Tariff, sanitise};
 use crate::claude_code::transcript::{Call, Compaction, LOOKBACK_BLOCKS, ListChange, Recording, Turn};
-use crate::limits;
+use crate::scenario::values::TokenChange;
 use crate::setup::{SizedSetup, StartupContext, ToolId};
 use crate::tokens::Generation;
 use crate::workload::profile::WorkloadShape;
@@ -327,8 +327,8 @@ impl<'a> Builder<'a> {
 /// How much more than its front a conversation's first request read from the cache. None if it read nothing.
 pub fn read_beyond_front(first: &Turn, startup: &StartupContext) -> Option<i32> {
     let front = startup.sized.stable_prefix(startup.decision(), &startup.sums);
-    let (most, beyond) = (i64::from(limits::TOKENS), first.first_read().cast_signed() - front.cast_signed());
-    (first.first_read() > 0).then(|| beyond.clamp(-most, most) as i32)
+    let beyond = first.first_read().cast_signed() - front.cast_signed();
+    (first.first_read() > 0).then(|| TokenChange::nearest(beyond).0)
 }
 
 /// The startup context of a recording's first request, which lacks the servers that connected later.
