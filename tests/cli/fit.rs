@@ -73,6 +73,23 @@ fn it_keeps_subagents_and_the_mode() {
 }
 
 #[test]
+fn a_subagent_keeps_its_model_unless_it_is_the_sessions_own() {
+    for (model, kept) in [("claude-opus-5", json!("claude-opus-5")), ("claude-opus-5-5", Value::Null)] {
+        let sandbox = Sandbox::new();
+        let of_subagent = json!({ "isSidechain": true, "agentId": "a" });
+        let files = [("t/0.jsonl", "claude-opus-5-5", json!({})), ("t/0/subagents/agent-a.jsonl", model, of_subagent)];
+        for (number, (path, model, keys)) in files.into_iter().enumerate() {
+            let mut script = Script::named(number);
+            script.prompt().request(30_000, &[]);
+            sandbox.write(path, script.text(&keys).replace("claude-sonnet-4-6", model));
+        }
+        sandbox.json("replay t --fit fit.json");
+        let fitted: Value = serde_json::from_str(&sandbox.read("fit.json")).unwrap();
+        assert_eq!(items(&fitted["workload"]["subagentGroups"])[0]["model"], kept);
+    }
+}
+
+#[test]
 fn a_group_without_sessions_and_too_many_groups_are_refused() {
     let check =
         |groups: Value| Sandbox::new().on(&json!({ "servers": {}, "workload": { "groups": groups } }), "check", "");

@@ -81,11 +81,10 @@ fn measure(history: &History, version: Option<Version>) -> (Vec<ConversationFigu
         let figures = |inferred| ConversationFigures::new(inferred, version, &history.prices);
         let mut main = figures(&inferred.main)?;
         let mut subagents: Vec<ConversationFigures> = inferred.subagents.iter().filter_map(figures).collect();
+        // A subagent on its session's model names none, so it follows when a scenario changes the model.
+        let own = main.setup.model.as_deref().unwrap_or_default();
         for subagent in &mut subagents {
-            subagent
-                .setup
-                .model
-                .take_if(|model| main.setup.model.as_ref().is_some_and(|own| own.starts_with(&**model)));
+            subagent.setup.model.take_if(|model| [own, own.trim_end_matches("[1m]")].contains(&model.as_str()));
         }
         main.subagents = subagents.len() as u32;
         Some((main, subagents))
