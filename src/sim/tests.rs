@@ -477,7 +477,8 @@ proptest! {
         let own: Vec<&Sent> = requests.iter().filter(|sent| sent.agent.is_none()).collect();
         // After a warm start, a server that connects brings a larger front, which earlier sessions left cached.
         let starts_warm = own.first().is_some_and(|first| first.usage.cache_read > 0);
-        prop_assert!(starts_warm || own.windows(2).all(|pair| pair[1].usage.cache_read <= pair[0].usage.input()));
+        let left_cached = if starts_warm { SizedSetup::new(&scenario).startup(mode).tokens() } else { 0 };
+        prop_assert!(own.windows(2).all(|pair| pair[1].usage.cache_read <= pair[0].usage.input().max(left_cached)));
         prop_assert_eq!(own.iter().map(|sent| sent.usage.input()).max().unwrap_or(0), u64::from(summary.peak_context));
         let window = SizedSetup::new(&scenario).client.window();
         prop_assert!(own.iter().all(|sent| sent.usage.input() <= window));
