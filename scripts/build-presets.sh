@@ -1,19 +1,19 @@
 #!/usr/bin/env bash
-# Rewrites the built-in presets from a folder of catalogs, such as `ctxbudget capture` writes. Each
-# NAME.json becomes the preset NAME. Only tool names and token counts are kept.
+# Adds or renews built-in presets from catalogs, such as `ctxbudget capture` writes. Each NAME.json becomes the preset
+# NAME, and the other presets stay. Only tool names and token counts are kept.
 #
-# Usage: scripts/build-presets.sh FOLDER [NAME_TO_SKIP...]
+# A catalog's `source` may give its `package`, `version` and `url`, the day on which it was `recorded` (the default is
+# today), and whom it is `from`. A file with a list `toolNames` in place of `tools` gives a preset of names.
+#
+# Usage: scripts/build-presets.sh CATALOG...
 set -euo pipefail
 export LC_ALL=C
 
-folder=$(cd "${1:?usage: build-presets.sh FOLDER [NAME_TO_SKIP...]}" && pwd)
-shift
-cd "$(dirname "$0")/.."
+: "${1:?usage: build-presets.sh CATALOG...}"
+root=$(cd "$(dirname "$0")/.." && pwd)
+file=$root/src/catalog/presets.jsonl
 
-catalogs=()
-for catalog in "$folder"/*.json; do
-  [[ " $* " == *" $(basename "$catalog" .json) "* ]] || catalogs+=("$catalog")
-done
-
-presets=$(cargo run --quiet --release -- presets --measure "${catalogs[@]}")
-printf '%s\n' "$presets" >src/catalog/presets.jsonl
+new=$(cargo run --quiet --release --manifest-path "$root/Cargo.toml" -- presets --measure "$@")
+# The name is the fourth field between quotes, and of two lines with one name the first is kept.
+presets=$(printf '%s\n' "$new" | sort --stable --unique --field-separator='"' --key=4,4 - "$file")
+printf '%s\n' "$presets" >"$file"

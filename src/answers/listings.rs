@@ -2,10 +2,11 @@
 
 use serde::Serialize;
 
-use crate::catalog::Figures;
 use crate::catalog::presets::{self, Preset};
+use crate::catalog::{Figures, MEAN_TOOL_TOKENS, PresetSource};
 use crate::claude_code::client::models::ListPrices;
 use crate::claude_code::client::{Client, MODELS, Model, Settings};
+use crate::error::Result;
 use crate::tokens::{Generation, Tokenizer};
 
 #[derive(Serialize)]
@@ -19,8 +20,10 @@ pub struct Presets {
 #[derive(Serialize)]
 pub struct PresetSize {
     pub name: String,
-    pub package: String,
-    pub version: String,
+    #[serde(flatten)]
+    pub source: PresetSource,
+    /// Whether it was recorded so long ago that its size has probably changed.
+    pub old: bool,
     pub tools: usize,
     /// Loaded up front, instructions included.
     pub tokens: u32,
@@ -44,17 +47,20 @@ pub struct ModelFacts {
     pub price_caveat: Option<String>,
 }
 
-pub fn presets(model: Option<String>) -> Presets {
+/// With a word, only the presets that it names, and the best match first.
+pub fn presets(word: Option<&str>, model: Option<String>) -> Result<Presets> {
     let client = Client::new(&Settings { model, ..Settings::default() });
     let counter = client.counter(Tokenizer::Claude);
     let cost = |figures: &Figures| counter.measured_text(figures, client.description_limits.upfront);
     let size = |preset: Preset| {
         let visible = || preset.tools.iter().filter(|tool| !tool.marks.hidden_from_model);
-        let (tools, tokens) =
-            (visible().count(), visible().map(|tool| &tool.figures).chain(&preset.instructions).map(cost).sum());
-        PresetSize { tools, tokens, name: preset.name, package: preset.package, version: preset.version }
+        let of_tools = visible().map(|tool| tool.figures.as_ref().map_or(MEAN_TOOL_TOKENS, cost));
+        let (tools, tokens) = (visible().count(), of_tools.chain(preset.instructions.iter().map(cost)).sum());
+        let old = preset.source.is_old_on(&MODELS.prices_as_of);
+        PresetSize { tools, tokens, old, name: preset.name, source: preset.source }
     };
-    Presets { presets: presets::all().map(size).collect(), model: client.model.id }
+    let found = word.map_or_else(|| Ok(presets::all().collect()), presets::matching)?;
+    Ok(Presets { presets: found.into_iter().map(size).collect(), model: client.model.id })
 }
 
 pub fn models() -> ModelList {

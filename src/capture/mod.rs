@@ -8,12 +8,13 @@ mod to_scenario;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::claude_code::config::EstimatedTools;
+use crate::claude_code::client::Client;
+use crate::claude_code::config::Clues;
 pub use captured::Captured;
 pub use save::{add_inline_servers, save};
 
 use crate::finding::Findings;
-use crate::mcp::entry::ServerEntry;
+use crate::mcp::entry::{Endpoint, ServerEntry, ToolFilter};
 use crate::mcp::live::ConnectOptions;
 use crate::progress::Progress;
 
@@ -57,10 +58,15 @@ impl Capture {
         capture
     }
 
-    /// Gives each server that failed the estimate that there may be for it.
-    pub fn fill_in(&mut self, estimate_of: impl Fn(&str) -> Option<EstimatedTools>) {
-        for server in self.servers.iter_mut().filter(|server| server.error.is_some()) {
-            if let Some(estimate) = estimate_of(&server.name) {
+    /// Gives each server that failed the estimate that there may be for it. `entries` are those that were run.
+    pub fn fill_in(&mut self, entries: &[ServerEntry], clues: &Clues, client: &Client) {
+        for (server, entry) in self.servers.iter_mut().zip(entries).filter(|(server, _)| server.error.is_some()) {
+            let target = if let Endpoint::Remote(remote) = &entry.endpoint { &remote.url } else { &entry.shown };
+            if let Some(mut estimate) = clues.estimate(&server.name, target, client) {
+                if entry.filter != ToolFilter::default() {
+                    estimate.tool_tokens.retain(|tool, _| entry.filter.admits(tool));
+                    estimate.preset = None;
+                }
                 self.findings.extend(server.replace_with(estimate));
             }
         }

@@ -3,6 +3,7 @@
 mod dialects;
 mod entry;
 mod plain;
+mod preset_source;
 pub mod presets;
 mod quirks;
 mod refusal;
@@ -12,6 +13,7 @@ use rayon::prelude::*;
 
 pub use dialects::SCHEMA_KEYS;
 pub use entry::read_tools;
+pub use preset_source::PresetSource;
 pub use quirks::Quirk;
 pub use refusal::Refusal;
 pub use shapes::{load, parse, parse_reduced};
@@ -40,6 +42,8 @@ pub struct Catalog<T = Tool> {
     pub tools: Vec<T>,
     pub instructions: Option<Instructions>,
     pub notes: Vec<Note>,
+    /// Set for a preset.
+    pub preset: Option<Box<PresetSource>>,
 }
 
 facts! {
@@ -141,7 +145,7 @@ impl Tool {
 
 impl Default for Catalog {
     fn default() -> Self {
-        Self { server: None, tools: Vec::new(), instructions: None, notes: Vec::new() }
+        Self { server: None, tools: Vec::new(), instructions: None, notes: Vec::new(), preset: None }
     }
 }
 

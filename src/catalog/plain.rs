@@ -68,7 +68,7 @@ impl<'de, T: Send> Visitor<'de> for MessageReader<'_, T> {
                 _ => drop(fields.next_value::<IgnoredAny>()?),
             }
         }
-        let own = tools.map(|tools| Catalog { server: None, tools, instructions, notes: Vec::new() });
+        let own = tools.map(|tools| Catalog { server: None, tools, instructions, notes: Vec::new(), preset: None });
         result.or(own).ok_or_else(|| Error::missing_field("tools"))
     }
 }

@@ -32,9 +32,9 @@ pub fn parse_reduced<T: Send>(
     if let Some(catalog) = plain::read(text, &|tool| reduce(None, &tool)) {
         return Ok(vec![catalog]);
     }
-    let reduce_all = |Catalog { server, tools, instructions, notes }| {
+    let reduce_all = |Catalog { server, tools, instructions, notes, preset }| {
         let tools = in_parallel(&tools, |tool| reduce(server.as_deref(), tool));
-        Catalog { server, tools, instructions, notes }
+        Catalog { server, tools, instructions, notes, preset }
     };
     Ok(parse_any_shape(path, text, partial)?.into_iter().map(reduce_all).collect())
 }

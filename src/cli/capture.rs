@@ -10,7 +10,7 @@ use super::output;
 use super::project::{self, Known, Project};
 use crate::answers::GateStatus;
 use crate::capture::{self, Capture};
-use crate::claude_code::config::ClientConfig;
+use crate::claude_code::config::{ClientConfig, Clues};
 use crate::error::{Error, Result};
 use crate::finding::Findings;
 use crate::mcp::entry::ServerEntry;
@@ -54,11 +54,13 @@ pub fn run(args: &CaptureArgs) -> Result<GateStatus> {
     let setup = args.connecting.read_setup()?;
     let mut findings = Findings::default();
     if let Some(entries) = named_servers(args, &setup, &mut findings)? {
-        let scenario = project::settings_only(&setup, &args.known, &mut findings)?;
+        let (scenario, client) = project::settings_only(&setup, &args.known, &mut findings)?;
         if args.list {
             return list(args, &entries, findings);
         }
-        return save(args, connect(args, &setup, &entries, findings)?, scenario);
+        let mut capture = connect(args, &setup, &entries, findings)?;
+ capture.fill_in(&entries, &Clues::default(), &client);
+ return save(args, capture, scenario);
     }
     let mut project = Project::read(&setup, &args.known, &SetupFlags::default(), &mut findings)?;
     if args.list {

@@ -78,9 +78,11 @@ pub enum Command {
         #[command(flatten)]
         force: Force,
     },
-    /// List the built-in servers
-    #[command(after_help = "Example:\n  ctxbudget presets --model sonnet")]
+    /// List the built-in servers, or find one
+    #[command(after_help = "Example:\n  ctxbudget presets linear --model sonnet")]
     Presets {
+        /// List only the servers that have this word in their name, package, address or tools
+        word: Option<String>,
         /// The model whose tokens to show
         #[arg(long)]
         model: Option<String>,

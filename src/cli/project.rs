@@ -45,6 +45,7 @@ pub struct Project {
     pub memory_sizes: Vec<(String, u32)>,
     context: Option<ContextReport>,
     clues: Clues,
+    client: Client,
 }
 
 impl Project {
@@ -84,13 +85,13 @@ impl Project {
         let mut entries = installation.servers(&client, findings)?;
         entries.extend(installation.servers_of_agents(&texts, findings)?);
         entries.extend(installation.connectors(&clues, findings));
-        Ok(Self { file, entries, history, guessed_keys, memory_sizes, context, clues })
+        Ok(Self { file, entries, history, guessed_keys, memory_sizes, context, clues, client })
     }
 
     /// Fills in what the servers did not tell, and takes the fixed costs from `/context`, or else from the
     /// first requests of the latest sessions.
     pub fn complete(&mut self, capture: &mut Capture) -> Result<()> {
-        capture.fill_in(|server| self.clues.estimate(server));
+        capture.fill_in(&self.entries, &self.clues, &self.client);
         // Both show the setup as it is, so no flag's change applies here.
         let mut as_it_is = self.file.clone();
         capture::add_inline_servers(capture, &mut as_it_is);
@@ -120,14 +121,14 @@ impl Project {
 }
 
 /// The scenario of the settings alone, for servers that are named by a file or on the command line.
-pub fn settings_only(setup: &ClientConfig, known: &Known, findings: &mut Findings) -> Result<ScenarioFile> {
+pub fn settings_only(setup: &ClientConfig, known: &Known, findings: &mut Findings) -> Result<(ScenarioFile, Client)> {
     let mut file = setup.scenario(findings);
     if let Some(version) = known.client_version {
         file.client.get_or_insert_default().version = Some(version);
     }
     let client = Client::new(&Scenario::resolve(ScenarioDraft::new(file.clone()))?.settings);
     setup.add_settings_of(&client, &mut file, findings);
-    Ok(file)
+    Ok((file, client))
 }
 
 /// A `--set` that names a server cannot be applied yet. If it is at fault, that shows once it can.

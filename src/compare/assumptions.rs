@@ -3,15 +3,16 @@
 use std::fmt;
 
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::accuracy::ACCURACY;
 use super::options::{OptionSet, ResolvedOption};
+use crate::catalog::MEAN_TOOL_TOKENS;
 use crate::claude_code::client::fixed_costs::FIXED_COSTS_SPREAD;
 use crate::claude_code::client::{Entrypoint, Role};
 use crate::error::Result;
 use crate::scenario::values::Tokens;
-use crate::scenario::{Patch, Scenario, WorkloadPreset};
+use crate::scenario::{Patch, Scenario, Server, WorkloadPreset};
 use crate::sim::Summary;
 use crate::units::{grouped, number, percent};
 use crate::workload::replay::Guess;
@@ -294,12 +295,7 @@ impl Assumption {
                 .map(|server| Patch::setting(&["servers", server, "via", "cli", "callScale"], scale))
                 .collect(),
             Self::GuessedToolSizes(scale) => estimated_servers(scenario)
-                .map(|(server, tokens)| {
-                    Patch::setting(
-                        &["servers", server, "synthetic", "tokensPerTool"],
-                        Tokens::nearest(f64::from(tokens) * scale).0,
-                    )
-                })
+                .map(|server| Patch::setting(&["servers", &server.name], resized(server, scenario, scale)))
                 .collect(),
             _ => return self.patch(),
         };
@@ -328,11 +324,25 @@ impl Assumption {
     }
 }
 
-/// The synthetic servers of generated sessions that are marked as estimates, each with the size of its tools.
-fn estimated_servers(scenario: &Scenario) -> impl Iterator<Item = (&str, u32)> {
-    let servers = scenario.draft.file.servers.iter().flatten();
-    let estimated = servers.filter(|(_, server)| server.estimated.is_some() && scenario.workload.is_generated());
-    estimated.filter_map(|(name, server)| Some((name.as_str(), server.synthetic.as_ref()?.tokens_per_tool.0)))
+/// The presets of names, and the synthetic servers of generated sessions that are marked as estimates.
+fn estimated_servers(scenario: &Scenario) -> impl Iterator<Item = &Server> {
+    scenario.servers.iter().filter(|server| {
+        let Some(entry) = scenario.draft.file.servers.as_ref().and_then(|all| all.get(&server.name)) else { return false };
+        let is_of_names = entry.preset.is_some() && server.catalog.preset.as_ref().is_some_and(|own| own.estimated);
+        is_of_names || entry.estimated.is_some() && entry.synthetic.is_some() && scenario.workload.is_generated()
+    })
+}
+
+/// The change to an estimated server's entry that makes its tools this many times as large.
+fn resized(server: &Server, scenario: &Scenario, scale: f64) -> Value {
+    let scaled = |tokens: u32| Tokens::nearest(f64::from(tokens) * scale).0;
+    match scenario.draft.file.servers.as_ref().and_then(|all| all[&server.name].synthetic) {
+        Some(synthetic) => json!({ "synthetic": { "tokensPerTool": scaled(synthetic.tokens_per_tool.0) } }),
+        None => {
+            let sizes = server.catalog.tools.iter().map(|tool| (&tool.name, scaled(MEAN_TOOL_TOKENS)));
+            json!({ "preset": null, "toolTokens": Value::from_iter(sizes) })
+        }
+    }
 }
 
 fn clis_without_call_scale(scenario: &Scenario) -> impl Iterator<Item = &str> {

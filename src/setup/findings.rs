@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::catalog::{self, Body, Instructions, Quirk, Refusal};
+use crate::catalog::{self, Body, Instructions, MEAN_TOOL_TOKENS, PresetSource, Quirk, Refusal};
 use crate::claude_code::client::connect::Arrival;
 use crate::claude_code::client::definitions::{self, DescriptionLimits};
-use crate::claude_code::client::{Client, Dropped, Feature, Version};
+use crate::claude_code::client::{Client, Dropped, Feature, MODELS, Version};
 use crate::finding::{Finding, Findings, facts};
 use crate::scenario::Server;
 use crate::units::{excerpt, grouped, listed, quantity, seconds};
@@ -25,6 +25,14 @@ facts! {
         DeniedServersNotMeasured { servers: Vec<String> },
         #[display("Server {server}: {note}.")]
         CatalogPartlyRead { server: String, note: crate::catalog::Note },
+        #[display("The size of {server} is an estimate: its preset has only the tools' names, as seen {recorded}, and \
+                   counts {MEAN_TOOL_TOKENS} tokens for each. `ctxbudget capture` measures the real ones.")]
+        PresetOfNames { server: String, recorded: String },
+        #[display("The size of {server} is old: its preset was recorded {recorded}, and in a year servers often grow \
+                   or shrink by half. `ctxbudget capture` measures today's.")]
+        PresetOld { server: String, recorded: String },
+        #[display("The size of {server} is as recorded {recorded}. A hosted server changes without notice.")]
+        PresetHosted { server: String, recorded: String },
         #[display("The catalog of {server} is empty, which most often means that the server did not start properly. \
                    Capture it again or, if it really has no tools, give it \"tools\": [] in place of the catalog.")]
         CatalogEmpty { server: String },
@@ -108,7 +116,8 @@ impl ToolFindings {
     }
 
     pub fn note_server(&mut self, server: &Server, arrival: Arrival, client: &Client) {
-        let name = || server.name.clone();
+        self.of_servers.extend(server.catalog.preset.as_ref().and_then(|source| of_preset(&server.name, source)));
+ let name = || server.name.clone();
         let mut warn = |fact| self.of_servers.push(Finding::warning(name(), fact));
         for note in &server.catalog.notes {
             warn(SizingFact::CatalogPartlyRead { server: name(), note: note.clone() });
@@ -174,6 +183,18 @@ impl ToolFindings {
             findings.push(Finding::warning(subject(&tools), SizingFact::ToolsRenamed { tools }));
         }
         findings
+    }
+}
+
+/// Age is counted to the date of this release's own figures, so that a scenario gives the same answer on every day.
+fn of_preset(name: &str, source: &PresetSource) -> Option<Finding> {
+    let (server, recorded) = (name.to_owned(), source.recorded.clone());
+    if source.estimated {
+        Some(Finding::warning(name, SizingFact::PresetOfNames { server, recorded }))
+    } else if source.is_old_on(&MODELS.prices_as_of) {
+        Some(Finding::warning(name, SizingFact::PresetOld { server, recorded }))
+    } else {
+        source.hosted.then(|| Finding::assumption(name, SizingFact::PresetHosted { server, recorded }))
     }
 }
 

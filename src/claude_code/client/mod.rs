@@ -13,6 +13,7 @@ mod launch;
 mod mode;
 mod model_choice;
 pub mod models;
+pub mod recognise;
 pub mod region;
 pub mod release;
 pub mod search;

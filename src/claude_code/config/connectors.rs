@@ -1,6 +1,6 @@
 //! Servers that cannot be asked, such as claude.ai connectors, as `/context` and past sessions show them.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
 use super::context_report::ContextReport;
@@ -8,10 +8,12 @@ use super::servers::is_kept;
 use super::{Exclusion, Installation};
 use crate::catalog::MEAN_TOOL_TOKENS;
 use crate::claude_code::client::definitions::CONNECTOR_PREFIX;
-use crate::claude_code::client::{sanitise, split_name};
+use crate::claude_code::client::recognise::{self, Recognised};
+use crate::claude_code::client::{Client, sanitise, split_name};
 use crate::claude_code::transcript::Recording;
 use crate::finding::Findings;
 use crate::mcp::entry::ServerEntry;
+use crate::tokens::Tokenizer;
 
 const FROM_CONTEXT: &str = "/context";
 const FROM_SESSION: &str = "your last session";
@@ -24,6 +26,7 @@ struct Clue {
     source: &'static str,
     /// Each tool, with its size if that is shown. Empty if the server is known only from calls to it.
     tools: IndexMap<String, Option<u32>>,
+    called: IndexSet<String>,
 }
 
 impl Clues {
@@ -37,25 +40,39 @@ impl Clues {
             for name in session.deferred.iter().chain(session.launch_tools()) {
                 clues.add(FROM_SESSION, name, None);
             }
-            for (server, _) in session.calls().filter_map(|call| split_name(&call.tool)) {
-                clues.about(server, FROM_SESSION);
+            for (server, tool) in session.calls().filter_map(|call| split_name(&call.tool)) {
+                clues.about(server, FROM_SESSION).called.insert(tool.to_owned());
             }
         }
         clues
     }
 
-    /// Names alone are enough only for a connector, since any other server can be captured instead.
-    pub fn estimate(&self, server: &str) -> Option<EstimatedTools> {
-        let Clue { source, tools } = self.0.get(&sanitise(server)).filter(|clue| !clue.tools.is_empty())?;
-        let basis = if tools.values().all(Option::is_some) {
-            "as /context shows them".to_owned()
-        } else if server.starts_with(CONNECTOR_PREFIX) {
-            format!("estimated at {MEAN_TOOL_TOKENS} tokens for each name in {source}")
-        } else {
-            return None;
+    /// `target` is the server's address or command. Names that no preset has are enough only for a connector, since any
+    /// other server can be captured instead.
+    pub fn estimate(&self, server: &str, target: &str, client: &Client) -> Option<EstimatedTools> {
+        let (clue, is_connector) = (self.0.get(&sanitise(server)), server.starts_with(CONNECTOR_PREFIX));
+        let seen: IndexSet<&String> = clue.iter().flat_map(|clue| clue.tools.keys().chain(&clue.called)).collect();
+        let seen: Vec<&str> = seen.into_iter().map(String::as_str).collect();
+        let known = recognise::by_address(target).or_else(|| recognise::by_tools(server, &seen));
+        let (counter, limit) = (client.counter(Tokenizer::Claude), client.description_limits.upfront);
+        let size = |tool: &str| {
+            let of_preset = |known: &Recognised| known.size(tool, counter, limit).unwrap_or(known.mean_size(counter, limit));
+            known.map_or(MEAN_TOOL_TOKENS, of_preset)
         };
-        let sizes = tools.iter().map(|(tool, tokens)| (tool.clone(), tokens.unwrap_or(MEAN_TOOL_TOKENS)));
-        Some(EstimatedTools { basis, tool_tokens: sizes.collect() })
+        let Some(Clue { source, tools, .. }) = clue.filter(|clue| !clue.tools.is_empty()) else {
+            let known = known.or_else(|| recognise::by_name(server).filter(|_| is_connector))?;
+            let size = |tool: String| (tool.clone(), known.size(&tool, counter, limit).unwrap_or(MEAN_TOOL_TOKENS));
+            let (tool_tokens, preset) = (known.tool_names().map(size).collect(), Some(known.preset.name.clone()));
+            return Some(EstimatedTools { basis: known.to_string(), tool_tokens, preset });
+        };
+        let basis = match known {
+            _ if tools.values().all(Option::is_some) => "as /context shows them".to_owned(),
+            Some(known) => format!("{known}, for the names in {source}"),
+            None if is_connector => format!("estimated at {MEAN_TOOL_TOKENS} tokens for each name in {source}"),
+            None => return None,
+        };
+        let sizes = tools.iter().map(|(tool, tokens)| (tool.clone(), tokens.unwrap_or_else(|| size(tool))));
+        Some(EstimatedTools { basis, tool_tokens: sizes.collect(), preset: None })
     }
 
     fn add(&mut self, source: &'static str, full_name: &str, tokens: Option<u32>) {
@@ -68,7 +85,7 @@ impl Clues {
     }
 
     fn about(&mut self, server: &str, source: &'static str) -> &mut Clue {
-        self.0.entry(server.to_owned()).or_insert_with(|| Clue { source, tools: IndexMap::new() })
+        self.0.entry(server.to_owned()).or_insert_with(|| Clue { source, tools: IndexMap::new(), called: IndexSet::new() })
     }
 }
 
@@ -95,4 +112,6 @@ pub struct EstimatedTools {
     /// Completes "their sizes are …".
     pub basis: String,
     pub tool_tokens: IndexMap<String, u32>,
+    /// Set where nothing lists the tools, so that the whole of a preset stands in.
+    pub preset: Option<String>,
 }

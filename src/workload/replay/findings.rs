@@ -1,9 +1,10 @@
 //! What a reader should know about sessions that were replayed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::history::History;
 use super::inference::{Guess, model_of};
+use super::tool_sizes::recognised;
 use crate::claude_code::client::{Settings, sanitise, server_of};
 use crate::finding::{Finding, Findings, facts};
 use crate::scenario::{RecordedKey, Scenario};
@@ -14,6 +15,10 @@ facts! {
         #[display("A transcript holds no definitions, so tool sizes are estimated. A scenario from `ctxbudget \
                    capture` has the real ones.")]
         ToolSizesEstimated,
+        /// Each server, with the preset that it is and that preset's date.
+        #[display("Where no search showed a tool's size, these servers take those of a preset: {}.",
+            listed(servers.iter().map(|(server, (preset, day))| format!("{server} ({preset}, recorded {day})")), 6))]
+        ServersRecognised { servers: BTreeMap<String, (String, String)> },
         #[display("In {}, only the tools that were used are known, so the difference between modes is too small.",
                   quantity(*sessions, "session"))]
         OnlyUsedToolsKnown { sessions: usize },
@@ -50,6 +55,12 @@ pub fn of_history(history: &History) -> Findings {
     facts.extend((subagents > 0).then_some(ReplayFact::SubagentsWithoutSession { subagents }));
     let mut findings = history.recordings.findings(&history.prices);
     findings.extend(facts.into_iter().map(|fact| Finding::warning("transcripts", fact)));
+    let borrowed = history.inventory().tools().filter(|tool| tool.is_borrowed());
+    let presets = recognised(borrowed.map(|tool| &tool.full_name)).into_iter().map(|(server, own)| (server, &own.preset));
+    let measured = presets.filter(|(_, preset)| !preset.source.estimated);
+    let servers: BTreeMap<_, _> =
+        measured.map(|(server, preset)| (server.into(), (preset.name.clone(), preset.source.recorded.clone()))).collect();
+    findings.extend((!servers.is_empty()).then(|| Finding::assumption("servers", ReplayFact::ServersRecognised { servers })));
     findings
 }
 

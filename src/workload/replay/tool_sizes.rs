@@ -1,16 +1,17 @@
 //! The MCP tools that a recorded conversation had. A transcript names them but holds no definitions, so their
 //! sizes come from a scenario where there is one, and are otherwise estimated.
 
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
 use super::steps::REFERENCE_TOKENS;
-use crate::catalog::presets::{self};
-use crate::catalog::{Body, Catalog, Figures, MEAN_TOOL_TOKENS, Marks, Tool};
+
+use crate::catalog::{Body, Catalog, MEAN_TOOL_TOKENS, Marks, Tool};
 use crate::claude_code::client::models::typical;
-use crate::claude_code::client::{Mode, Settings, sanitise, server_of, split_name};
+use crate::claude_code::client::recognise::{self, Recognised};
+use crate::claude_code::client::{Mode, Settings, server_of, split_name};
 use crate::claude_code::transcript::{Name, Recording, Turn};
 use crate::scenario::{Scenario, Server, Via};
 use crate::setup::SizedSetup;
@@ -35,21 +36,12 @@ pub enum Evidence {
     Scenario,
     /// The growth of the context after a search that loaded it.
     Search,
-    /// A preset of a like name has such a tool.
+    /// The preset that its server is recognised as.
     Preset,
     Guess,
 }
 
-/// By a tool's own name: each preset that has it.
-static PRESET_TOOLS: LazyLock<HashMap<String, Vec<(String, Figures)>>> = LazyLock::new(|| {
-    let mut by_tool = HashMap::<String, Vec<_>>::default();
-    for preset in presets::all() {
-        for tool in preset.tools {
-            by_tool.entry(sanitise(&tool.name)).or_default().push((preset.name.clone(), tool.figures));
-        }
-    }
-    by_tool
-});
+
 
 /// What is known of tools' sizes, worked out once for all transcripts.
 pub struct KnownSizes {
@@ -110,12 +102,16 @@ impl KnownSizes {
             recording.listed_tools().chain(unlisted.iter().map(|tool| &tool.full_name)).chain(used).collect();
 
         let startup = sized.startup(Mode::True);
+        let presets = recognised(names.iter().copied().filter(|name| sized.find(name).is_none()));
+        let counter = Counter { tokenizer: Tokenizer::Claude, generation };
+        let limit = sized.client.description_limits.upfront;
         let size = |name: &Name| {
             let (server, own_name) = split_name(name).filter(|(server, _)| !server.is_empty())?;
             let known = sized.find(name).map(|id| sized.tool(id));
             let (tokens, evidence) = (known.map(|tool| (tool.upfront, Evidence::Scenario)))
                 .or_else(|| Some((*shown.get(name)?, Evidence::Search)))
-                .or_else(|| Some((preset_size(server, own_name, generation)?, Evidence::Preset)))
+                .or_else(|| Some((presets.get(server)?.size(own_name, counter, limit)?, Evidence::Preset)))
+                .or_else(|| Some((presets.get(server)?.mean_size(counter, limit), Evidence::Guess)))
                 .unwrap_or((MEAN_TOOL_TOKENS, Evidence::Guess));
             let is_pinned_now = known.is_some_and(|tool| startup.is_pinned(tool));
             let seems_pinned = if deferred.is_empty() { is_pinned_now } else { !deferred.contains(name) };
@@ -180,12 +176,11 @@ impl KnownSizes {
     }
 }
 
-fn preset_size(server: &str, own_name: &str, generation: Generation) -> Option<u32> {
-    let presets = PRESET_TOOLS.get(own_name)?;
-    let server = server.to_lowercase();
-    let is_same_server = |preset: &str| server.contains(preset.split('-').next().unwrap_or(preset));
-    let (_, figures) = presets.iter().find(|(preset, _)| is_same_server(preset))?;
-    Some(Counter { tokenizer: Tokenizer::Claude, generation }.measured_tool(figures, usize::MAX))
+/// The preset that each server of these tools is, where one is recognised.
+pub fn recognised<'n>(full_names: impl Iterator<Item = &'n Name>) -> HashMap<&'n str, &'static Recognised> {
+    let mut by_server = HashMap::<&str, Vec<&str>>::default();
+    full_names.filter_map(|name| split_name(name)).for_each(|(server, own)| by_server.entry(server).or_default().push(own));
+    by_server.into_iter().filter_map(|(server, tools)| Some((server, recognise::by_tools(server, &tools)?))).collect()
 }
 
 /// Tools of the mean size that come to about this many tokens, standing in for servers that left no trace.
