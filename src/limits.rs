@@ -47,7 +47,13 @@ pub const OPTION_NAME_BYTES: usize = 200;
 pub const COMMAND_REQUESTS: u64 = 5_000_000_000;
 /// Tools that are sized over all the points of a sweep.
 pub const SWEPT_TOOLS: u64 = 20_000_000;
+/// How far a forecast may look ahead: ten years.
+pub const QUARTERS: u32 = 40;
 pub const SWEEP_POINTS: usize = 2_500;
+/// The sessions of telemetry that are replayed. Past this, a sample stands for them.
+pub const REPLAYED_SESSIONS: usize = 2_000;
+/// The events of one session in telemetry, which are in memory together.
+pub const SESSION_EVENTS: usize = 1_000_000;
 /// Options times tasks times rounds, in one series of real runs.
 pub const BENCH_RUNS: usize = 10_000;
 /// One prompt of such a run, which is the client's own limit.

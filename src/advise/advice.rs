@@ -8,7 +8,9 @@ use serde_json::Value;
 
 use super::advisers;
 use super::proposal::Proposal;
+use super::recorded_saving::RecordedSaving;
 use super::settings_change::SettingsChange;
+use crate::claude_code::client::settings_file::MANAGED_FILE;
 use crate::compare::phrases::it_depends;
 use crate::compare::{Confidence, Depth, Judgement, Metric, OptionSet, ResolvedOption, Results, Status, Study};
 use crate::error::Result;
@@ -114,19 +116,9 @@ impl Advice {
     /// `results` has the present setup, and then the proposal.
     fn new(proposal: &Proposal, results: &Results) -> Self {
         let (judgement, runs, lead) = (results.judge(None), results.weighted(None), results.study.fullest_team());
-        // A total over recorded sessions needs every team to run the same ones.
-        let (teams, change) = (&results.study.teams, SettingsChange::for_all_teams(&results.study));
-        let is_shared = teams
-            .iter()
-            .all(|team| team.first().scenario().transcripts() == teams[lead].first().scenario().transcripts());
-        let history = teams[lead].first().replayer().filter(|_| is_shared).map(|replayer| &replayer.history);
-        let savings = history.map(|_| results.runs[lead].savings_by_session(1, 0)).unwrap_or_default();
-        let saving_usd = match history {
-            Some(history) => runs
-                .sum(|runs| runs.savings_by_session(1, 0).iter().zip(0..).map(|(usd, n)| usd * history.share(n)).sum()),
-            None => -runs.difference(1, 0, Metric::CostUsd).mean,
-        };
-        let saving_share = saving_share(results);
+        let (change, recorded) = (SettingsChange::for_all_teams(&results.study), RecordedSaving::of(results));
+        let saving_usd = recorded.map_or_else(|| -runs.difference(1, 0, Metric::CostUsd).mean, |recorded| recorded.usd);
+        let (recorded, saving_share) = (recorded.unwrap_or_default(), saving_share(results));
         let mut advice = Self {
             id: proposal.id(),
             name: proposal.to_string(),
@@ -140,13 +132,14 @@ impl Advice {
             depends_on: judgement.depends_on(),
             status: judgement.statuses[1],
             startup_tokens: results.runs[lead].options[1].startup_tokens,
-            cheaper_sessions: savings.iter().filter(|usd| **usd > 0.0).count(),
-            dearer_sessions: savings.iter().filter(|usd| **usd < 0.0).count(),
+            cheaper_sessions: recorded.cheaper.round() as usize,
+            dearer_sessions: recorded.dearer.round() as usize,
+            file: (change.managed && change.settings_json.is_some()).then(|| MANAGED_FILE.into()),
             settings: change.settings_json.or(change.mcp_json),
-            file: None,
         };
-        let more_compactions = runs.difference(1, 0, Metric::Compactions).mean * savings.len() as f64;
-        advice.text = advice.describe(&judgement, savings.len(), more_compactions.round() as usize);
+        let more_compactions = runs.difference(1, 0, Metric::Compactions).mean * recorded.sessions;
+        advice.text =
+            advice.describe(&judgement, recorded.sessions.round() as usize, more_compactions.round() as usize);
         advice
     }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::proposal::Proposal;
 use super::usage::CallCounts;
-use crate::claude_code::client::{Decision, sanitise, server_of, server_prefix};
+use crate::claude_code::client::{Decision, sanitise, server_prefix};
 use crate::compare::{ResolvedOption, Sessions, Study};
 use crate::error::Result;
 use crate::limits;
@@ -34,13 +34,14 @@ pub fn propose(study: &Study, usage: &CallCounts) -> Result<Option<Proposal>> {
 fn rules(option: &ResolvedOption, usage: &CallCounts) -> Vec<String> {
     let (scenario, startup, is_generated) = (&usage.scenario, usage.startup(), usage.scenario.workload.is_generated());
     let had_its_chance = |tool: &SizedTool| {
-        usage.inventory.is_none_or(|known| known.sessions_with_tool(&tool.name) >= FEWEST_SESSIONS_OFFERED)
+        usage.inventory.is_none_or(|known| {
+            known.sessions_with_tool(&tool.name) >= FEWEST_SESSIONS_OFFERED && known.is_surely_unused(&tool.name)
+        })
     };
     let loads_at_startup = |tool: &SizedTool| startup.decision() == Decision::Upfront || startup.is_pinned(tool);
     // A server that the latest sessions no longer have is gone already.
     let latest = option.replayer().filter(|_| !scenario.draft.lists_servers).map(|replayer| {
-        let tools = replayer.history.latest().flat_map(|session| session.listed_tools());
-        tools.filter_map(|tool| server_of(tool)).collect::<foldhash::HashSet<_>>()
+        replayer.history.latest().flat_map(|session| session.listed_servers()).collect::<foldhash::HashSet<_>>()
     });
 
     let (mut rules, mut single_tools) = (Vec::new(), Vec::new());
@@ -57,7 +58,7 @@ fn rules(option: &ResolvedOption, usage: &CallCounts) -> Vec<String> {
         let was_offered =
             usage.inventory.is_none_or(|known| known.sessions_with_server(&server.name) >= FEWEST_SESSIONS_OFFERED);
         let is_called =
-            usage.calls_to(server) > 0 || usage.inventory.is_some_and(|known| known.is_called(&server.name));
+            usage.calls_to(server) > 0 || usage.inventory.is_some_and(|known| known.may_be_called(&server.name));
         if was_offered && !is_called && !usage.uncalled(server).any(|tool| an_agent_names(usage, tool)) {
             let frees = startup.server_sums(place).at_startup(startup.decision());
             let is_worth_it = frees >= FEWEST_TOKENS_PER_RULE && usage.uncalled(server).next().is_some();

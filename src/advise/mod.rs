@@ -8,14 +8,17 @@ mod deny;
 mod headroom;
 mod proposal;
 mod recommendation;
+mod recorded_saving;
 mod search;
 mod settings_change;
 mod usage;
+mod ways;
 
 pub use advice::{Advice, advise, gateway_finding};
 pub use break_even::{BreakEven, break_even};
 pub use headroom::{Headroom, Room, headroom};
 pub use proposal::Proposal;
 pub use recommendation::{DenyRules, Recommendation, recommend};
-pub use settings_change::SettingsChange;
+pub use settings_change::{Rollout, SettingsChange};
 pub use usage::{CallCounts, ServerUse, ToolUse};
+pub use ways::{Way, Ways};

@@ -6,7 +6,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::claude_code::client::removes_something;
-use crate::claude_code::client::settings_file::{URL_VARIABLE, pins_json, settings_json};
+use crate::claude_code::client::settings_file::{
+    URL_VARIABLE, denied_servers_json, forced_search_json, managed_server_json, merge_into, pins_json, settings_json,
+};
 use crate::compare::{ResolvedOption, Study};
 use crate::scenario::{Patch, RecordedKey, Scenario, Server};
 use crate::units::distinct;
@@ -15,6 +17,8 @@ use crate::units::distinct;
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SettingsChange {
+    /// Whether `settings_json` is for managed settings, and not for the user's own.
+    pub managed: bool,
     pub settings_json: Option<Value>,
     pub mcp_json: Option<Value>,
     /// Servers to delete `alwaysLoad` from. Setting it to false would also override their tools' own marks.
@@ -26,6 +30,37 @@ pub struct SettingsChange {
     pub other_changes: BTreeMap<String, Value>,
 }
 
+/// The teams that get the same change.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Rollout {
+    /// Empty for a scenario without teams.
+    pub teams: Vec<String>,
+    pub paste: SettingsChange,
+}
+
+impl Rollout {
+    /// Who gets what, to go from the first option to another.
+    pub fn to(study: &Study, option: usize) -> Vec<Self> {
+        Self::of(
+            study
+                .teams
+                .iter()
+                .map(|team| (team.first().team_name(), SettingsChange::between(team.first(), &team.all[option]))),
+        )
+    }
+
+    pub fn of<'t>(changes: impl IntoIterator<Item = (Option<&'t str>, SettingsChange)>) -> Vec<Self> {
+        let mut all: Vec<Self> = Vec::new();
+        for (team, paste) in changes {
+            match all.iter_mut().find(|same| same.paste == paste) {
+                Some(same) => same.teams.extend(team.map(str::to_owned)),
+                None => all.push(Self { teams: Vec::from_iter(team.map(str::to_owned)), paste }),
+            }
+        }
+        all
+    }
+}
+
 impl SettingsChange {
     pub fn between(old: &ResolvedOption, new: &ResolvedOption) -> Self {
         // Recorded sessions that had several modes have no present one, so any mode is a change.
@@ -34,16 +69,25 @@ impl SettingsChange {
             && !old.scenario().draft.states(RecordedKey::Mode);
         let new_mode =
             (new.mode() != old.mode() || had_no_one_mode && new.mode_override().is_some()).then(|| new.mode());
-        let (old, new) = (old.scenario(), new.scenario());
+        let (managed, mode, old, new) = (new.is_managed(), new.mode(), old.scenario(), new.scenario());
         let find =
             |scenario: &Scenario, name: &str| scenario.servers.iter().find(|server| server.name == name).cloned();
         let is_pinned = |server: &Server| server.always_load == Some(true);
         let mut change =
-            Self { settings_json: settings_json(&old.settings, &new.settings, new_mode), ..Self::default() };
+            Self { managed, settings_json: settings_json(&old.settings, &new.settings, new_mode), ..Self::default() };
 
         let mut pins = Vec::new();
         for server in &new.servers {
             let before = find(old, &server.name);
+            let url = server.catalog.preset.as_ref().filter(|own| own.hosted).and_then(|own| own.url.as_ref());
+            let url = url.filter(|_| managed && before.is_none() && server.via.is_none());
+            if let Some(lines) =
+                url.and_then(|url| managed_server_json(&server.name, url, is_pinned(server), &new.settings))
+            {
+                change.add_servers.push(server.name.clone());
+                change.add_lines(lines);
+                continue;
+            }
             match (before.as_ref().is_some_and(is_pinned), is_pinned(server)) {
                 (false, true) => pins.push(&*server.name),
                 (true, false) => change.unpin.push(server.name.clone()),
@@ -57,12 +101,22 @@ impl SettingsChange {
         let removed = old.servers.iter().filter(|server| find(new, &server.name).is_none());
         change.remove_servers = removed.map(|server| server.name.clone()).collect();
 
-        let changes = old.draft.changes_to(&new.draft).without("model").without("name").without("budget");
+        if managed && !change.remove_servers.is_empty() {
+            change.add_lines(denied_servers_json(&change.remove_servers));
+        }
+        let forced = forced_search_json(&old.settings, &new.settings, mode, new_mode.is_some());
+        let is_forced = forced.is_some();
+        forced.into_iter().for_each(|lines| change.add_lines(lines));
+        change.managed |= is_forced;
+        let changes =
+            old.draft.changes_to(&new.draft).without("model").without("name").without("budget").without("growth");
         let is_told = |key: &str| {
             let mut whole_servers = change.add_servers.iter().chain(&change.remove_servers);
             key.ends_with(".alwaysLoad")
                 || key == "client.idleCompaction"
-                || whole_servers.any(|name| format!("{key}.").starts_with(&format!("servers.{name}.")))
+                || key == "client.managedToolSearch" && is_forced
+                || !key.ends_with(".only")
+                    && whole_servers.any(|name| format!("{key}.").starts_with(&format!("servers.{name}.")))
         };
         change.other_changes = changes.leaves().into_iter().filter(|(key, _)| !is_told(key)).collect();
         let (old_url, new_url) = (old.settings.env.text(URL_VARIABLE), new.settings.env.text(URL_VARIABLE));
@@ -82,12 +136,24 @@ impl SettingsChange {
             all.mcp_json = pins.reduce(|all, own| all.and(&own)).map(|pins| pins.to_value());
             all.settings_json = all.settings_json.or(own.settings_json);
             all.other_changes.extend(own.other_changes);
-            Self { unpin: distinct([all.unpin, own.unpin].concat()), ..all }
+            Self { managed: all.managed || own.managed, unpin: distinct([all.unpin, own.unpin].concat()), ..all }
         };
         study.teams.iter().map(|team| Self::between(&team.all[0], &team.all[1])).fold(Self::default(), merged)
     }
 
     pub fn is_empty(&self) -> bool {
-        *self == Self::default()
+        *self == Self { managed: self.managed, ..Self::default() }
+    }
+
+    /// The added servers that no line of `settings_json` gives.
+    pub fn servers_to_install(&self) -> Vec<&String> {
+        let is_given = |name: &&String| {
+            self.settings_json.as_ref().is_some_and(|lines| lines["managedMcpServers"][name].is_object())
+        };
+        self.add_servers.iter().filter(|name| !is_given(name)).collect()
+    }
+
+    fn add_lines(&mut self, lines: Value) {
+        merge_into(self.settings_json.get_or_insert_default(), lines);
     }
 }

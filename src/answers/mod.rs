@@ -10,6 +10,7 @@ pub mod gate;
 pub mod inputs;
 pub mod listings;
 pub mod plan;
+pub mod price;
 pub mod profile;
 pub mod replay;
 pub mod sweep;

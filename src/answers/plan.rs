@@ -5,7 +5,8 @@ use serde::Serialize;
 use super::gate::{self, GateStatus};
 use super::inputs::{self, Inputs};
 use crate::advise::{
-    self, Advice, CallCounts, DenyRules, Headroom, Proposal, Recommendation, ServerUse, SettingsChange, ToolUse,
+    self, Advice, CallCounts, DenyRules, Headroom, Proposal, Recommendation, Rollout, ServerUse, SettingsChange,
+    ToolUse,
 };
 use crate::claude_code::client::{Decision, Mode};
 use crate::compare::{Confidence, Judgement, Metric, Question, Results, Sessions, Status, Study};
@@ -53,6 +54,8 @@ pub struct Plan {
     pub rejected_as_noise: bool,
     pub settings_tried: usize,
     pub paste: SettingsChange,
+    /// The same change, by the teams that get each part of it.
+    pub rollout: Vec<Rollout>,
     pub advice: Vec<Advice>,
     /// With teams, this and the use of servers and tools are those of the team whose window is fullest.
     pub headroom: Headroom,
@@ -149,6 +152,7 @@ pub fn plan(
         rejected_as_noise: best.rejected_as_noise,
         settings_tried: best.settings_tried,
         paste: SettingsChange::for_all_teams(&results.study),
+        rollout: Rollout::to(&results.study, RECOMMENDED),
         advice,
         headroom: advise::headroom(recommended, current.mode(), dollar_room(results, lead))?,
         servers: usage.by_server(),

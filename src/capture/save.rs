@@ -94,7 +94,7 @@ fn section(server: &Captured) -> ServerSection {
     ServerSection {
         unmeasured: server.error_to_save(),
         preset: server.estimate.as_ref().and_then(|estimate| estimate.preset.clone()),
-tool_tokens: server.estimate.as_ref().filter(|estimate| estimate.preset.is_none()).map(sizes),
+        tool_tokens: server.estimate.as_ref().filter(|estimate| estimate.preset.is_none()).map(sizes),
         estimated: server.estimate.as_ref().map(|estimate| estimate.basis.clone()),
         always_load: server.always_load,
         connect_seconds: server.connect_seconds.map(Real),

@@ -106,6 +106,13 @@ pub struct Sampling {
 }
 
 #[derive(Args)]
+pub struct TeamAttribute {
+    /// The attribute that names a team in telemetry [default: team.id]
+    #[arg(long, value_name = "KEY")]
+    pub team_attribute: Option<String>,
+}
+
+#[derive(Args)]
 pub struct Modes {
     /// Values of ENABLE_TOOL_SEARCH to compare, or unset [default: true,false,auto]
     #[arg(long, value_delimiter = ',', value_name = "MODE,...")]

@@ -20,7 +20,12 @@ pub fn init(file: &Path, force: &Force) -> Result<GateStatus> {
     Ok(GateStatus::Passes)
 }
 
-pub fn presets(word: Option<&str>, model: Option<String>, to_measure: &[PathBuf], output: &Output) -> Result<GateStatus> {
+pub fn presets(
+    word: Option<&str>,
+    model: Option<String>,
+    to_measure: &[PathBuf],
+    output: &Output,
+) -> Result<GateStatus> {
     for path in to_measure {
         output::print(format!("{}\n", serde_json::json!(build_preset::measure(path)?)).as_bytes())?;
     }

@@ -59,8 +59,8 @@ pub fn run(args: &CaptureArgs) -> Result<GateStatus> {
             return list(args, &entries, findings);
         }
         let mut capture = connect(args, &setup, &entries, findings)?;
- capture.fill_in(&entries, &Clues::default(), &client);
- return save(args, capture, scenario);
+        capture.fill_in(&entries, &Clues::default(), &client);
+        return save(args, capture, scenario);
     }
     let mut project = Project::read(&setup, &args.known, &SetupFlags::default(), &mut findings)?;
     if args.list {

@@ -46,8 +46,9 @@ pub enum Command {
     /// What would this search load?
     #[command(after_help = "Example:\n  ctxbudget search --add github \"create pull request\"")]
     Search(super::search::SearchArgs),
-    /// Where does the answer flip?
-    #[command(after_help = "Example:\n  ctxbudget sweep --add github --over tools=10,100,1000 --out report")]
+    /// Where does the answer flip, and when do we run out of room?
+    #[command(after_help = "Examples:\n  ctxbudget sweep --add github --over tools=10,100,1000 --out report\n  \
+        ctxbudget sweep --add github --model haiku --mode false --set growth.tools=40 --over quarters")]
     Sweep(super::sweep::SweepArgs),
     /// Which settings are best, and how much more fits?
     #[command(after_help = "Example:\n  ctxbudget plan --add github --add time --sessions-per-month 400")]

@@ -26,8 +26,8 @@ pub fn run(args: &CompareArgs) -> Result<GateStatus> {
     let (chosen, question) = args.input.selection.question(&whole, &args.modes, args.input.changes.mode)?;
     let mut comparison =
         compare::compare(&Study::new(&chosen, &question)?, Depth::WithConfidence, &Meter::new("Simulating"))?;
-    if question.teams.is_empty() {
-        comparison.change = server_change(&whole, &whole.draft.first_option(), &[])?;
+    if let Some(change) = server_change(&whole, &chosen.draft.first_option(), &question.teams, Depth::WithConfidence)? {
+        comparison.add_change(change);
     }
     let document = || views::compare::compare(&comparison);
     args.output.show(&comparison, document)?;

@@ -75,7 +75,13 @@ pub fn run(args: &DiffArgs) -> Result<GateStatus> {
         return Err(sides.new.draft.monthly_limit_needs_teams());
     }
     let sides = Pair { old: (&sides.old, options.old?), new: (&sides.new, options.new?) };
-    let mut diff = diff::diff(&DiffQuestion { sides, teams, fail_on: &args.fail_on, depth: Depth::WithConfidence })?;
+    let mut diff = diff::diff(&DiffQuestion {
+        sides,
+        teams,
+        fail_on: &args.fail_on,
+        depth: Depth::WithConfidence,
+        with_prices: false,
+    })?;
     if month_has_no_size {
         diff.budget.monthly_usd = None;
         diff.findings.push(Finding::warning("budget.monthlyUsd", CompareFact::MonthlyLimitNotJudged));

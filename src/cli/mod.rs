@@ -76,7 +76,9 @@ fn run(command: Command) -> Result<GateStatus> {
         Command::Bench(args) => bench::run(&args),
         Command::Replay(args) => replay::run(&args),
         Command::Init { file, force } => builtin::init(&file, &force),
-        Command::Presets { word, model, measure, output } => builtin::presets(word.as_deref(), model, &measure, &output),
+        Command::Presets { word, model, measure, output } => {
+            builtin::presets(word.as_deref(), model, &measure, &output)
+        }
         Command::Models { output } => builtin::models(&output),
         Command::Schema => builtin::schema(),
         Command::Completions { shell } => builtin::completions(shell),

@@ -5,18 +5,19 @@ use std::path::PathBuf;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
-use super::args::{Folder, Output};
+use super::args::{Folder, Output, TeamAttribute};
 use super::progress::Meter;
 use super::scenarios::load_on_transcripts;
 use crate::answers::GateStatus;
-use crate::answers::profile::{self, Grouping, Period, ProfileQuestion};
+use crate::answers::profile::{self, Grouping, ProfileQuestion};
 use crate::claude_code::config::Machine;
+use crate::claude_code::transcript::Period;
 use crate::error::{Result, error};
 use crate::report::{csv, views};
 
 #[derive(clap::Args)]
 pub struct ProfileArgs {
-    /// Transcripts, or folders of them [default: your own history]
+    /// Transcripts or telemetry, or folders of them [default: your own history]
     pub transcripts: Vec<PathBuf>,
     /// The first day to count, in local time
     #[arg(long, value_name = "DATE", value_parser = parse_date)]
@@ -24,9 +25,11 @@ pub struct ProfileArgs {
     /// The last day to count
     #[arg(long, value_name = "DATE", value_parser = parse_date)]
     pub until: Option<Date>,
-    /// How to group the bill [default: day, or week for a long history]
+    /// How to group the bill [default: team where there are several, or else day, or week for a long history]
     #[arg(long, ignore_case = true)]
     pub by: Option<Grouping>,
+    #[command(flatten)]
+    pub teams: TeamAttribute,
     /// Compare the days before this one with the rest
     #[arg(long, value_name = "DATE", value_parser = parse_date)]
     pub split: Option<Date>,
@@ -48,11 +51,11 @@ pub fn run(args: &ProfileArgs) -> Result<GateStatus> {
     }
 
     let paths = if args.transcripts.is_empty() { vec![own_history()?] } else { args.transcripts.clone() };
-    let (whole, recordings) = load_on_transcripts(args.scenario.as_deref(), &paths)?;
+    let (whole, recordings) = load_on_transcripts(args.scenario.as_deref(), &paths, &args.teams)?;
 
     let period = Period { since: args.since, until: args.until, zone: TimeZone::system() };
     let question = ProfileQuestion { period, grouping: args.by, split: args.split, with_levers: !args.no_levers };
-    let profile = profile::profile(&recordings, &whole, &question, &Meter::new("Replaying"))?;
+    let profile = profile::profile(&recordings, &whole, &question, &Meter::new("Working"))?;
     let document = || views::profile::profile(&profile, args.output.detail());
     args.output.show(&profile, document)?;
     args.folder.write(&profile, || (document(), csv::profile::sheets(&profile)))?;

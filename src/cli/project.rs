@@ -179,7 +179,7 @@ fn mismatch(context: &ContextReport, client: &Client) -> Option<Finding> {
 fn read_history(setup: &ClientConfig, findings: &mut Findings) -> Option<(PathBuf, Arc<Recordings>)> {
     let has_sessions = |folder: &PathBuf| transcript::files_at(folder).is_ok_and(|files| !files.is_empty());
     let folder = setup.machine.history_folder().filter(has_sessions)?;
-    match transcript::read_all(std::slice::from_ref(&folder), &Meter::new("Reading")) {
+    match transcript::read_all(std::slice::from_ref(&folder), None, &Meter::new("Reading")) {
         Ok(recordings) => Some((folder, Arc::new(recordings))),
         Err(error) => {
             let cause = error.to_string().replace('\n', "; ");

@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::args::{Modes, Sampling, ScenarioArgs, Selection, SetupFlags};
+use super::args::{Modes, Sampling, ScenarioArgs, Selection, SetupFlags, TeamAttribute};
+use super::progress::Meter;
 use crate::answers::diff::{self, Diff, DiffQuestion};
 use crate::claude_code::client::Mode;
-use crate::claude_code::transcript::{self, Recordings};
+use crate::claude_code::transcript::Recordings;
 use crate::compare::{Depth, Question};
 use crate::error::{Result, error};
-use crate::scenario::{Overrides, Scenario, ScenarioDraft, ScenarioOption};
+use crate::scenario::{Overrides, Patch, Scenario, ScenarioDraft, ScenarioOption};
 use crate::tools::diff::Pair;
 use crate::units::{excerpt, listed};
 
@@ -39,24 +40,39 @@ pub fn load_whole(path: Option<&Path>, changes: &SetupFlags, sampling: &Sampling
         return Err(error!("there is no scenario")
             .remedy("name a file, such as `ctxbudget init` writes, or add a preset: --add github"));
     }
-    resolve_whole(path.map(read).transpose()?.unwrap_or_default(), changes, sampling)
+    let whole = resolve_whole(path.map(read).transpose()?.unwrap_or_default(), changes, sampling)?;
+    // Read here to show the progress. A fault in the files is reported where they are used, if they are.
+    drop(whole.recordings(&Meter::new("Reading")));
+    Ok(whole)
 }
 
 /// A scenario file, or else an empty scenario, with these transcripts as its workload.
-pub fn load_on_transcripts(path: Option<&Path>, transcripts: &[PathBuf]) -> Result<(Scenario, Arc<Recordings>)> {
-    let mut whole = Scenario::resolve(path.map(read).transpose()?.unwrap_or_default().on_transcripts(transcripts)?)?;
-    let recordings = Arc::new(transcript::read_all(transcripts, &super::progress::Meter::new("Reading"))?);
-    whole.set_recordings(recordings.clone());
+pub fn load_on_transcripts(
+    path: Option<&Path>,
+    transcripts: &[PathBuf],
+    teams: &TeamAttribute,
+) -> Result<(Scenario, Arc<Recordings>)> {
+    let mut draft = path.map(read).transpose()?.unwrap_or_default().on_transcripts(transcripts)?;
+    if let Some(key) = &teams.team_attribute {
+        draft = draft.with_flags(&Patch::setting(&["workload", "teamAttribute"], key.as_str()))?;
+    }
+    let whole = Scenario::resolve(draft)?;
+    let recordings = whole.recordings(&Meter::new("Reading"))?.expect("the scenario was given transcripts");
     Ok((whole, recordings))
 }
 
 /// What `--add` and `--remove` did to one option of a scenario file.
-pub fn server_change(whole: &Scenario, option: &ScenarioOption, teams: &[String]) -> Result<Option<Diff>> {
+pub fn server_change(
+    whole: &Scenario,
+    option: &ScenarioOption,
+    teams: &[String],
+    depth: Depth,
+) -> Result<Option<Diff>> {
     let Some(before) = whole.before_server_flags()? else { return Ok(None) };
     let patch =
         whole.draft.added.iter().fold(option.patch.clone(), |patch, name| patch.without_nested(&["servers", name]));
     let sides = Pair { old: (&before, ScenarioOption { patch, ..option.clone() }), new: (whole, option.clone()) };
-    diff::diff(&DiffQuestion { sides, teams: teams.to_vec(), fail_on: &[], depth: Depth::AnswerOnly }).map(Some)
+    diff::diff(&DiffQuestion { sides, teams: teams.to_vec(), fail_on: &[], depth, with_prices: true }).map(Some)
 }
 
 impl ScenarioArgs {

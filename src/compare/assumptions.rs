@@ -43,6 +43,8 @@ pub enum Uncertainty {
     /// How much of a result that is over the cap the model reads from its file.
     FileReading,
     CliCalls,
+    /// How often a server that an option adds will be called.
+    CallRate,
     /// A transcript holds no definitions.
     ToolSizes,
     /// Whether recorded sessions had built-in tools that search defers.
@@ -74,10 +76,13 @@ pub enum Assumption {
     FileReading(f64),
     /// A CLI takes this many times the calls that its server would.
     CliCalls(f64),
+    /// It changes no session. The calls that options add cost this many times as much.
+    CallRate(f64),
     /// Tools whose sizes are guessed have this many times those sizes.
     GuessedToolSizes(f64),
     UsualBuiltins,
     SearchWasOff,
+    SearchWasOn,
     /// It changes no session, and only how the teams add up.
     TeamBills(BillError),
 }
@@ -104,6 +109,7 @@ impl Uncertainty {
             Self::Rereading => &["workload.rereadTokens"],
             Self::FileReading => &["workload.fileReadShare"],
             Self::CliCalls => &["via.cli.callScale"],
+            Self::CallRate => &["callsPerSession"],
             Self::ToolSizes => &["servers"],
             Self::DeferrableBuiltins => &["client.baseline.deferrableTools"],
             Self::RecordedMode => &["recordedMode"],
@@ -122,6 +128,7 @@ impl Uncertainty {
             Self::Rereading => "how much the model reads again after a compaction",
             Self::FileReading => "how much of a capped result the model reads from its file",
             Self::CliCalls => "how many calls a CLI takes",
+            Self::CallRate => "how often people will call the server",
             Self::ToolSizes => "how large your servers' tools are",
             Self::DeferrableBuiltins => "which built-in tools your sessions had",
             Self::RecordedMode => "whether your sessions ran with search on",
@@ -140,22 +147,25 @@ impl Uncertainty {
                 "save the output of /context, and pass it to `ctxbudget audit --context`"
             }
             Self::TeamBills => "give each team its actualMonthlyUsd, which `ctxbudget profile` can add up",
+            Self::CallRate => "let a few people try it, and count their calls with `ctxbudget replay`",
             Self::CliCalls => "count the calls in a few real tasks, and give the CLI a callScale",
             Self::SearchOverhead | Self::Rereading | Self::FileReading => {
                 "measure a few of your own tasks with `ctxbudget bench`"
             }
             Self::ToolSizes => "save your servers with `ctxbudget capture`, and use the scenario that it writes",
-            Self::RecordedMode => "use unedited transcripts from Claude Code 2.1.90 or later, which show their mode",
+            Self::RecordedMode => {
+                "use unedited transcripts from Claude Code 2.1.90 or later, or telemetry with the attribute tool_search"
+            }
             Self::Start => "say how often they start, as in `--set workload.runsPerHour=6`",
             Self::CacheLifetime | Self::Workload => {
-                "run this on your own sessions, with `--set workload.transcripts=~/.claude/projects`"
+                "run this on your own sessions or telemetry, as with `--set workload.transcripts=~/.claude/projects`"
             }
         }
     }
 }
 
 impl Assumption {
-    const ALL: [Self; 23] = [
+    const ALL: [Self; 26] = [
         Self::GatewayForwards,
         Self::GatewayRejects,
         Self::ColdStart,
@@ -175,15 +185,23 @@ impl Assumption {
         Self::FileReading(1.0),
         Self::CliCalls(FEWEST_CLI_CALLS),
         Self::CliCalls(MOST_CLI_CALLS),
+        Self::CallRate(0.5),
+        Self::CallRate(2.0),
         Self::GuessedToolSizes(0.5),
         Self::GuessedToolSizes(2.0),
         Self::UsualBuiltins,
         Self::SearchWasOff,
+        Self::SearchWasOn,
     ];
 
     /// The assumptions that any of these options leaves open, less those that nothing in their runs depends on.
-    pub(super) fn open_in<'r>(options: &OptionSet, runs: impl Iterator<Item = &'r Summary> + Clone) -> Vec<Self> {
+    pub(super) fn open_in<'r>(
+        options: &OptionSet,
+        runs: impl Iterator<Item = &'r Summary> + Clone,
+        guesses_calls: bool,
+    ) -> Vec<Self> {
         let matters = |assumption: &Self| match assumption.uncertainty() {
+            Uncertainty::CallRate => guesses_calls,
             Uncertainty::Rereading => runs.clone().any(|summary| summary.has_reread),
             Uncertainty::FileReading => runs.clone().any(|summary| summary.has_read_files),
             _ => true,
@@ -255,6 +273,7 @@ impl Assumption {
             }
             Uncertainty::ToolSizes => is_recorded || estimated_servers(scenario).next().is_some(),
             Uncertainty::DeferrableBuiltins | Uncertainty::RecordedMode => is_recorded,
+            Uncertainty::CallRate => true,
             Uncertainty::TeamBills => false,
         }
     }
@@ -267,6 +286,7 @@ impl Assumption {
             Self::GuessedToolSizes(scale) => Guess::ToolSizes(scale),
             Self::UsualBuiltins => Guess::UsualBuiltins,
             Self::SearchWasOff => Guess::SearchWasOff,
+            Self::SearchWasOn => Guess::SearchWasOn,
             _ => Guess::Likeliest,
         }
     }
@@ -282,9 +302,10 @@ impl Assumption {
             Self::Rereading(_) => Uncertainty::Rereading,
             Self::FileReading(_) => Uncertainty::FileReading,
             Self::CliCalls(_) => Uncertainty::CliCalls,
+            Self::CallRate(_) => Uncertainty::CallRate,
             Self::GuessedToolSizes(_) => Uncertainty::ToolSizes,
             Self::UsualBuiltins => Uncertainty::DeferrableBuiltins,
-            Self::SearchWasOff => Uncertainty::RecordedMode,
+            Self::SearchWasOff | Self::SearchWasOn => Uncertainty::RecordedMode,
             Self::TeamBills(_) => Uncertainty::TeamBills,
         }
     }
@@ -327,7 +348,9 @@ impl Assumption {
 /// The presets of names, and the synthetic servers of generated sessions that are marked as estimates.
 fn estimated_servers(scenario: &Scenario) -> impl Iterator<Item = &Server> {
     scenario.servers.iter().filter(|server| {
-        let Some(entry) = scenario.draft.file.servers.as_ref().and_then(|all| all.get(&server.name)) else { return false };
+        let Some(entry) = scenario.draft.file.servers.as_ref().and_then(|all| all.get(&server.name)) else {
+            return false;
+        };
         let is_of_names = entry.preset.is_some() && server.catalog.preset.as_ref().is_some_and(|own| own.estimated);
         is_of_names || entry.estimated.is_some() && entry.synthetic.is_some() && scenario.workload.is_generated()
     })
@@ -374,10 +397,13 @@ impl fmt::Display for Assumption {
             Self::FileReading(share) if *share < 1.0 => "the model never reads a capped result",
             Self::FileReading(_) => "the model reads all of each capped result",
             Self::CliCalls(scale) => return write!(f, "a CLI takes {} times the calls", number(*scale)),
+            Self::CallRate(scale) if *scale < 1.0 => "there are half the calls that you guessed",
+            Self::CallRate(_) => "there are twice the calls that you guessed",
             Self::GuessedToolSizes(scale) if *scale < 1.0 => "the unknown tools are small",
             Self::GuessedToolSizes(_) => "the unknown tools are large or many",
             Self::UsualBuiltins => "the sessions had the usual built-in tools",
             Self::SearchWasOff => "sessions that show no mode had search off",
+            Self::SearchWasOn => "sessions that show no mode had search on",
             Self::TeamBills(BillError::AllLower) => {
                 return write!(f, "unknown bills are {} lower", percent(1.0 - 1.0 / ACCURACY.typical_bill_factor));
             }

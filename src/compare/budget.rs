@@ -29,6 +29,12 @@ pub fn breaches(startup: &StartupContext, baseline: &StartupContext, budget: &Bu
     breaches
 }
 
+/// The stricter of the two limits on the startup context, in tokens.
+pub fn startup_limit(budget: &BudgetSection, window: u64) -> Option<f64> {
+    let of_window = budget.startup_percent.map(|percent| percent.0 / 100.0 * window as f64);
+    budget.startup_tokens.map(|tokens| f64::from(tokens.0)).into_iter().chain(of_window).reduce(f64::min)
+}
+
 pub fn over_session_limit(usd: f64, budget: &BudgetSection) -> Option<Breach> {
     budget.session_usd.filter(|limit| usd > limit.0).map(|limit| Breach::OverSessionUsd { usd, limit: limit.0 })
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::assumptions::Assumption;
@@ -9,6 +10,7 @@ use super::judge::Status;
 use super::metric::{Metric, Metrics};
 use super::options::OptionName;
 use super::runs::{OptionInfo, Outcomes};
+use super::server_change::ServerChange;
 use super::timeline::Timeline;
 use crate::claude_code::client::Prices;
 use crate::sim::CostSource;
@@ -22,6 +24,12 @@ pub struct OptionResult {
     pub status: Status,
     /// The keys of `budget` that it is over.
     pub over_budget: Vec<&'static str>,
+    /// The same keys, each with the teams that pass it. Those of all teams together name none.
+    #[serde(skip)]
+    pub teams_by_limit: IndexMap<&'static str, Vec<String>>,
+    /// The teams whose sessions fail under some assumption, unless they fail in any case.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub teams_at_risk: Vec<String>,
     /// The assumptions under which it fails, unless it fails in any case.
     pub fails_if: Vec<Assumption>,
     /// The teams for which it does not simply work.
@@ -39,6 +47,10 @@ pub struct OptionResult {
     pub metrics: Metrics<Stat>,
     /// This option less the first, session by session. None unless both have figures.
     pub versus_first: Option<Metrics<Estimate>>,
+    /// The change in a session's cost from the first option. None unless both have figures.
+    pub cost_change: Option<CostChange>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server_change: Option<ServerChange>,
     /// This option less the winner, if there is one.
     pub versus_winner: Option<Metrics<Estimate>>,
     /// The change in cost from the first option, as a share of that, over what the scenario leaves unstated.
@@ -71,6 +83,26 @@ pub enum Drawback {
     OtherWork,
 }
 
+/// A change in cost, in the two parts that add up to it.
+#[derive(Debug, Clone, Copy, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CostChange {
+    /// All that is computed: the definitions, and whatever else the option changes.
+    pub carrying_usd: f64,
+    /// What `callsPerSession` adds, which is the user's guess.
+    pub calls_usd: f64,
+}
+
+impl CostChange {
+    pub(super) fn new(total_usd: f64, calls_usd: f64) -> Self {
+        Self { carrying_usd: total_usd - calls_usd, calls_usd }
+    }
+
+    pub fn total(self) -> f64 {
+        self.carrying_usd + self.calls_usd
+    }
+}
+
 /// What a month comes to, for a team or for all of them.
 #[derive(Debug, Clone, Copy, Serialize)]
 pub struct Monthly {
@@ -80,6 +112,9 @@ pub struct Monthly {
     /// The least and the greatest bill, over what the scenario leaves unstated.
     #[serde(rename = "monthlyRangeUsd")]
     pub range_usd: Option<Range>,
+    /// From the first option's bill. None unless both have one.
+    #[serde(rename = "monthlyChange")]
+    pub change: Option<CostChange>,
     /// Input and output. None where too many sessions stop.
     #[serde(rename = "monthlyTokens")]
     pub tokens: Option<f64>,

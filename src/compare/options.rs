@@ -45,6 +45,8 @@ pub struct ResolvedOption {
 
 /// An option that is made from another.
 pub enum Variation {
+    /// It holds a place, and costs nothing to run.
+    Same,
     Mode(Mode),
     Patch(Patch),
 }
@@ -153,12 +155,20 @@ impl OptionSet {
         let mut all = vec![resolve(base.name.clone(), base.own.clone())];
         for (place, variation) in variations.into_iter().enumerate() {
             all.push(match variation {
+                Variation::Same => all[0].clone(),
                 Variation::Mode(mode) => resolve(OptionName::Mode(mode), base.own.clone()),
                 Variation::Patch(patch) => resolve(OptionName::Given(place.to_string()), base.patched(&patch)?),
             });
         }
         all.extend([all[0].clone(), self.billed().clone()]);
         Ok(Self { all, reference: reference.clone(), in_use: self.in_use.clone() })
+    }
+
+    /// The first option, another that is paired with it, and variations on that other.
+    pub fn beside_first(&self, option: usize, variations: Vec<Variation>) -> Result<Self> {
+        let varied = self.varied(&self.all[option], variations)?;
+        let all = [&self.all[..1], varied.shown(), &self.all[self.shown().len()..]].concat();
+        Ok(Self { all, ..self.clone() })
     }
 
     /// The same options with every scenario changed. A known bill stays with the setup that it was paid for.
@@ -170,6 +180,18 @@ impl OptionSet {
             changed.all.push(ResolvedOption { paired: false, ..self.billed().clone() });
         }
         Ok(changed)
+    }
+
+    /// The same options, with each team at the size that it has after some quarters. A known bill stays with the team
+    /// that paid it.
+    pub fn with_teams_after(mut self, quarters: u32) -> Self {
+        let (billed, usual) = (self.all.len() - 1, self.first().scenario().growth().people_share());
+        for option in &mut self.all[..billed] {
+            let growth = option.scenario().growth();
+            option.team = option.team.as_ref().map(|team| team.after(quarters, &growth));
+            option.paired &= option.team.is_none() || quarters == 0 || growth.people_share() == usual;
+        }
+        self
     }
 
     /// Remakes each distinct setup once, so that those which were shared still are.
@@ -224,6 +246,11 @@ impl ResolvedOption {
 
     pub fn sized(&self) -> &SizedSetup {
         &self.own.sized
+    }
+
+    /// Whether its people get their settings from an organisation, and not from files of their own.
+    pub fn is_managed(&self) -> bool {
+        self.team.is_some() || self.replayer().is_some_and(|replayer| replayer.history.recordings.fleet.is_some())
     }
 
     pub fn team_name(&self) -> Option<&str> {

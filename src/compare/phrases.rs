@@ -74,13 +74,13 @@ pub fn marked(label: impl std::fmt::Display, option: &OptionResult) -> String {
 }
 
 /// The first assumption under which an option fails. A gateway's risk is known even before any trial.
-fn risk_of(option: &OptionResult) -> Option<Assumption> {
+pub(super) fn risk_of(option: &OptionResult) -> Option<Assumption> {
     let by_gateway =
         (option.info.risks_gateway && option.status != Status::Fails).then_some(Assumption::GatewayRejects);
     option.fails_if.first().copied().or(by_gateway)
 }
 
-fn why_it_fails(option: &OptionResult) -> String {
+pub(super) fn why_it_fails(option: &OptionResult) -> String {
     let outcomes = &option.outcomes;
     if option.info.decision == Decision::Fails {
         return "the gateway rejects tool references and every request fails".into();

@@ -18,7 +18,7 @@ pub struct PreparedSetup {
 impl PreparedSetup {
     /// `like` lends its history, if the scenario has the same transcripts.
     pub fn new(scenario: Scenario, like: Option<&Self>, guess: Guess) -> Result<Arc<Self>> {
-        let same = like.filter(|like| like.scenario.transcripts() == scenario.transcripts());
+        let same = like.filter(|like| like.scenario.has_the_recordings_of(&scenario));
         let history = match same {
             Some(same) => same.replayer.as_ref().map(|replayer| replayer.history.clone()),
             None => History::of(&scenario)?,

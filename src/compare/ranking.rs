@@ -81,6 +81,27 @@ impl Ranking {
         self.options.iter().all(|option| matches!(option.name(), OptionName::Mode(_)))
     }
 
+    /// The first option to make each change to the servers.
+    pub fn server_changes(&self) -> Vec<usize> {
+        let change = |option: usize| self.options[option].server_change.as_ref();
+        let is_first =
+            |option: &usize| change(*option).is_some() && self.with_the_servers_of(*option).next() == Some(*option);
+        (0..self.options.len()).filter(is_first).collect()
+    }
+
+    /// The options that make the same change to the servers as this one, which is among them.
+    pub fn with_the_servers_of(&self, option: usize) -> impl Iterator<Item = usize> {
+        let own = self.options[option].server_change.as_ref();
+        let is_same = move |other: &usize| {
+            self.options[*other]
+                .server_change
+                .as_ref()
+                .zip(own)
+                .is_some_and(|(other, own)| other.has_the_servers_of(own))
+        };
+        (0..self.options.len()).filter(is_same)
+    }
+
     /// The options that are not an earlier one over again, each with its place.
     pub fn distinct(&self) -> impl Iterator<Item = (usize, &OptionResult)> + Clone {
         self.options.iter().enumerate().filter(|(_, option)| option.same_as.is_none())

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::accuracy::ACCURACY;
+use super::added_calls;
 use super::assessment::{self, Assessment, Means};
 use super::assumptions::{Assumption, BillError};
 use super::judge::{self, Judgement, RankKey};
@@ -38,12 +39,16 @@ pub struct Results {
     pub runs: Vec<Runs>,
     /// The assessments, by team and then by option.
     assessed: Vec<Vec<Assessment>>,
+    /// By team and then by option: what `callsPerSession` adds to its difference from the first. Empty unless it was run.
+    calls_usd: Vec<Vec<f64>>,
     trials: Option<Vec<TrialAssessments>>,
 }
 
 impl Results {
     pub fn of(study: Study, depth: Depth, progress: &dyn Progress) -> Result<Self> {
-        let results = Self::run(study, Sample::All, Metric::CostUsd, progress)?;
+        let mut results = Self::run(study, Sample::All, Metric::CostUsd, progress)?;
+        let of_team = |(options, runs)| added_calls::cost_by_option(options, runs);
+        results.calls_usd = results.study.teams.iter().zip(&results.runs).map(of_team).collect::<Result<_>>()?;
         if depth == Depth::WithConfidence { results.with_trials() } else { Ok(results) }
     }
 
@@ -57,16 +62,19 @@ impl Results {
 
     fn assess(study: Study, metric: Metric, runs: Vec<Runs>) -> Self {
         let of_team = |(options, runs)| assessment::of_team(options, runs, &Means::of(runs, metric));
-        Self { assessed: study.teams.iter().zip(&runs).map(of_team).collect(), study, metric, runs, trials: None }
+        let assessed = study.teams.iter().zip(&runs).map(of_team).collect();
+        Self { assessed, study, metric, runs, calls_usd: Vec::new(), trials: None }
     }
 
     /// Runs a sample of the sessions again under each open assumption, for all teams at once.
     pub fn with_trials(mut self) -> Result<Self> {
-        let open_in = |(options, runs): (&OptionSet, &Runs)| {
+        let open_in = |team: usize| {
+            let (options, runs) = (&self.study.teams[team], &self.runs[team]);
             let all = (0..options.all.len()).flat_map(|option| runs.column(option));
-            Assumption::open_in(options, all.map(|run| &run.summary))
+            let guesses_calls = (0..options.all.len()).any(|option| self.calls_usd(Some(team), option) != 0.0);
+            Assumption::open_in(options, all.map(|run| &run.summary), guesses_calls)
         };
-        let open: Vec<Vec<Assumption>> = self.study.teams.iter().zip(&self.runs).map(open_in).collect();
+        let open: Vec<Vec<Assumption>> = (0..self.runs.len()).map(open_in).collect();
         let usual_means = |(options, runs): (&OptionSet, &Runs)| {
             let sessions = Sessions::new(options)?;
             let sample = runs.of_sessions(|option| sessions.numbers(option, Sample::Trial));
@@ -74,8 +82,10 @@ impl Results {
         };
         let usual: Vec<_> = self.study.teams.iter().zip(&self.runs).map(usual_means).collect::<Result<_>>()?;
         let try_in = |assumption: Assumption, team: usize| {
-            if assumption == Assumption::ShortRunError {
-                return Ok(self.with_dearer_search(team, &usual[team].0));
+            match assumption {
+                Assumption::ShortRunError => return Ok(self.with_dearer_search(team, &usual[team].0)),
+                Assumption::CallRate(scale) => return Ok(self.with_calls_times(scale, team, &usual[team].0)),
+                _ => {}
             }
             let options = assumption.made_in(&self.study.teams[team])?;
             let runs = Sessions::new(&options)?.run(Sample::Trial, &());
@@ -105,20 +115,47 @@ impl Results {
         assessment::of_team(&self.study.teams[team], runs, &Vec::from_iter(usual.iter().enumerate().map(dearer)))
     }
 
+    /// A team's assessments, if the calls that options add cost this many times as much.
+    fn with_calls_times(&self, scale: f64, team: usize, usual: &[Means]) -> Vec<Assessment> {
+        let runs = &self.runs[team];
+        let scaled = |(option, means): (usize, &Means)| {
+            let share = self.calls_usd(Some(team), option) / runs.mean(option, Metric::CostUsd).max(f64::MIN_POSITIVE);
+            means.with_cost_times(1.0 + (scale - 1.0) * share, self.metric)
+        };
+        assessment::of_team(&self.study.teams[team], runs, &Vec::from_iter(usual.iter().enumerate().map(scaled)))
+    }
+
+    /// What `callsPerSession` adds to a session's cost under an option, beyond what it adds under the first.
+    pub(super) fn calls_usd(&self, team: Option<usize>, option: usize) -> f64 {
+        let of_team = |team: usize| self.calls_usd.get(team).map_or(0.0, |own| own[option]);
+        team.map_or_else(|| (0..).zip(self.session_shares()).map(|(team, share)| of_team(team) * share).sum(), of_team)
+    }
+
     /// The results of just these options.
     pub fn only(&self, options: &[usize]) -> Self {
+        self.only_by_team(|_| options.to_vec())
+    }
+
+    /// As [`Self::only`], where the teams each have options of their own, and as many as the others.
+    pub fn only_by_team(&self, options_of: impl Fn(usize) -> Vec<usize>) -> Self {
         let shown = self.runs[0].shown();
-        let places = [options, &[shown, shown + 1]].concat();
-        let of_team = |team: &OptionSet| OptionSet { all: pick(&team.all, &places), ..team.clone() };
+        let places =
+            Vec::from_iter((0..self.runs.len()).map(|team| [options_of(team), vec![shown, shown + 1]].concat()));
+        let of_team =
+            |(team, places): (&OptionSet, &Vec<usize>)| OptionSet { all: pick(&team.all, places), ..team.clone() };
         let of_trial = |(assumption, teams): &TrialAssessments| {
-            (*assumption, teams.iter().map(|team| team.as_ref().map(|team| pick(team, &places))).collect())
+            (*assumption, teams.iter().zip(&places).map(|(team, places)| Some(pick(team.as_ref()?, places))).collect())
         };
-        let study = Study { teams: self.study.teams.iter().map(of_team).collect() };
-        let runs = self.runs.iter().map(|runs| runs.of_options(&places)).collect();
+        let study = Study { teams: self.study.teams.iter().zip(&places).map(of_team).collect() };
+        let runs = self.runs.iter().zip(&places).map(|(runs, places)| runs.of_options(places)).collect();
         Self {
             trials: self.trials.as_ref().map(|trials| trials.iter().map(of_trial).collect()),
             ..Self::assess(study, self.metric, runs)
         }
+    }
+
+    pub fn has_trials(&self) -> bool {
+        self.trials.is_some()
     }
 
     /// The judgement for one team, or with None for all of them together.

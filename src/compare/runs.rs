@@ -34,6 +34,14 @@ pub struct OptionInfo {
     /// Whether every request would fail if a gateway, of which nothing is known, rejects tool references.
     #[serde(skip)]
     pub risks_gateway: bool,
+    /// Whether it is held to any limit.
+    #[serde(skip)]
+    pub has_budget: bool,
+    /// The largest startup context that the budget allows.
+    #[serde(skip)]
+    pub startup_limit: Option<f64>,
+    #[serde(skip)]
+    pub is_managed: bool,
 }
 
 /// One session under one option.
@@ -74,9 +82,12 @@ impl OptionInfo {
             server_startup_tokens: startup.sums.at_startup(startup.decision()),
             window: client.window(),
             compaction_trigger: client.compaction_trigger,
+            startup_limit: super::budget::startup_limit(&option.scenario().budget, client.window()),
             paired: option.paired,
+            is_managed: option.is_managed(),
             assumes_a_route: option.scenario().servers.iter().any(|server| server.via.is_some()),
             risks_gateway: options.risks_gateway(option, &startup),
+            has_budget: option.limits_dollars() || !option.scenario().budget.limits().is_empty(),
         }
     }
 }

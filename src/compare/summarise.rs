@@ -1,14 +1,18 @@
 //! Draws every figure of a ranking from the results.
 
+use indexmap::IndexMap;
+
 use super::accuracy::ACCURACY;
 use super::assessment::Assessment;
 use super::assumptions::Assumption;
+use super::breach::Breach;
 use super::judge::{Judgement, Status, TrialJudgement};
 use super::metric::Metric;
-use super::option_result::{Drawback, Monthly, OptionResult};
+use super::option_result::{CostChange, Drawback, Monthly, OptionResult};
 use super::ranking::{Ranking, Trial};
 use super::results::Results;
 use super::runs::SessionRun;
+use super::server_change::ServerChange;
 use super::verdict::verdict;
 use super::weighted::WeightedRuns;
 use crate::claude_code::client::Prices;
@@ -36,12 +40,17 @@ pub fn summarise(results: &Results, team: Option<usize>) -> Ranking {
             Some(twin) => OptionResult { info: runs.info(option), same_as: Some(twin.name().clone()), ..twin.clone() },
             None => figures(&runs, option, &assessed, &judgement),
         };
-        let of_teams = teams.clone().flat_map(|team| results.assessment(Some(team), option).breaches);
-        let breaches = of_teams.chain(assessed[option].breaches.clone());
-        result.over_budget = distinct(breaches.filter_map(|breach| breach.budget_key()));
+        result.teams_by_limit = teams_by_limit(results, team, option, &assessed[option]);
+        result.over_budget = result.teams_by_limit.keys().copied().collect();
+        let is_at_risk = |own: &Judgement| own.statuses[option] == Status::MayFail || !own.fails_if[option].is_empty();
+        result.teams_at_risk =
+            by_team.iter().filter(|(_, own)| is_at_risk(own)).map(|(name, _)| (*name).clone()).collect();
+        let change_usd = result.versus_first.as_ref().map(|versus| versus[&Metric::CostUsd].mean);
+        result.cost_change = change_usd.map(|usd| CostChange::new(usd, results.calls_usd(team, option)));
+        result.server_change = ServerChange::of(&results.study.teams[teams.clone()], option);
         let statuses = by_team.iter().map(|(name, own)| ((*name).clone(), own.statuses[option]));
         result.status_by_team = statuses.filter(|(_, status)| *status != Status::Works).collect();
-        result.monthly = results.study.has_teams().then(|| monthly(results, team, option, &assessed[option], &trials));
+        result.monthly = results.study.has_teams().then(|| monthly(results, team, option, &assessed, &trials));
         options.push(result);
     }
 
@@ -75,6 +84,23 @@ pub fn summarise(results: &Results, team: Option<usize>) -> Ranking {
     ranking
 }
 
+/// Each limit that an option passes. Where all teams are judged, it comes with the teams that pass it on their own.
+fn teams_by_limit(
+    results: &Results,
+    team: Option<usize>,
+    option: usize,
+    own: &Assessment,
+) -> IndexMap<&'static str, Vec<String>> {
+    let mut by_limit = IndexMap::<_, Vec<String>>::new();
+    for (place, options) in results.study.teams.iter().enumerate().filter(|_| team.is_none()) {
+        for key in distinct(results.assessment(Some(place), option).breaches.iter().filter_map(Breach::budget_key)) {
+            by_limit.entry(key).or_default().extend(options.first().team_name().map(str::to_owned));
+        }
+    }
+    by_limit.extend(own.breaches.iter().filter_map(Breach::budget_key).map(|key| (key, Vec::new())));
+    by_limit
+}
+
 fn figures(runs: &WeightedRuns, option: usize, assessed: &[Assessment], judgement: &Judgement) -> OptionResult {
     let (own, info) = (&assessed[option], runs.info(option));
     let metrics = Metric::each(|metric| runs.stat(option, metric));
@@ -95,6 +121,10 @@ fn figures(runs: &WeightedRuns, option: usize, assessed: &[Assessment], judgemen
         info,
         status: judgement.statuses[option],
         over_budget: Vec::new(),
+        teams_by_limit: IndexMap::new(),
+        teams_at_risk: Vec::new(),
+        cost_change: None,
+        server_change: None,
         fails_if: judgement.fails_if[option].clone(),
         status_by_team: Default::default(),
         same_as: None,
@@ -125,9 +155,10 @@ fn monthly(
     results: &Results,
     team: Option<usize>,
     option: usize,
-    usual: &Assessment,
+    assessed: &[Assessment],
     trials: &[(Assumption, Vec<Assessment>)],
 ) -> Monthly {
+    let usual = &assessed[option];
     // The trials of all teams together already include those of rough bills.
     let factors = if team.is_some_and(|team| results.has_rough_bill(team)) {
         [1.0 / ACCURACY.typical_bill_factor, ACCURACY.typical_bill_factor]
@@ -140,8 +171,15 @@ fn monthly(
         let mean = |metric| results.runs[team].mean(option, metric);
         (mean(Metric::InputTokens) + mean(Metric::OutputTokens)) * sessions
     };
+    let calls_of =
+        |team: usize| results.calls_usd(Some(team), option) * results.assessment(Some(team), option).bill_per_usd;
+    let calls_usd = team.map_or_else(|| (0..results.runs.len()).map(calls_of).sum(), calls_of);
     Monthly {
         usd: usual.monthly_usd,
+        change: usual
+            .monthly_usd
+            .zip(assessed[0].monthly_usd)
+            .map(|(own, first)| CostChange::new(own - first, calls_usd)),
         range_usd: usual.monthly_usd.and_then(|usd| Range::of(in_trials.chain(factors.map(|factor| usd * factor)))),
         tokens: usual.has_figures.then(|| team.map_or_else(|| (0..results.runs.len()).map(tokens_of).sum(), tokens_of)),
     }

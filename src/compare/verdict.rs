@@ -5,7 +5,8 @@ use super::judge::{Confidence, Status};
 use super::metric::Metric;
 use super::option_result::OptionResult;
 use super::options::OptionName;
-use super::phrases::{more_round_trips, noun, quoted, what_is_wrong};
+use super::phrases::{it_depends, more_round_trips, noun, quoted, what_is_wrong};
+use super::price_words::{amount, price};
 use super::ranking::{Ranking, share_more};
 use crate::claude_code::client::Mode;
 use crate::stats::Range;
@@ -16,14 +17,55 @@ use crate::workload::WorkloadKind;
 const MOST_DESCRIBED: usize = 3;
 
 pub fn verdict(ranking: &Ranking) -> String {
-    let mut sentences = match ranking.chosen() {
-        Some(chosen) => VerdictWriter { ranking, chosen }.sentences(),
-        None => vec![no_winner(ranking)],
+    verdict_with(ranking, |_| Vec::new())
+}
+
+/// Where options change the servers, the answer is their price. `more` gives further sentences about such an option.
+pub fn verdict_with(ranking: &Ranking, more: impl Fn(usize) -> Vec<String>) -> String {
+    let mut sentences = match (&ranking.server_changes()[..], ranking.chosen()) {
+        ([], Some(chosen)) => VerdictWriter { ranking, chosen }.sentences(),
+        ([], None) => vec![no_winner(ranking)],
+        (changes, _) => prices(ranking, changes, more),
     };
     if !ranking.unmeasured.is_empty() {
         sentences.push(format!("This leaves out {}, which could not be measured.", listed(&ranking.unmeasured, 5)));
     }
     sentences.join(" ")
+}
+
+fn prices(ranking: &Ranking, changes: &[usize], more: impl Fn(usize) -> Vec<String>) -> Vec<String> {
+    let (described, others) = changes.split_at(changes.len().min(MOST_DESCRIBED));
+    let mut sentences: Vec<String> =
+        described.iter().flat_map(|&place| [price(ranking, place), more(place)].concat()).collect();
+    if !others.is_empty() {
+        sentences.push(format!("The table prices {}.", quantity(others.len(), "more change")));
+    }
+    // An option that leaves the servers alone is a choice, as in any comparison.
+    let keeps_servers = |chosen: &usize| *chosen > 0 && ranking.options[*chosen].server_change.is_none();
+    if let Some(chosen) = ranking.chosen().filter(keeps_servers) {
+        let amount = amount(ranking, chosen).map(|amount| format!(", at {amount}")).unwrap_or_default();
+        sentences.push(format!("The best option is {}{amount}.", quoted(ranking.options[chosen].name())));
+    }
+    if ranking.judgement.confidence == Some(Confidence::Depends) {
+        let doubt = it_depends(&ranking.judgement.deciding_uncertainties());
+        sentences.push(format!("Which option is best is not certain. {doubt}"));
+    }
+    let is_told = |place: &usize| described.contains(place) || *place == 0 && ranking.options.len() == 2;
+    sentences.extend(flaws(ranking, |place| !is_told(&place)));
+    sentences
+}
+
+/// What is wrong with these options. The chosen one comes first, and then one that may fail, since its figures look as
+/// good as any.
+fn flaws(ranking: &Ranking, is_meant: impl Fn(usize) -> bool) -> Vec<String> {
+    let meant = ranking.distinct().filter(|(place, _)| is_meant(*place));
+    let mut flawed: Vec<_> = meant.filter_map(|(_, option)| Some((option, what_is_wrong(option)?))).collect();
+    let chosen = ranking.chosen().map(|chosen| ranking.options[chosen].name());
+    flawed.sort_by_key(|(option, _)| (ranking.with_twins(option).all(|twin| Some(twin) != chosen), option.status));
+    let described = flawed.iter().take(MOST_DESCRIBED);
+    let described = described.map(|(option, wrong)| format!("With {}, {wrong}.", names(ranking, option, "or")));
+    let others = flawed.len().saturating_sub(MOST_DESCRIBED);
+    described.chain((others > 0).then(|| format!("The table marks {}.", quantity(others, "more option")))).collect()
 }
 
 struct VerdictWriter<'r> {
@@ -47,15 +89,7 @@ impl VerdictWriter<'_> {
             Some(_) => sentences.extend(self.win()),
         }
 
-        // An option that may fail comes first, since its figures look as good as any.
-        let mut flawed: Vec<_> =
-            ranking.distinct().filter_map(|(_, option)| Some((option, what_is_wrong(option)?))).collect();
-        flawed.sort_by_key(|(option, _)| (ranking.with_twins(option).all(|twin| twin != chosen.name()), option.status));
-        let described = flawed.iter().take(MOST_DESCRIBED);
-        sentences.extend(described.map(|(option, wrong)| format!("With {}, {wrong}.", names(ranking, option, "or"))));
-        if flawed.len() > MOST_DESCRIBED {
-            sentences.push(format!("The table marks {}.", quantity(flawed.len() - MOST_DESCRIBED, "more option")));
-        }
+        sentences.extend(flaws(ranking, |_| true));
         if chosen.outcomes.unfinished() > 0 {
             let (unfinished, all) = (chosen.outcomes.unfinished() as u64, chosen.outcomes.sessions() as u64);
             sentences.push(format!("Even so, {} of {} sessions do not finish.", grouped(unfinished), grouped(all)));
@@ -125,14 +159,15 @@ impl VerdictWriter<'_> {
     }
 
     fn choice(&self) -> String {
+        let file = if self.chosen().info.is_managed { "managed settings" } else { ".claude/settings.json" };
         match self.chosen().name() {
             _ if self.keeps_another_setup() => {
                 format!("change nothing, as no {} here does better than the present setup", noun(self.ranking))
             }
             _ if self.ranking.judgement.keep_current => "change nothing".into(),
             OptionName::Given(_) => format!("{} is the best option", quoted(self.chosen().name())),
-            OptionName::Mode(Mode::Unset) => "unset ENABLE_TOOL_SEARCH in .claude/settings.json".into(),
-            OptionName::Mode(mode) => format!("set ENABLE_TOOL_SEARCH to {mode} in .claude/settings.json"),
+            OptionName::Mode(Mode::Unset) => format!("unset ENABLE_TOOL_SEARCH in {file}"),
+            OptionName::Mode(mode) => format!("set ENABLE_TOOL_SEARCH to {mode} in {file}"),
         }
     }
 

@@ -37,6 +37,7 @@ impl<'r> WeightedRuns<'r> {
             paired: all().all(|info| info.paired),
             assumes_a_route: all().any(|info| info.assumes_a_route),
             risks_gateway: all().any(|info| info.risks_gateway),
+            has_budget: all().any(|info| info.has_budget),
             ..failing.unwrap_or(&self.largest().options[option]).clone()
         }
     }

@@ -100,7 +100,8 @@ fn if_known(value: Option<f64>) -> String {
 fn options(comparison: &Compared) -> Vec<u8> {
     let figures =
         ["assumesARoute", "callsLost", "costChange", "costChangeLow", "costChangeHigh", "monthlyUsd", "monthlyTokens"];
-    let mut sheet = Sheet::new(&[&["team"][..], &JUDGED, &figures].concat(), &Metric::ALL);
+    let split = ["carryingUsd", "callsUsd", "monthlyCarryingUsd", "monthlyCallsUsd"];
+    let mut sheet = Sheet::new(&[&["team"][..], &JUDGED, &figures, &split].concat(), &Metric::ALL);
     for part in comparison.teams.iter().chain([comparison]) {
         for (place, option) in part.ranking.options.iter().enumerate() {
             let figures = [
@@ -111,11 +112,13 @@ fn options(comparison: &Compared) -> Vec<u8> {
                 option.monthly_usd(),
                 option.monthly.and_then(|monthly| monthly.tokens),
             ];
+            let changes = [option.cost_change, option.monthly.and_then(|monthly| monthly.change)];
+            let split = changes.map(|own| [own.map(|own| own.carrying_usd), own.map(|own| own.calls_usd)]);
             let about = std::iter::once(text(part.team_name())).chain(judged(&part.ranking, place));
             sheet.row(
                 about
                     .chain([option.info.assumes_a_route.to_string()])
-                    .chain(figures.map(if_known))
+                    .chain(figures.into_iter().chain(split.into_iter().flatten()).map(if_known))
                     .chain(means(option)),
             );
         }
@@ -180,7 +183,28 @@ fn startup(comparison: &Compared) -> Vec<u8> {
     sheet.finish()
 }
 
-pub fn sweep(sweep: &Sweep) -> Vec<u8> {
+/// The sheets of a sweep, each after its file's name.
+pub fn of_sweep(sweep: &Sweep) -> Vec<(&'static str, Vec<u8>)> {
+    let has_teams = sweep.forecast.is_some() && !sweep.points[0].teams.is_empty();
+    std::iter::once(("sweep.csv", points(sweep)))
+        .chain(has_teams.then(|| ("teams.csv", teams_by_quarter(sweep))))
+        .collect()
+}
+
+fn teams_by_quarter(sweep: &Sweep) -> Vec<u8> {
+    let mut sheet = Sheet::new(&[&["quarters", "team", "people"][..], &JUDGED, &["monthlyUsd"]].concat(), &Metric::ALL);
+    for (point, own) in sweep.points.iter().flat_map(|point| point.teams.iter().map(move |own| (point, own))) {
+        for (place, option) in own.ranking.options.iter().enumerate() {
+            let about = [point.label.clone(), text(&own.team.name), own.team.people.to_string()].into_iter();
+            sheet.row(
+                about.chain(judged(&own.ranking, place)).chain([if_known(option.monthly_usd())]).chain(means(option)),
+            );
+        }
+    }
+    sheet.finish()
+}
+
+fn points(sweep: &Sweep) -> Vec<u8> {
     let axes = [Some(sweep.axis), sweep.second_axis].into_iter().flatten().map(sweep::Axis::name);
     let mut sheet = Sheet::new(
         &Vec::from_iter(axes.chain(["label"]).chain(JUDGED).chain(["monthlyUsd", "costUsdMargin"])),

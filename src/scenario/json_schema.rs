@@ -6,7 +6,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::Value;
 
 use super::format::ScenarioFile;
-use super::values::{EnvValue, Names, Paths, Real, Table, TokenChange, Whole};
+use super::values::{EnvValue, Names, Paths, PercentChange, Real, Table, TokenChange, Whole};
 use crate::limits;
 
 impl ScenarioFile {
@@ -43,6 +43,7 @@ inline_schema!([const MAX: u32] Table<MAX>, {
     "minItems": 1, "items": { "type": "number", "minimum": 0, "maximum": MAX }
 });
 inline_schema!([] TokenChange, { "type": "integer", "minimum": -i64::from(limits::TOKENS), "maximum": limits::TOKENS });
+inline_schema!([] PercentChange, { "type": "number", "minimum": -PercentChange::LARGEST, "maximum": PercentChange::LARGEST });
 inline_schema!([] Names, { "type": ["string", "array"], "items": { "type": "string" } });
 inline_schema!([] Paths, { "type": ["string", "array"], "items": { "type": "string" } });
 inline_schema!([] EnvValue, { "type": ["string", "number", "boolean", "null"] });

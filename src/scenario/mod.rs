@@ -5,6 +5,7 @@ mod catalog_cache;
 mod draft;
 pub mod format;
 mod groups;
+mod growth;
 #[cfg(feature = "cli")]
 mod json_schema;
 mod options;
@@ -31,9 +32,10 @@ pub use via::{McpGateway, Via, ViaCli};
 
 use crate::claude_code::client::size_cache::SizeCache;
 use crate::claude_code::client::{Entrypoint, Prices, RELEASES, Role, Settings};
-use crate::claude_code::transcript::{self, Recordings};
+use crate::claude_code::transcript::{self, Period, Recordings};
 use crate::error::{Result, error};
 use crate::limits;
+use crate::progress::Progress;
 use crate::tokens::Tokenizer;
 use agents::check_agents;
 use format::BaselineSection;
@@ -61,8 +63,8 @@ pub struct Scenario {
     pub(crate) size_cache: Arc<SizeCache>,
     /// Read on first use and shared between copies, since a sweep makes many.
     recordings: Arc<OnceLock<Result<Arc<Recordings>>>>,
-    /// By recorded session: the share of its cost that the question is about. None for all of every session.
-    pub(crate) session_shares: Option<Arc<[f64]>>,
+    /// The days of the recorded sessions that the question is about. None for all.
+    pub(crate) period: Option<Period>,
 }
 
 impl Scenario {
@@ -141,8 +143,8 @@ impl Scenario {
         changed.size_cache = self.size_cache.clone();
         let keeps = |server: &Server| changed.servers.iter().any(|kept| kept.name == server.name);
         changed.servers_removed |= self.servers_removed || !self.servers.iter().all(keeps);
-        if changed.transcripts() == self.transcripts() {
-            (changed.recordings, changed.session_shares) = (self.recordings.clone(), self.session_shares.clone());
+        if changed.has_the_recordings_of(self) {
+            (changed.recordings, changed.period) = (self.recordings.clone(), self.period.clone());
         }
         Ok(changed)
     }
@@ -163,7 +165,7 @@ impl Scenario {
             draft: ScenarioDraft::default(),
             size_cache: Arc::default(),
             recordings: Arc::default(),
-            session_shares: None,
+            period: None,
         }
     }
 
@@ -199,11 +201,21 @@ impl Scenario {
         self.workload.transcripts.as_ref().map(|paths| &paths.0[..])
     }
 
+    pub(crate) fn has_the_recordings_of(&self, other: &Self) -> bool {
+        self.transcripts() == other.transcripts() && self.workload.team_attribute == other.workload.team_attribute
+    }
+
     /// The sessions of `workload.transcripts`, if it is set.
-    pub(crate) fn recordings(&self) -> Result<Option<Arc<Recordings>>> {
+    pub(crate) fn recordings(&self, progress: &dyn Progress) -> Result<Option<Arc<Recordings>>> {
         let Some(paths) = self.transcripts() else { return Ok(None) };
-        let read = || transcript::read_all(&Vec::from_iter(paths.iter().map(PathBuf::from)), &()).map(Arc::new);
+        let paths = Vec::from_iter(paths.iter().map(PathBuf::from));
+        let read = || transcript::read_all(&paths, self.workload.team_attribute.as_deref(), progress).map(Arc::new);
         self.recordings.get_or_init(read).clone().map(Some)
+    }
+
+    /// The team whose setup this is.
+    pub(crate) fn team_name(&self) -> Option<&str> {
+        self.draft.team.as_deref()
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde_json::json;
+
 use super::format::{ScenarioFile, ServerSection, Synthetic};
 use super::values::Real;
 use super::{Patch, ScenarioDraft};
@@ -94,11 +96,15 @@ impl ScenarioDraft {
     }
 
     fn remove(&mut self, name: &str) -> Result<()> {
-        let servers = self.file.servers.get_or_insert_default();
-        if servers.shift_remove(name).is_none() {
+        let known = self.all_names("servers");
+        if !known.iter().any(|known| known == name) || self.removed.iter().any(|removed| removed == name) {
             let remedy =
-                suggest(name, servers.keys().map(String::as_str), "`ctxbudget check` lists the scenario's servers");
+                suggest(name, known.iter().map(String::as_str), "`ctxbudget check` lists the scenario's servers");
             return Err(error!("--remove: the scenario has no server `{name}`").remedy(remedy));
+        }
+        self.file.servers.get_or_insert_default().shift_remove(name);
+        for team in self.file.teams.iter_mut().flat_map(|teams| teams.values_mut()) {
+            team.patch = std::mem::take(&mut team.patch).without_nested(&["servers", name]);
         }
         self.removed.push(name.to_owned());
         self.dropped_servers.push(name.to_owned());
@@ -119,6 +125,13 @@ impl ScenarioDraft {
             if self.file.servers.get_or_insert_default().insert(name.clone(), section.clone()).is_some() {
                 return Err(error!("--add: the scenario already has a server `{name}`")
                     .remedy(format!("replace it with --remove {name}, or name the new one with --add OTHER={what}")));
+            }
+            // A team that has the server already keeps its own entry whole.
+            let nulls = json!({ "preset": null, "catalog": null, "synthetic": null, "usage": null });
+            for team in self.file.teams.iter_mut().flat_map(|teams| teams.values_mut()) {
+                if team.patch.described_servers().any(|own| *own == name) {
+                    team.patch = Patch::setting(&["servers", &name], nulls.clone()).and(&team.patch);
+                }
             }
             self.added.push(name);
         }
@@ -145,6 +158,6 @@ fn server_of(what: &str) -> Result<(Vec<String>, ServerSection)> {
 fn size_of(what: &str) -> Option<Result<Synthetic>> {
     let (tools, tokens) = what.split_once(['x', 'X', '×'])?;
     let number = |digits: &str| digits.trim().replace([',', '_'], "").parse::<u64>().ok();
-    let size = serde_json::json!({ "tools": number(tools)?, "tokensPerTool": number(tokens)? });
+    let size = json!({ "tools": number(tools)?, "tokensPerTool": number(tokens)? });
     Some(json::from_value(size).map_err(|(error, _)| error.of_flag("--add")))
 }

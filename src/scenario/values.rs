@@ -21,6 +21,10 @@ pub struct Whole<const MIN: u32, const MAX: u32>(pub u32);
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct TokenChange(pub i32);
 
+/// A rise or a fall, in percent.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct PercentChange(pub f64);
+
 /// A number from 0 to `MAX`.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Real<const MAX: u32>(pub f64);
@@ -78,6 +82,17 @@ impl<'de> Deserialize<'de> for TokenChange {
         tokens
             .map(|n| Self(n as i32))
             .ok_or_else(|| Error::custom(format!("expected a whole number from -{limit} to {limit}")))
+    }
+}
+
+impl PercentChange {
+    pub const LARGEST: f64 = 100.0;
+}
+
+impl<'de> Deserialize<'de> for PercentChange {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let percent = Value::deserialize(deserializer)?.as_f64().filter(|percent| percent.abs() <= Self::LARGEST);
+        percent.map(Self).ok_or_else(|| Error::custom("expected a number from -100 to 100, without quotes or a %"))
     }
 }
 

@@ -13,6 +13,7 @@ use crate::claude_code::client::definitions::{self};
 use crate::claude_code::client::models::Vendor;
 use crate::claude_code::client::sizes::{CatalogSizes, Sizing};
 use crate::claude_code::client::{Client, Dropped, Feature, Provider, SEARCH_TOOL, ToolRules, Version};
+use crate::claude_code::transcript::UNNAMED_SERVER;
 use crate::finding::Finding;
 use crate::scenario::format::Origin;
 use crate::scenario::{self, Scenario};
@@ -191,7 +192,9 @@ impl Assembly {
             name: server.name.clone(),
             tools: first_tool..sized.tools.len(),
             always_load: server.always_load == Some(true),
-            is_editable: server.origin != Origin::Plugin && !server.name.starts_with(definitions::CONNECTOR_PREFIX),
+            is_editable: server.origin != Origin::Plugin
+                && !server.name.starts_with(definitions::CONNECTOR_PREFIX)
+                && server.name != UNNAMED_SERVER,
             usage: server.usage,
             arrival,
             route: Route::Direct,

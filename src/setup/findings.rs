@@ -117,7 +117,7 @@ impl ToolFindings {
 
     pub fn note_server(&mut self, server: &Server, arrival: Arrival, client: &Client) {
         self.of_servers.extend(server.catalog.preset.as_ref().and_then(|source| of_preset(&server.name, source)));
- let name = || server.name.clone();
+        let name = || server.name.clone();
         let mut warn = |fact| self.of_servers.push(Finding::warning(name(), fact));
         for note in &server.catalog.notes {
             warn(SizingFact::CatalogPartlyRead { server: name(), note: note.clone() });

@@ -54,7 +54,8 @@ pub struct SizedServer {
     pub name: String,
     pub tools: Range<usize>,
     pub always_load: bool,
-    /// False for a plugin's server and for a connector, which have no entry of the user's own.
+    /// False for a plugin's server and for a connector, which have no entry of the user's own, and for one that
+    /// telemetry does not name.
     pub is_editable: bool,
     pub usage: f64,
     pub arrival: Arrival,

@@ -48,11 +48,7 @@ pub fn measure(path: &Path) -> Result<Preset> {
         Some(Instructions::Text(text)) => Some(figures(text, |counter, limit| counter.text(cut(text, limit).0))),
         _ => None,
     };
-    Ok(Preset {
-        source, instructions,
-        tools: tools.into_iter().flatten().collect(),
-        name,
-    })
+    Ok(Preset { source, instructions, tools: tools.into_iter().flatten().collect(), name })
 }
 
 fn figures(text: &str, cost: impl Fn(Counter, usize) -> u32) -> Figures {

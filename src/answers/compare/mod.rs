@@ -9,6 +9,7 @@ pub use findings::CompareFact;
 use super::check::{self, Checked};
 use super::diff::Diff;
 use super::inputs::Inputs;
+use super::price::{ChangePrice, prices};
 use crate::advise::{BreakEven, SettingsChange, break_even, gateway_finding};
 use crate::compare::{Depth, Ranking, Results, Runs, Sessions, Study, summarise};
 use crate::error::Result;
@@ -31,13 +32,20 @@ pub struct Compared {
     /// What to change for the winner. A team has that of the overall winner, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paste: Option<SettingsChange>,
+    /// One for each change that the options make to the servers. A team's own comparison has none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub price_of_change: Vec<ChangePrice>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub teams: Vec<Compared>,
     pub findings: Findings,
     /// The inputs of the first option. With teams, this and the fields below are the first team's.
     pub inputs: Inputs,
+    /// Before and after `--add` and `--remove`. Every option has that change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub change: Option<Diff>,
+    /// The verdict without the price of `change`.
+    #[serde(skip)]
+    pub verdict_on_options: String,
     #[serde(skip)]
     pub startup: Checked,
     #[serde(skip)]
@@ -47,18 +55,21 @@ pub struct Compared {
 pub fn compare(study: &Study, depth: Depth, progress: &dyn Progress) -> Result<Compared> {
     let results = Results::of(study.clone(), depth, progress)?;
     if !study.has_teams() {
-        return of_team(&results, 0, None);
+        let mut alone = of_team(&results, 0, None)?;
+        alone.price_of_change = prices(&results, &mut alone.ranking, &[])?;
+        return Ok(alone);
     }
     let mut overall = summarise(&results, None);
     let teams =
         (0..study.teams.len()).map(|team| of_team(&results, team, Some(&overall))).collect::<Result<Vec<_>>>()?;
     let mut findings = Findings::of_teams(teams.iter().map(|team| (Some(team.team_name()), &team.findings)));
     findings.extend(findings::of_all_teams(&results));
+    let price_of_change = prices(&results, &mut overall, &Vec::from_iter(teams.iter().map(|team| &team.ranking)))?;
     let first = teams[0].clone();
     // Several teams each have their own.
     let break_even = first.break_even.filter(|_| teams.len() == 1);
     add_to_verdict(&mut overall, break_even);
-    Ok(Compared { team: None, ranking: overall, break_even, paste: None, teams, findings, ..first })
+    Ok(Compared { team: None, ranking: overall, break_even, paste: None, price_of_change, teams, findings, ..first })
 }
 
 fn of_team(results: &Results, team: usize, overall: Option<&Ranking>) -> Result<Compared> {
@@ -93,6 +104,8 @@ fn of_team(results: &Results, team: usize, overall: Option<&Ranking>) -> Result<
         findings,
         inputs: Inputs::new(options.first(), Some(workload)),
         change: None,
+        price_of_change: Vec::new(),
+        verdict_on_options: String::new(),
         startup: check::of_option(options.first(), &[]),
         runs: runs.clone(),
     })
@@ -105,6 +118,17 @@ fn add_to_verdict(ranking: &mut Ranking, break_even: Option<BreakEven>) {
 }
 
 impl Compared {
+    /// Puts the price of `--add` and `--remove` first.
+    pub fn add_change(&mut self, change: Diff) {
+        let among = if self.ranking.is_of_modes() { "modes" } else { "options" };
+        let verdict = format!(
+            "{} The {among} are compared with that change made. {}",
+            change.ranking.verdict, self.ranking.verdict
+        );
+        self.verdict_on_options = std::mem::replace(&mut self.ranking.verdict, verdict);
+        self.change = Some(change);
+    }
+
     /// Empty unless this is a team's own comparison.
     pub fn team_name(&self) -> &str {
         self.team.as_ref().map_or("", |team| &team.name)

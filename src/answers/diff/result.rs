@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::findings::{self, FailOn};
 use crate::answers::gate::{self, GateStatus};
 use crate::answers::inputs::{self, Inputs};
+use crate::answers::price::ChangePrice;
 use crate::claude_code::client::Decision;
 use crate::compare::{Metric, Ranking, Results, Sessions, summarise};
 use crate::error::Result;
@@ -47,6 +48,9 @@ pub struct Diff {
     /// The two sides as options, which are named `old` and `new`. With teams, it is that of all of them together.
     #[serde(flatten)]
     pub ranking: Ranking,
+    /// For `--add` and `--remove`: the price of their change.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub price_of_change: Vec<ChangePrice>,
     /// Set in a team's own diff. With teams, the whole has the figures of the team whose startup context changes most.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub team: Option<String>,
@@ -104,6 +108,7 @@ impl Diff {
             ranking: summarise(results, Some(team)),
             team: sides.new.team_name().map(str::to_owned),
             teams: Vec::new(),
+            price_of_change: Vec::new(),
         })
     }
 }

@@ -3,6 +3,7 @@
 use super::findings::{self, FailOn};
 use super::result::Diff;
 use crate::answers::gate::{self, GateStatus};
+use crate::answers::price::prices;
 use crate::compare::{Depth, OptionSet, Results, Study, summarise};
 use crate::error::Result;
 use crate::finding::Findings;
@@ -17,6 +18,8 @@ pub struct DiffQuestion<'s> {
     pub teams: Vec<String>,
     pub fail_on: &'s [FailOn],
     pub depth: Depth,
+    /// Whether to look for the cheapest way to have the servers that the new side adds.
+    pub with_prices: bool,
 }
 
 pub fn diff(question: &DiffQuestion) -> Result<Diff> {
@@ -36,9 +39,16 @@ pub fn diff(question: &DiffQuestion) -> Result<Diff> {
     let teams = (0..results.runs.len()).map(|team| Diff::of_team(&results, team, question.fail_on));
     let mut teams = teams.collect::<Result<Vec<_>>>()?;
     let lost_limits = findings::limits_of_teams_that_are_gone(&old.0.draft, &new.0.draft);
+    let priced = |mut diff: Diff| {
+        let by_team = Vec::from_iter(diff.teams.iter().map(|team| &team.ranking));
+        if question.with_prices {
+            diff.price_of_change = prices(&results, &mut diff.ranking, &by_team)?;
+        }
+        Ok(diff)
+    };
     if question.teams.is_empty() {
         teams[0].findings.extend(lost_limits);
-        return Ok(teams.swap_remove(0));
+        return priced(teams.swap_remove(0));
     }
 
     let mut findings = Findings::of_teams(teams.iter().map(|team| (team.team.as_deref(), &team.findings)));
@@ -48,5 +58,5 @@ pub fn diff(question: &DiffQuestion) -> Result<Diff> {
     let size = |team: &&Diff| (change(team.startup_tokens), change(team.definition_tokens), team.changes.len());
     let most_changed = teams.iter().rev().max_by_key(size).expect("there are teams").clone();
     let (status, ranking) = (GateStatus::of(&findings, &unmeasured), summarise(&results, None));
-    Ok(Diff { status, findings, unmeasured, ranking, teams, ..most_changed })
+    priced(Diff { status, findings, unmeasured, ranking, teams, ..most_changed })
 }

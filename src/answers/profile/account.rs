@@ -8,9 +8,9 @@ use jiff::civil::Date;
 
 use super::ledger::{BillLedger, FullWindow};
 use super::miss::CacheMiss;
-use super::period::Period;
+
 use super::source::{Amount, BillSource, ByKind, Kind};
-use crate::claude_code::transcript::{Name, PriceList, Recording, SideCost, SideKind, Turn};
+use crate::claude_code::transcript::{Name, Period, PriceList, Recording, SideCost, SideKind, Turn};
 
 /// What every session is charged by.
 pub struct Charging<'a> {
@@ -67,10 +67,10 @@ impl<'a> Account<'a> {
         let mut account = Self::new(session);
         account.add_conversation(charging);
         for subagent in &session.subagents {
-            let agent_type = subagent.started_by.and_then(|place| session.call(place).agent_type.as_deref());
-            account.add_subagent(subagent, agent_type, charging);
+            account.add_subagent(subagent, session.agent_type_of(subagent), charging);
         }
         account.add_unlisted(charging);
+        account.add_side_requests(charging);
         account
     }
 
@@ -141,6 +141,19 @@ impl<'a> Account<'a> {
         let day = charging.period.day(self.recording.started());
         if charging.period.holds(day) {
             charging.prices.unlisted_costs(self.recording).for_each(|cost| self.add_side_cost(cost, day));
+        }
+    }
+
+    fn add_side_requests(&mut self, charging: &Charging) {
+        for turn in self.recording.side_requests() {
+            let day = charging.period.day(turn.started);
+            if self.admits(day, charging.period) {
+                let amount = Amount {
+                    tokens: (turn.usage.uncached + turn.usage.cache_write + turn.usage.output) as f64,
+                    usd: charging.prices.bill(turn).total_usd(),
+                };
+                self.add_request(turn, day, &[(Kind::Other.named("side requests"), amount)]);
+            }
         }
     }
 

@@ -1,4 +1,4 @@
-//! The bill by day, week, project, model or session.
+//! The bill by day, week, team, project, model or session.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use jiff::civil::Date;
 use serde::Serialize;
 
 use super::account::{Account, Spend};
-use super::period::week_of;
+
 use super::source::ByKind;
 use crate::claude_code::transcript::PriceList;
 
@@ -20,7 +20,9 @@ named_enum! {
         Day = "day",
         /// Named by its Monday.
         Week = "week",
-        Project = "project",
+        /// As telemetry names it.
+Team = "team",
+Project = "project",
         Model = "model",
         Session = "session",
     }
@@ -46,29 +48,57 @@ impl Grouping {
     }
 }
 
-/// Days and weeks are in their order, and other groups have the costliest first.
-pub fn groups(accounts: &[Account], grouping: Grouping, prices: &PriceList) -> Vec<Group> {
-    let mut spends = BTreeMap::<String, Spend>::new();
-    let mut add = |name: String, spend: &Spend| *spends.entry(name).or_default() += spend;
-    let name_of = |day: Option<Date>| day.map_or(UNDATED.to_owned(), |day| day.to_string());
-    for account in accounts {
+/// The sums that any grouping needs: by day, and by the names of the one that was asked for.
+#[derive(Default)]
+pub struct GroupSums {
+    days: BTreeMap<Option<Date>, Spend>,
+    named: BTreeMap<String, Spend>,
+}
+
+impl GroupSums {
+    pub fn add(&mut self, account: &Account, grouping: Option<Grouping>, prices: &PriceList) {
+        account.days.iter().for_each(|(day, spend)| *self.days.entry(*day).or_default() += spend);
+        let mut add = |name: String, spend: &Spend| *self.named.entry(name).or_default() += spend;
         match grouping {
-            Grouping::Day => account.days.iter().for_each(|(day, spend)| add(name_of(*day), spend)),
-            Grouping::Week => account.days.iter().for_each(|(day, spend)| add(name_of(day.map(week_of)), spend)),
-            Grouping::Model => account.models.iter().for_each(|(id, spend)| add(prices.model(id).id.clone(), spend)),
-            Grouping::Project => add(account.recording.project(), &account.total()),
-            Grouping::Session => add(account.name(), &account.total()),
+            None | Some(Grouping::Day | Grouping::Week) => {}
+            Some(Grouping::Model) => {
+                account.models.iter().for_each(|(id, spend)| add(prices.model(id).id.clone(), spend))
+            }
+            Some(Grouping::Team) => add(account.recording.team().to_owned(), &account.total()),
+            Some(Grouping::Project) => add(account.recording.project(), &account.total()),
+            Some(Grouping::Session) => add(account.name(), &account.total()),
         }
     }
-    let group = |(name, spend): (String, Spend)| Group {
-        name,
-        cost_usd: spend.usd.total(),
-        requests: spend.requests,
-        cost_usd_by_kind: spend.usd,
-    };
-    let mut groups: Vec<Group> = spends.into_iter().map(group).collect();
-    if !grouping.is_by_time() {
-        groups.sort_by(|one, other| other.cost_usd.total_cmp(&one.cost_usd));
+
+    /// The first and the last day.
+    pub fn span(&self) -> Option<(Date, Date)> {
+        let mut days = self.days.keys().flatten().copied();
+        days.next().map(|first| (first, days.next_back().unwrap_or(first)))
     }
-    groups
+
+    /// Days and weeks are in their order, and other groups have the costliest first.
+    pub fn groups(&self, grouping: Grouping) -> Vec<Group> {
+        let mut by_time = BTreeMap::<String, Spend>::new();
+        for (day, spend) in &self.days {
+            let start = if grouping == Grouping::Week { day.map(week_of) } else { *day };
+            *by_time.entry(start.map_or(UNDATED.to_owned(), |day| day.to_string())).or_default() += spend;
+        }
+        let group = |(name, spend): (&String, &Spend)| Group {
+            name: name.clone(),
+            cost_usd: spend.usd.total(),
+            requests: spend.requests,
+            cost_usd_by_kind: spend.usd,
+        };
+        let mut groups: Vec<Group> =
+            if grouping.is_by_time() { &by_time } else { &self.named }.iter().map(group).collect();
+        if !grouping.is_by_time() {
+            groups.sort_by(|one, other| other.cost_usd.total_cmp(&one.cost_usd));
+        }
+        groups
+    }
+}
+
+/// The Monday on or before a day.
+fn week_of(day: Date) -> Date {
+    day.saturating_sub(jiff::Span::new().days(day.weekday().to_monday_zero_offset()))
 }

@@ -51,7 +51,9 @@ pub fn before<'a>(interval: &Interlude, generation: Generation) -> impl Iterator
     let prompt = interval.prompt_chars.map(|chars| open(Kind::Prompts.unnamed(), text_tokens(chars, generation)));
     let connected = interval.listed_servers().count();
     let listings = (connected > 0).then(|| open(Kind::Definitions.unnamed(), LISTING_TOKENS * connected as f64));
-    prompt.into_iter().chain(listings)
+    let hooks = (interval.hook_chars > 0)
+        .then(|| open(Kind::Other.named("hooks"), text_tokens(interval.hook_chars, generation)));
+    prompt.into_iter().chain(hooks).chain(listings)
 }
 
 pub fn text_tokens(chars: u32, generation: Generation) -> f64 {

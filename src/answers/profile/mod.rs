@@ -1,7 +1,7 @@
 //! Where did the money go, and what would have saved some of it?
 //!
 //! `growth` sizes what joins a `context`, and a `ledger` charges each request's bill to what the context holds. An
-//! `account` sums one session's charges, and this module sums the accounts.
+//! `account` sums one session's charges, and a `tally` sums the accounts.
 
 mod account;
 mod context;
@@ -9,26 +9,27 @@ mod groups;
 mod growth;
 mod ledger;
 mod miss;
-mod period;
+
 mod source;
 mod split;
+mod tally;
 mod timeline;
 
-use indexmap::IndexMap;
 use jiff::civil::Date;
-use rayon::prelude::*;
+
 use serde::Serialize;
 
 pub use groups::{Group, Grouping};
 pub use miss::MissCause;
-pub use period::Period;
+
 pub use source::{ByKind, Kind};
 pub use split::{Side, Split};
+pub use tally::{CauseCost, CompactionCost, Missed, RequestPlace, SourceCost, Trigger};
 pub use timeline::ContextHistory;
 
 use crate::advise::{self, Advice};
 use crate::claude_code::client::MODELS;
-use crate::claude_code::transcript::{PriceList, Recordings};
+use crate::claude_code::transcript::{Period, PriceList, Recordings};
 use crate::compare::{Question, Study};
 use crate::error::{Error, Result};
 use crate::finding::{Finding, Findings, facts};
@@ -36,11 +37,8 @@ use crate::progress::Progress;
 use crate::scenario::Scenario;
 use crate::stats::percentile;
 use crate::units::quantity;
-use account::{Account, Charging, Spend};
-use source::{Amount, BillSource};
-
-/// How many of a full window's sources are kept.
-const SOURCES_OF_A_COMPACTION: usize = 3;
+use account::Charging;
+use tally::Tally;
 
 facts! {
     pub enum ProfileFact {
@@ -70,6 +68,9 @@ pub struct Profile {
     pub first_day: Option<String>,
     pub last_day: Option<String>,
     pub prices_as_of: String,
+    /// Whether the dollars are the client's own, from telemetry.
+    #[serde(skip)]
+    pub is_billed_as_reported: bool,
     pub cost_usd_by_kind: ByKind,
     /// The costliest first.
     pub sources: Vec<SourceCost>,
@@ -91,69 +92,6 @@ pub struct Profile {
     pub timeline: ContextHistory,
 }
 
-#[derive(Debug, Clone, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct SourceCost {
-    pub kind: Kind,
-    pub name: Option<String>,
-    /// Each counted once, however often it was read.
-    pub tokens: u64,
-    pub cost_usd: f64,
-}
-
-#[derive(Debug, Clone, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct CauseCost {
-    pub cause: MissCause,
-    pub count: usize,
-    pub tokens: u64,
-    pub cost_usd: f64,
-}
-
-/// Where to find a request.
-#[derive(Debug, Clone, Serialize)]
-pub struct RequestPlace {
-    pub session: String,
-    /// Counted from 1.
-    pub request: usize,
-    pub day: Option<String>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Missed {
-    pub place: RequestPlace,
-    pub cause: MissCause,
-    pub tokens: u64,
-    pub cost_usd: f64,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Trigger {
-    Auto,
-    Manual,
-}
-
-#[derive(Debug, Clone, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct CompactionCost {
-    /// The place of the request that followed the compaction.
-    #[serde(flatten)]
-    pub place: RequestPlace,
-    pub trigger: Trigger,
-    pub context_tokens: u64,
-    /// The name of the first of `sources`, or its kind if it has none.
-    pub largest: String,
-    pub sources: Vec<Held>,
-}
-
-#[derive(Debug, Clone, Serialize)]
-pub struct Held {
-    pub kind: Kind,
-    pub name: Option<String>,
-    pub tokens: u64,
-}
-
 /// `whole` is the user's scenario, or an empty one, on these recordings.
 pub fn profile(
     recordings: &Recordings,
@@ -161,73 +99,64 @@ pub fn profile(
     question: &ProfileQuestion,
     progress: &dyn Progress,
 ) -> Result<Profile> {
-    let prices = &PriceList::new(&whole.settings);
-    let charging =
-        Charging { prices, period: &question.period, usual_startup_tokens: usual_startup_tokens(recordings) };
-    let mut accounts: Vec<Account> =
-        recordings.sessions.par_iter().map(|session| Account::of_session(session, &charging)).collect();
-    let shares: Vec<f64> = accounts.iter().map(|account| share_in_period(account, &charging)).collect();
-    let session_count = accounts.iter().filter(|account| !account.days.is_empty()).count();
-    accounts.extend(recordings.stray_subagents.iter().map(|subagent| Account::of_stray(subagent, &charging)));
-    let undated_requests = accounts.iter().map(|account| account.undated_requests).sum();
-    accounts.retain(|account| !account.days.is_empty());
+    let (prices, period) = (&PriceList::new(&whole.settings), &question.period);
+    let charging = Charging { prices, period, usual_startup_tokens: usual_startup_tokens(recordings) };
+    let has_teams = recordings.fleet.as_ref().is_some_and(|fleet| fleet.teams.len() > 1);
+    let grouping = question.grouping.or(has_teams.then_some(Grouping::Team));
+    let mut tally = Tally { grouping, split_date: question.split, ..Tally::default() };
+    tally.add_sessions(recordings.transcripts(), &charging);
+    tally.add_strays(&recordings.stray_subagents, &charging);
+    if let Some(fleet) = &recordings.fleet {
+        progress.expect(fleet.session_count() as u64);
+        for batch in fleet.batches() {
+            let sessions = batch?;
+            tally.add_sessions(&sessions, &charging);
+            progress.advance(sessions.len() as u64);
+        }
+    }
+    let Some(timeline) = tally.costliest.take() else { return Err(nothing_in_period(recordings, period)) };
 
-    let totals: Vec<Spend> = accounts.iter().map(Account::total).collect();
-    let by_cost =
-        |one: &(&Account, &Spend), other: &(&Account, &Spend)| one.1.usd.total().total_cmp(&other.1.usd.total());
-    let Some((costliest, _)) = accounts.iter().zip(&totals).max_by(by_cost) else {
-        return Err(nothing_in_period(recordings, &question.period));
-    };
-    let total = Spend::sum(&totals);
-    let span = span(accounts.iter().flat_map(|account| account.days.keys().copied()));
-    let grouping = question.grouping.unwrap_or(Grouping::for_span(span));
+    let span = tally.groups.span();
+    let grouping = grouping.unwrap_or(Grouping::for_span(span));
     let unit_of_time = if grouping.is_by_time() { grouping } else { Grouping::for_span(span) };
-    let misses = misses(&accounts);
-
-    let split = question.split.map(|date| split::split(&accounts, date)).transpose()?;
-    let mut findings = recordings.findings_within(prices, |time| question.period.holds(question.period.day(time)));
+    let split = question.split.map(|date| split::split(&tally.sides, date)).transpose()?;
+    let mut findings = recordings.findings_within(prices, |time| period.holds(period.day(time)));
     let mut levers = question.with_levers.then(Vec::new);
-    if question.with_levers && shares.iter().any(|share| *share > 0.0) {
+    if question.with_levers && tally.sessions > 0 && !recordings.sessions.is_empty() {
         let mut whole = whole.clone();
-        whole.session_shares = Some(shares.into());
+        whole.period = period.is_bounded().then(|| period.clone());
         let study = Study::new(&whole, &Question::of_one(&whole, None))?;
-        findings.extend(study.teams[0].first().replayer().iter().flat_map(|replayer| replayer.findings()));
+        let replayers = study.teams.iter().filter_map(|team| team.first().replayer());
+        findings.extend(Findings::from_iter(replayers.flat_map(|replayer| replayer.findings())).distinct());
         levers = Some(advise::advise(&study, progress)?);
     }
-    if undated_requests > 0 {
-        findings.push(Finding::warning("transcripts", ProfileFact::UndatedRequests { requests: undated_requests }));
+    if tally.undated_requests > 0 {
+        findings
+            .push(Finding::warning("transcripts", ProfileFact::UndatedRequests { requests: tally.undated_requests }));
     }
     Ok(Profile {
-        cost_usd: total.usd.total(),
-        subagent_cost_usd: accounts.iter().fold(0.0, |usd, account| usd + account.subagent_usd),
-        unrecorded_summary_usd: accounts.iter().fold(0.0, |usd, account| usd + unrecorded_summary_usd(account)),
-        session_count,
-        requests: total.requests,
+        cost_usd: tally.total.usd.total(),
+        subagent_cost_usd: tally.subagent_usd,
+        unrecorded_summary_usd: tally.unrecorded_summary_usd,
+        session_count: tally.sessions,
+        requests: tally.total.requests,
         first_day: span.map(|(first, _)| first.to_string()),
         last_day: span.map(|(_, last)| last.to_string()),
         prices_as_of: MODELS.prices_as_of.clone(),
-        cost_usd_by_kind: total.usd,
-        sources: sources(&accounts),
-        cache_misses: by_cause(&misses),
-        compactions: accounts.iter().flat_map(compactions).collect(),
+        is_billed_as_reported: recordings.fleet.is_some() && whole.settings.prices == Default::default(),
+        cost_usd_by_kind: tally.total.usd,
+        sources: tally.sources(),
+        cache_misses: tally.misses_by_cause(),
         grouped_by: grouping,
-        groups: groups::groups(&accounts, grouping, prices),
+        groups: tally.groups.groups(grouping),
+        over_time: (unit_of_time, tally.groups.groups(unit_of_time)),
+        compactions: tally.compactions,
+        misses: tally.misses,
         split,
         levers,
         findings,
-        over_time: (unit_of_time, groups::groups(&accounts, unit_of_time, prices)),
-        misses,
-        timeline: timeline::timeline(costliest, &charging),
+        timeline,
     })
-}
-
-/// A session is replayed whole, so its saving counts by the share of its cost that the period holds.
-fn share_in_period(account: &Account, charging: &Charging) -> f64 {
-    if !charging.period.is_bounded() {
-        return 1.0;
-    }
-    let whole_usd = charging.prices.session_usd(account.recording);
-    if whole_usd > 0.0 { account.total().usd.total() / whole_usd } else { 0.0 }
 }
 
 /// The median first context of the sessions that begin at their start.
@@ -244,77 +173,7 @@ fn span(days: impl Iterator<Item = Option<Date>>) -> Option<(Date, Date)> {
 fn nothing_in_period(recordings: &Recordings, period: &Period) -> Error {
     let days = recordings.sessions.iter().flat_map(|session| period.dated(session)).map(|(_, day)| day);
     Error::new("no request is within these dates").remedy(match span(days) {
-        Some((first, last)) => format!("the transcripts run from {first} to {last}"),
+        Some((first, last)) => format!("the sessions run from {first} to {last}"),
         None => "these transcripts have no times, so leave out --since and --until".to_owned(),
     })
-}
-
-fn unrecorded_summary_usd(account: &Account) -> f64 {
-    let recorded = account.recording.subagents.iter().filter(|subagent| subagent.is_summary).count();
-    account.compactions.iter().skip(recorded).map(|(_, full_window)| full_window.summary_usd).sum()
-}
-
-fn sources(accounts: &[Account]) -> Vec<SourceCost> {
-    let mut amounts = IndexMap::<BillSource, Amount>::new();
-    for (source, amount) in accounts.iter().flat_map(|account| &account.sources) {
-        *amounts.entry(*source).or_default() += *amount;
-    }
-    amounts.retain(|_, amount| amount.usd > 0.0);
-    amounts.sort_by(|_, one, _, other| other.usd.total_cmp(&one.usd));
-    let row = |(source, amount): (BillSource, Amount)| SourceCost {
-        kind: source.kind,
-        name: source.name.map(str::to_owned),
-        tokens: amount.tokens.round() as u64,
-        cost_usd: amount.usd,
-    };
-    amounts.into_iter().map(row).collect()
-}
-
-fn place(account: &Account, moment: account::Moment) -> RequestPlace {
-    RequestPlace { session: account.name(), request: moment.request, day: moment.day.map(|day| day.to_string()) }
-}
-
-fn misses(accounts: &[Account]) -> Vec<Missed> {
-    let mut misses = Vec::new();
-    for account in accounts {
-        misses.extend(account.misses.iter().map(|(moment, miss)| Missed {
-            place: place(account, *moment),
-            cause: miss.cause,
-            tokens: miss.tokens.round() as u64,
-            cost_usd: miss.usd,
-        }));
-    }
-    misses
-}
-
-fn by_cause(misses: &[Missed]) -> Vec<CauseCost> {
-    let mut causes = IndexMap::new();
-    for &Missed { cause, tokens, cost_usd, .. } in misses {
-        let sum = causes.entry(cause).or_insert(CauseCost { cause, count: 0, tokens: 0, cost_usd: 0.0 });
-        sum.count += 1;
-        sum.tokens += tokens;
-        sum.cost_usd += cost_usd;
-    }
-    causes.sort_by(|_, one, _, other| other.cost_usd.total_cmp(&one.cost_usd));
-    causes.into_values().collect()
-}
-
-fn compactions(account: &Account) -> Vec<CompactionCost> {
-    let held = |&(source, tokens): &(BillSource, f64)| Held {
-        kind: source.kind,
-        name: source.name.map(str::to_owned),
-        tokens: tokens.round() as u64,
-    };
-    let mut compactions = Vec::new();
-    for (moment, full_window) in &account.compactions {
-        let largest = full_window.sources.first().map_or(Kind::Other.unnamed(), |(source, _)| *source);
-        compactions.push(CompactionCost {
-            place: place(account, *moment),
-            trigger: if full_window.is_manual { Trigger::Manual } else { Trigger::Auto },
-            context_tokens: full_window.sources.iter().map(|(_, tokens)| tokens).sum::<f64>().round() as u64,
-            largest: largest.name.unwrap_or(largest.kind.name()).to_owned(),
-            sources: full_window.sources.iter().take(SOURCES_OF_A_COMPACTION).map(held).collect(),
-        });
-    }
-    compactions
 }

@@ -33,10 +33,19 @@ pub struct Side {
     pub input_tokens_per_request: Estimate,
 }
 
-pub fn split(accounts: &[Account], date: Date) -> Result<Split> {
+/// What the sessions on one side of the date have added so far.
+#[derive(Default)]
+pub struct SideSums {
+    days: foldhash::HashSet<Date>,
+    total: Spend,
+    /// A session's requests are much alike, so sessions are what is sampled: their requests, dollars and input tokens.
+    sessions: Vec<[f64; 3]>,
+}
+
+pub fn split([before, after]: &[SideSums; 2], date: Date) -> Result<Split> {
     let empty = |side: &str| error!("--split: no request is {side} {date}").remedy("choose a date inside the history");
-    let before = side(accounts, |day| day < date).ok_or_else(|| empty("before"))?;
-    let after = side(accounts, |day| day >= date).ok_or_else(|| empty("on or after"))?;
+    let before = before.side().ok_or_else(|| empty("before"))?;
+    let after = after.side().ok_or_else(|| empty("on or after"))?;
     let has_interval = before.sessions > 1 && after.sessions > 1;
     let change = |figure: fn(&Side) -> Estimate| has_interval.then(|| figure(&after).less(figure(&before)));
     Ok(Split {
@@ -48,25 +57,26 @@ pub fn split(accounts: &[Account], date: Date) -> Result<Split> {
     })
 }
 
-/// A session's requests are much alike, so sessions are what is sampled.
-fn side(accounts: &[Account], holds: impl Fn(Date) -> bool) -> Option<Side> {
-    let mut days = foldhash::HashSet::default();
-    let mut sessions = Vec::new();
-    for account in accounts {
+impl SideSums {
+    pub fn add(&mut self, account: &Account, holds: impl Fn(Date) -> bool) {
         let inside = || account.days.iter().filter(|(day, _)| day.is_some_and(&holds));
-        days.extend(inside().map(|(day, _)| *day));
-        sessions.extend(Some(Spend::sum(inside().map(|(_, spend)| spend))).filter(|spend| spend.requests > 0));
+        self.days.extend(inside().filter_map(|(day, _)| *day));
+        let spend = Spend::sum(inside().map(|(_, spend)| spend));
+        if spend.requests > 0 {
+            self.total += &spend;
+            self.sessions.push([spend.requests as f64, spend.usd.total(), spend.input_tokens as f64]);
+        }
     }
-    let per_request =
-        |figure: fn(&Spend) -> f64| ratio(sessions.iter().map(|session| (figure(session), session.requests as f64)));
-    let total = Spend::sum(&sessions);
-    (!sessions.is_empty()).then(|| Side {
-        days: days.len(),
-        sessions: sessions.len(),
-        requests: total.requests,
-        cost_usd: total.usd.total(),
-        cost_usd_by_kind: total.usd,
-        cost_usd_per_request: per_request(|session| session.usd.total()),
-        input_tokens_per_request: per_request(|session| session.input_tokens as f64),
-    })
+
+    fn side(&self) -> Option<Side> {
+        (!self.sessions.is_empty()).then(|| Side {
+            days: self.days.len(),
+            sessions: self.sessions.len(),
+            requests: self.total.requests,
+            cost_usd: self.total.usd.total(),
+            cost_usd_by_kind: self.total.usd,
+            cost_usd_per_request: ratio(self.sessions.iter().map(|&[requests, usd, _]| (usd, requests))),
+            input_tokens_per_request: ratio(self.sessions.iter().map(|&[requests, _, tokens]| (tokens, requests))),
+        })
+    }
 }

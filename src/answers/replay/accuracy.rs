@@ -11,6 +11,9 @@ use crate::workload::replay::{InferredSession, PatchedConversation, PatchedSessi
 #[serde(rename_all = "camelCase")]
 pub struct ReplayedSession {
     pub path: String,
+    /// Set for a session from telemetry, whose `path` is only its number.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub team: Option<String>,
     pub model: String,
     pub recorded_mode: Mode,
     /// The recorded totals of the main conversation.
@@ -57,6 +60,7 @@ impl ReplayedSession {
         });
         Self {
             path: main.recording.path.display().to_string(),
+            team: main.recording.reported.as_ref().map(|reported| reported.team.to_string()),
             model: main.sized.client.model.id.clone(),
             recorded_mode: main.mode,
             recorded: Totals::recorded([main.recording], prices),

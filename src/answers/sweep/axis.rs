@@ -15,6 +15,7 @@ named_enum! {
         Prompts = "prompts",
         McpShare = "mcp-share",
         Model = "model",
+        Quarters = "quarters" | "quarter",
     }
 }
 
@@ -65,6 +66,7 @@ impl Axis {
             Self::Prompts => "prompts per session",
             Self::McpShare => "share of calls that go to MCP",
             Self::Model => "model",
+            Self::Quarters => "quarters from now",
         }
     }
 
@@ -78,12 +80,13 @@ impl Axis {
             Self::Prompts => format!("{value} prompt{plural}"),
             Self::McpShare => format!("{value} MCP calls"),
             Self::Model => value.to_string(),
+            Self::Quarters => format!("quarter {value}"),
         }
     }
 
     /// Whether it can be swept under named options. The others change what such options are about.
     pub fn suits_named_options(self) -> bool {
-        matches!(self, Self::Prompts | Self::McpShare | Self::Model)
+        matches!(self, Self::Prompts | Self::McpShare | Self::Model | Self::Quarters)
     }
 
     /// The value as a patch. A threshold is a mode instead, and no key can say how tools are resized.

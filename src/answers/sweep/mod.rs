@@ -2,6 +2,7 @@
 
 mod axis;
 mod crossover;
+mod forecast;
 mod over;
 mod points;
 mod resize;
@@ -10,6 +11,7 @@ use serde::Serialize;
 
 pub use axis::{Axis, Value};
 pub use crossover::Crossover;
+pub use forecast::Forecast;
 pub use over::Over;
 pub use points::Point;
 
@@ -38,6 +40,9 @@ pub struct Sweep {
     /// Along the first axis, for each value of the second.
     pub points: Vec<Point>,
     pub crossovers: Vec<Crossover>,
+    /// Set for a sweep over quarters alone.
+    #[serde(flatten)]
+    pub forecast: Option<Forecast>,
     pub findings: Findings,
     /// With teams, these are the inputs of the one whose window is fullest.
     pub inputs: Inputs,
@@ -74,12 +79,24 @@ pub fn sweep(whole: &Scenario, question: &Question, over: &[Over], progress: &dy
             error!("the sweep has more than the limit of {} points", limits::SWEEP_POINTS).remedy("give fewer values")
         );
     }
-    sweeper.refuse_if_too_large(&columns, &rows)?;
+    if over.iter().any(|over| over.axis == Axis::Quarters) {
+        forecast::require_growth(&sweeper.unswept)?;
+    }
+    // An event's quarter is exact, so a forecast runs every quarter, whichever of them are asked for.
+    let last_quarter =
+        columns.last().and_then(Value::number).filter(|_| first.axis == Axis::Quarters && second.is_none());
+    let quarters = last_quarter.map(|last| Vec::from_iter((0..=last as u32).map(Value::Count)));
+    sweeper.refuse_if_too_large(quarters.as_ref().unwrap_or(&columns), &rows)?;
+    let quarters = quarters.map(|all| all.iter().map(|value| sweeper.point(value, None)).collect::<Result<_>>());
+    let forecast = quarters.transpose()?.map(|quarters| Forecast::new(&sweeper.unswept, quarters));
 
     let (mut findings, inputs) = sweeper.basis()?;
     let (mut points, mut crossovers) = (Vec::new(), Vec::new());
     for row in &rows {
-        let point_at = |value: &Value| sweeper.point(value, row.as_ref());
+        let point_at = |value: &Value| {
+            let known = forecast.iter().flat_map(|forecast| &forecast.quarters).find(|point| point.value == *value);
+            known.cloned().map_or_else(|| sweeper.point(value, row.as_ref()), Ok)
+        };
         let of_row = columns.iter().map(point_at).collect::<Result<Vec<Point>>>()?;
         for [before, after] in of_row.array_windows() {
             crossovers.extend(crossover::between(before, after, &sweeper.names, &point_at)?);
@@ -95,6 +112,7 @@ pub fn sweep(whole: &Scenario, question: &Question, over: &[Over], progress: &dy
         axis: first.axis,
         second_axis: second.map(|second| second.axis),
         crossovers,
+        forecast,
         points,
         findings: findings.distinct(),
         inputs,

@@ -58,6 +58,7 @@ fn parse_item(axis: Axis, item: &str) -> Result<Vec<Value>, String> {
         Axis::Threshold => (0, 100),
         Axis::Tools => (0, limits::TOOLS),
         Axis::Servers => (0, limits::SERVERS as u32),
+        Axis::Quarters => (0, limits::QUARTERS),
         Axis::Prompts => (1, limits::STEPS),
         Axis::McpShare => (0, 1),
     };
@@ -129,6 +130,7 @@ impl Over {
             Axis::Tools if shape == Dimensions::Map => counts(&[1, 10, 30, 100, 300, 1000, 3000]),
             Axis::Tools => counts(&[1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, MAX_DEFERRED_TOOLS as u32]),
             Axis::Servers => (0..=servers).map(Value::Count).collect(),
+            Axis::Quarters => (0..=8).map(Value::Count).collect(),
             Axis::Prompts => counts(&[1, 2, 3, 5, 10, 20, 30, 50]),
             Axis::McpShare => [0.0, 0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0].map(Value::Share).into(),
             Axis::Model => MODELS.map(|id| Value::Model(id.into())).into(),

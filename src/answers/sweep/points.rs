@@ -14,7 +14,7 @@ use crate::error::{Result, error};
 use crate::finding::{Findings, Severity};
 use crate::limits;
 use crate::progress::Progress;
-use crate::scenario::{Patch, Scenario};
+use crate::scenario::{Patch, Scenario, Team};
 use crate::units::grouped;
 
 #[derive(Debug, Clone, Serialize)]
@@ -26,12 +26,29 @@ pub struct Point {
     pub label: String,
     #[serde(flatten)]
     pub ranking: Ranking,
+    /// Each team's own comparison, in a sweep over quarters.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub teams: Vec<TeamPoint>,
     /// Such as that a swept model is unknown.
     #[serde(skip)]
     pub(super) client_warnings: Findings,
 }
 
+#[derive(Debug, Clone, Serialize)]
+pub struct TeamPoint {
+    /// As it is under the first option.
+    #[serde(flatten)]
+    pub team: Team,
+    #[serde(flatten)]
+    pub ranking: Ranking,
+}
+
 impl Point {
+    /// The comparison of one team, or with None of all.
+    pub fn ranking_of(&self, team: Option<usize>) -> &Ranking {
+        team.map_or(&self.ranking, |team| &self.teams[team].ranking)
+    }
+
     pub fn winner(&self) -> Option<usize> {
         self.ranking.judgement.winner
     }
@@ -94,14 +111,15 @@ impl<'a> Sweeper<'a> {
         let one_prompt = Value::Count(1);
         let unit_requests =
             self.study_at(&Vec::from_iter(sweeps_prompts.then_some((Axis::Prompts, &one_prompt))))?.requests()?;
-        let setups = || self.unswept.teams.iter().map(|options| options.first().sized());
 
         let (mut requests, mut tools) = (0.0, 0.0);
         for (value, row) in rows.iter().flat_map(|row| columns.iter().map(move |value| (value, row))) {
             let settings = self.settings(value, row.as_ref());
             requests += unit_requests * number_on(Axis::Prompts, &settings).unwrap_or(1.0);
-            for sized in setups() {
-                let own_tools = number_on(Axis::Tools, &settings).unwrap_or(sized.tools.len() as f64);
+            for first in self.unswept.teams.iter().map(OptionSet::first) {
+                let (sized, added) = (first.sized(), f64::from(first.scenario().growth().tools_each_quarter()));
+                let own_tools = number_on(Axis::Tools, &settings).unwrap_or(sized.tools.len() as f64)
+                    + added * number_on(Axis::Quarters, &settings).unwrap_or(0.0);
                 tools += (1 + sized.agents.len()) as f64 * own_tools;
             }
         }
@@ -119,11 +137,16 @@ impl<'a> Sweeper<'a> {
         let reference = results.study.teams[self.unswept.fullest_team()].first();
         let added_server =
             reference.scenario().servers.last().filter(|_| self.axis == Axis::Servers && *value != Value::Count(0));
+        let of_team = |place: usize| {
+            let team = results.study.teams[place].first().team.clone()?;
+            Some(TeamPoint { team, ranking: summarise(&results, Some(place)) })
+        };
         Ok(Point {
             value: value.clone(),
             second_value: second_value.cloned(),
             label: added_server.map_or_else(|| value.to_string(), |server| format!("+ {}", server.name)),
             ranking: summarise(&results, None),
+            teams: (0..results.runs.len()).filter(|_| self.axis == Axis::Quarters).filter_map(of_team).collect(),
             client_warnings: reference.sized().client.findings.of(Severity::Warning).cloned().collect(),
         })
     }
@@ -140,8 +163,9 @@ impl<'a> Sweeper<'a> {
     fn options_at(unswept: &OptionSet, settings: &[(Axis, &Value)]) -> Result<OptionSet> {
         let reference = unswept.first().scenario();
         let patch = settings.iter().fold(Patch::default(), |all, (axis, value)| all.and(&axis.patch(value, reference)));
+        let quarters = number_on(Axis::Quarters, settings).unwrap_or(0.0) as u32;
         let mut options = unswept.changed(|scenario| {
-            let mut changed = scenario.patched(&patch)?;
+            let mut changed = scenario.patched(&patch.clone().and(&scenario.tools_after(quarters)))?;
             if let Some(tools) = number_on(Axis::Tools, settings) {
                 changed = changed.with_catalogs(resize(&changed.servers, tools as usize))?;
                 changed.servers_removed = true;
@@ -154,7 +178,7 @@ impl<'a> Sweeper<'a> {
         if let Some((auto, percent)) = auto.zip(number_on(Axis::Threshold, settings)) {
             auto.name = OptionName::Mode(Mode::AutoAt(percent as u8));
         }
-        Ok(options)
+        Ok(options.with_teams_after(quarters))
     }
 }
 

@@ -56,7 +56,8 @@ impl Clues {
         let known = recognise::by_address(target).or_else(|| recognise::by_tools(server, &seen));
         let (counter, limit) = (client.counter(Tokenizer::Claude), client.description_limits.upfront);
         let size = |tool: &str| {
-            let of_preset = |known: &Recognised| known.size(tool, counter, limit).unwrap_or(known.mean_size(counter, limit));
+            let of_preset =
+                |known: &Recognised| known.size(tool, counter, limit).unwrap_or(known.mean_size(counter, limit));
             known.map_or(MEAN_TOOL_TOKENS, of_preset)
         };
         let Some(Clue { source, tools, .. }) = clue.filter(|clue| !clue.tools.is_empty()) else {
@@ -85,7 +86,11 @@ impl Clues {
     }
 
     fn about(&mut self, server: &str, source: &'static str) -> &mut Clue {
-        self.0.entry(server.to_owned()).or_insert_with(|| Clue { source, tools: IndexMap::new(), called: IndexSet::new() })
+        self.0.entry(server.to_owned()).or_insert_with(|| Clue {
+            source,
+            tools: IndexMap::new(),
+            called: IndexSet::new(),
+        })
     }
 }
 

@@ -64,6 +64,18 @@ impl Bill {
     pub fn total_usd(&self) -> f64 {
         self.usd.sum() + self.side_usd
     }
+
+    /// The same shares of another sum. With no tokens to share it among, it counts as output.
+    fn scaled_to(self, usd: f64) -> Self {
+        let mut scaled = Self::default();
+        if self.usd.sum() > 0.0 {
+            scaled.usd.add(&self.usd, usd / self.usd.sum());
+            scaled.rates.add(&self.rates, usd / self.usd.sum());
+        } else {
+            scaled.usd.output = usd;
+        }
+        scaled
+    }
 }
 
 impl PriceList {
@@ -71,11 +83,13 @@ impl PriceList {
         Self { settings: settings.as_read(&mut Findings::default()), ..Self::default() }
     }
 
-    /// At the prices of the request's own model, day, region and speed.
+    /// At the prices of the request's own model, day, region and speed. A cost that the client reported stands, unless
+    /// the user has prices of their own.
     pub fn bill(&self, turn: &Turn) -> Bill {
         let rates_for = |ttl| self.tariff(turn, ttl).rates(turn.last_context());
         let rates = mixed_rates(&turn.usage, turn.cache_write_1h, rates_for);
-        Bill { usd: rates.times(&turn.usage), rates, side_usd: total(self.side_costs(turn)).sum() }
+        let bill = Bill { usd: rates.times(&turn.usage), rates, side_usd: total(self.side_costs(turn)).sum() };
+        turn.reported_usd.filter(|_| self.settings.prices == Prices::default()).map_or(bill, |usd| bill.scaled_to(usd))
     }
 
     /// All that a conversation's own requests cost.
@@ -124,8 +138,11 @@ impl PriceList {
         std::iter::once(tokens).chain(web_searches(&used.model, used.web_searches))
     }
 
+    /// All that is in none of a session's conversations: what only a stream's totals show, and side requests.
     pub fn unlisted(&self, session: &Recording) -> Prices {
-        total(self.unlisted_costs(session))
+        let mut usd = total(self.unlisted_costs(session));
+        session.side_requests().iter().for_each(|turn| usd.add(&self.bill(turn).usd, 1.0));
+        usd
     }
 
     /// The prices that a request had, if it wrote with this lifetime.

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::bill::PriceList;
-use super::recording::{Recordings, Turn};
+use super::recording::Turn;
+use super::recordings::Recordings;
 use super::run::Doubt;
 use crate::claude_code::client::Provider;
 use crate::finding::{Finding, Findings, facts};
@@ -75,7 +76,7 @@ impl Recordings {
         if self.skipped_lines > 0 {
             warn(TranscriptFact::LinesSkipped { lines: self.skipped_lines });
         }
-        let requests = turns().filter(|turn| turn.lacks_usage()).count();
+        let requests = turns().filter(|turn| turn.lacks_usage() && turn.reported_usd.is_none()).count();
         if requests > 0 {
             warn(TranscriptFact::RequestsWithoutUsage { requests });
         }
@@ -111,6 +112,7 @@ impl Recordings {
         if !models.is_empty() {
             warn(TranscriptFact::ModelsPricedAsOthers { models });
         }
+        findings.extend(self.fleet.iter().flat_map(|fleet| fleet.findings()));
         findings
     }
 }

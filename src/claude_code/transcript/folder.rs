@@ -5,28 +5,60 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
+use super::input::{self, Content};
 use super::logbook::Logbook;
 use super::names::{Id, Interner, fingerprint};
 use super::reader::read_unsettled;
-use super::recording::{Call, CallPlace, Recording, Recordings, Turn};
+use super::recording::{Call, CallPlace, Recording, Turn};
+use super::recordings::Recordings;
 use super::scan::{Scanner, Text};
+use super::telemetry::Collection;
 use super::totals::{Unsettled, drop_copied_legs, logbook_of, settle};
-use super::walk::{all_files, link_target};
+use super::walk::{all_files, is_transcript, link_target};
 use crate::claude_code::client::Usage;
 use crate::error::{Error, Result, error};
 use crate::files;
 use crate::progress::Progress;
 
-/// Reads files, and every `.jsonl` file below folders. A request that several files hold counts once.
-pub fn read_all(paths: &[PathBuf], progress: &dyn Progress) -> Result<Recordings> {
-    let found = all_files(paths)?;
-    let names = Interner::default();
-    progress.expect(found.len() as u64);
-    let read_one = |path: PathBuf| read_one(&path, &names).inspect(|_| progress.advance(1));
-    let read: Vec<Result<Unsettled>> = found.into_par_iter().with_max_len(4).map(read_one).collect();
-    let mut files = read.into_iter().collect::<Result<Vec<Unsettled>>>()?;
+/// What became of one file.
+enum FileRead {
+    Transcript(Box<Unsettled>),
+    /// Telemetry, which went to the collection, or a file of another kind.
+    Done,
+    /// It matters only if it was named, or may be a part of the telemetry.
+    Unreadable(PathBuf, Error),
+}
 
-    let named: HashSet<&PathBuf> = paths.iter().collect();
+/// Reads files, and the transcripts and telemetry below folders. A request that several files hold counts once.
+/// `team_attribute` names the teams in telemetry, in place of the usual one.
+pub fn read_all(paths: &[PathBuf], team_attribute: Option<&str>, progress: &dyn Progress) -> Result<Recordings> {
+    let (found, named): (_, HashSet<&PathBuf>) = (all_files(paths)?, paths.iter().collect());
+    let (names, telemetry) = (Interner::default(), Collection::new(team_attribute)?);
+    progress.expect(found.par_iter().map(|path| path.metadata().map_or(0, |about| about.len())).sum());
+    let read_any = |path: PathBuf| {
+        let is_meant = named.contains(&path) || is_transcript(&path);
+        match input::open(&path, progress) {
+            Ok(Content::Telemetry(text)) => telemetry.read(&path, text).map(|()| FileRead::Done),
+            Ok(Content::Other(text)) if is_meant => {
+                transcript(&path, text, &names).map(|file| FileRead::Transcript(file.into()))
+            }
+            Ok(Content::Other(_)) => Ok(FileRead::Done),
+            Err(error) if is_meant => Err(error),
+            Ok(Content::Packed(error)) | Err(error) => Ok(FileRead::Unreadable(path, error)),
+        }
+    };
+    let (mut files, mut unreadable) = (Vec::new(), Vec::new());
+    for read in found.into_par_iter().with_max_len(4).map(read_any).collect::<Vec<_>>() {
+        match read? {
+            FileRead::Transcript(file) => files.push(*file),
+            FileRead::Unreadable(path, error) => unreadable.push((path, error)),
+            FileRead::Done => {}
+        }
+    }
+    let may_be_telemetry = telemetry.has_files() || files.is_empty();
+    if let Some((_, error)) = unreadable.into_iter().find(|(path, _)| may_be_telemetry || named.contains(path)) {
+        return Err(error);
+    }
     if let Some((other, _)) = files.iter().find(|(file, _)| file.parsed_lines == 0 && named.contains(&file.path)) {
         return Err(error!("no line of this file is an entry of a transcript").in_file(&other.path).remedy(
             "a transcript has one JSON object a line, in UTF-8; `jq -c '.[]'` converts one saved as an array",
@@ -38,11 +70,18 @@ pub fn read_all(paths: &[PathBuf], progress: &dyn Progress) -> Result<Recordings
     drop_copied_legs(&mut files);
     let mut all = join(settle(files, &logbook));
     all.missing_subagents = all.sessions.iter().flat_map(|session| missing_subagents(session, &agents)).collect();
-    if all.sessions.is_empty() {
+    let in_files = |error: Error| paths.iter().fold(error, |error, path| error.in_file(path));
+    all.skipped_lines += telemetry.skipped_lines();
+    if let Some(fleet) = telemetry.into_fleet(all.sessions.is_empty()).map_err(in_files)? {
+        // Telemetry also has a session's team and its side requests, so it stands where both have the session.
+        all.sessions.retain(|session| !session.links.sessions.iter().any(|id| fleet.has(*id)));
+        all.sessions.extend(fleet.sample(None, None)?);
+        all.fleet = Some(fleet.into());
+    } else if all.sessions.is_empty() {
         let cause =
             if all.stray_subagents.is_empty() { "no request was found" } else { "only subagents' requests were found" };
         let error = Error::new(cause).remedy("sessions are the .jsonl files directly in ~/.claude/projects/PROJECT");
-        return Err(paths.iter().fold(error, |error, path| error.in_file(path)));
+        return Err(in_files(error));
     }
     Ok(all)
 }
@@ -67,7 +106,14 @@ pub fn read_runs(paths: &[&Path]) -> Result<Vec<Recording>> {
 }
 
 fn read_one(path: &Path, names: &Interner) -> Result<Unsettled> {
-    let (mut file, legs) = read_unsettled(path, files::open(path)?, names)?;
+    match input::open(path, &())? {
+        Content::Telemetry(text) | Content::Other(text) => transcript(path, text, names),
+        Content::Packed(error) => Err(error),
+    }
+}
+
+fn transcript(path: &Path, text: input::Lines, names: &Interner) -> Result<Unsettled> {
+    let (mut file, legs) = read_unsettled(path, text, names)?;
     if file.turns.is_empty()
         && let [subagent] = &mut file.subagents[..]
     {
@@ -154,7 +200,7 @@ fn join(files: Vec<Recording>) -> Recordings {
         }
     }
     sessions.iter_mut().for_each(place_subagents);
-    Recordings { sessions, stray_subagents, skipped_lines, missing_subagents: Vec::new() }
+    Recordings { sessions, stray_subagents, skipped_lines, ..Recordings::default() }
 }
 
 fn place_subagents(session: &mut Recording) {

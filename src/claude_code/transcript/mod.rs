@@ -1,4 +1,4 @@
-//! Claude Code transcripts and `claude -p` streams, reduced to figures and tool names. No prompt or result
+//! Claude Code transcripts, `claude -p` streams and `telemetry`, reduced to figures and tool names. No prompt or result
 //! text is kept.
 //!
 //! Data flows one way: `scan` walks the JSON of a line, `entry` keeps the fields that matter, `chain` gathers
@@ -11,15 +11,19 @@ mod earlier;
 mod entry;
 mod findings;
 mod folder;
+mod input;
 mod leg;
 mod logbook;
 mod metering;
 mod names;
+mod period;
 mod reader;
 mod recording;
+mod recordings;
 mod run;
 mod scan;
 mod spellings;
+pub mod telemetry;
 #[cfg(test)]
 mod tests;
 mod totals;
@@ -28,9 +32,11 @@ mod walk;
 pub use bill::{Bill, PriceList, SideCost, SideKind};
 pub use folder::{read_all, read_file, read_runs};
 pub use names::{Interner, Name};
+pub use period::Period;
 pub use reader::read;
 pub use recording::{
-    Call, Compaction, Interlude, LOOKBACK_BLOCKS, ListChange, MissReason, Recording, Recordings, Turn,
+    Call, Compaction, Interlude, LOOKBACK_BLOCKS, ListChange, MissReason, Recording, Turn, UNNAMED_SERVER,
 };
+pub use recordings::Recordings;
 pub use run::{Doubt, Launch};
 pub use walk::files_at;

@@ -45,12 +45,12 @@ struct TranscriptReader<'n> {
 
 /// Reads a transcript or a stream. A file that is a subagent's gives a session with no turns of its own.
 pub fn read(path: &Path, bytes: impl Read, names: &Interner) -> Result<Recording> {
-    Ok(settle(vec![read_unsettled(path, bytes, names)?], &Logbook::default()).remove(0))
+    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+    Ok(settle(vec![read_unsettled(path, text, names)?], &Logbook::default()).remove(0))
 }
 
-/// As [`read`], but leaves a stream's totals to be set against those of other files.
-pub(super) fn read_unsettled(path: &Path, bytes: impl Read, names: &Interner) -> Result<Unsettled> {
-    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+/// As [`read`], but takes UTF-8, and leaves a stream's totals to be set against those of other files.
+pub(super) fn read_unsettled(path: &Path, text: impl Read, names: &Interner) -> Result<Unsettled> {
     let mut reader = TranscriptReader::new(names);
     each_line(BufReader::with_capacity(BUFFER_BYTES, text), |line| reader.line(line))
         .map_err(|error| error.in_file(path))?;

@@ -1,27 +1,21 @@
 //! What is kept of a conversation.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::names::{Id, Name};
 use super::run::{ModelUse, StreamRun};
 use crate::claude_code::client::tariff::Surcharges;
-use crate::claude_code::client::{CacheTtl, Feature, Mode, Provider, SEARCH_TOOL, Usage, Version};
+use crate::claude_code::client::{CacheTtl, Feature, Mode, Provider, SEARCH_TOOL, Usage, Version, server_of};
 
 /// The API looks for a cached prefix no more than this many content blocks back.
 pub const LOOKBACK_BLOCKS: usize = 20;
+/// The team of the sessions that name none.
+pub const NO_TEAM: &str = "no team";
+/// The server of the MCP calls that telemetry does not name. No advice may name it.
+pub const UNNAMED_SERVER: &str = "unnamed";
 /// The search tool, its notice and the framing of tools take about this many tokens.
 const SMALLEST_SEARCHING_REQUEST: u64 = 1000;
-
-#[derive(Debug, Default)]
-pub struct Recordings {
-    /// The files that have requests of their own, in the order of their paths.
-    pub sessions: Vec<Recording>,
-    /// Subagents whose session is in none of the files.
-    pub stray_subagents: Vec<Recording>,
-    pub skipped_lines: usize,
-    /// For each subagent whose transcript is in none of the files, the time of the request that started it.
-    pub missing_subagents: Vec<Option<f64>>,
-}
 
 /// One conversation: a session's own, or a subagent's.
 #[derive(Debug, Default)]
@@ -39,15 +33,36 @@ pub struct Recording {
     pub entrypoint: Option<Name>,
     /// What the stream of a `claude -p` run has beyond its requests. None for a transcript.
     pub run: Option<Box<StreamRun>>,
+    /// Set for a session from telemetry.
+    pub reported: Option<Box<Reported>>,
     /// A session's subagents, and theirs, in the order in which they started.
     pub subagents: Vec<Recording>,
     /// For a subagent: the call in its session that started it, where that is known.
     pub started_by: Option<CallPlace>,
+    /// For a subagent: its kind, where its own requests name that.
+    pub(super) agent_type: Option<Name>,
     /// For a subagent: it is the request that summarised its session, which some releases record.
     pub is_summary: bool,
     pub parsed_lines: usize,
     pub skipped_lines: usize,
     pub(super) links: Links,
+}
+
+/// What telemetry gives of a session, beyond its conversations.
+#[derive(Debug)]
+pub struct Reported {
+    pub team: Name,
+    /// The likelier mode, and whether anything shows it.
+    pub had_search_on: bool,
+    pub mode_is_unknown: bool,
+    /// The named servers that connected or were called.
+    pub servers: Vec<Name>,
+    /// Telemetry lists no tools, so these are the ones of the presets that its servers are recognised as.
+    pub supposed_tools: Vec<Arc<[Name]>>,
+    /// The requests for titles, suggestions and the like, which are in no conversation.
+    pub side_requests: Vec<Turn>,
+    /// How many sessions it stands for in a sample.
+    pub stands_for: f64,
 }
 
 /// The ids that tie conversations to each other.
@@ -87,6 +102,8 @@ pub struct Turn {
     /// The part of `usage.cache_write` that went to the one-hour cache.
     pub cache_write_1h: u64,
     pub surcharges: Surcharges,
+    /// What the client says that it cost, in telemetry.
+    pub(super) reported_usd: Option<f64>,
     /// Each pass, if the request made several. `usage` is then their sum.
     pub passes: Box<[Pass]>,
     /// What other models were asked between passes. It is not in `usage`.
@@ -138,6 +155,8 @@ pub enum MissReason {
 pub struct Interlude {
     /// The size of a typed prompt, with its expansion.
     pub prompt_chars: Option<u32>,
+    /// The size of what hooks added, which only telemetry gives.
+    pub hook_chars: u32,
     /// Whether any text came in the user's role, typed or not.
     pub new_user_turn: bool,
     /// Whether the session was closed and then resumed.
@@ -195,17 +214,6 @@ pub struct Call {
     pub(super) failed: bool,
 }
 
-impl Recordings {
-    /// Every subagent, whether or not its session was read.
-    pub fn subagents(&self) -> impl Iterator<Item = &Recording> {
-        self.sessions.iter().flat_map(|session| &session.subagents).chain(&self.stray_subagents)
-    }
-
-    pub fn subagent_turns(&self) -> impl Iterator<Item = &Turn> {
-        self.subagents().flat_map(|subagent| &subagent.turns)
-    }
-}
-
 impl Recording {
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
         self.turns.iter().flat_map(|turn| &turn.calls)
@@ -220,6 +228,32 @@ impl Recording {
         &self.turns[place.turn].calls[place.call]
     }
 
+    /// The kind of one of a session's subagents, such as `Explore`.
+    pub fn agent_type_of<'r>(&'r self, subagent: &'r Self) -> Option<&'r str> {
+        subagent.agent_type.as_deref().or_else(|| self.call(subagent.started_by?).agent_type.as_deref())
+    }
+
+    /// Empty for a transcript.
+    pub fn side_requests(&self) -> &[Turn] {
+        self.reported.as_ref().map_or(&[], |reported| &reported.side_requests)
+    }
+
+    /// The servers that it shows to have been there, called or not.
+    pub fn listed_servers(&self) -> impl Iterator<Item = &str> {
+        let reported = self.reported.iter().flat_map(|reported| &reported.servers).map(|server| &**server);
+        self.listed_tools().filter_map(|tool| server_of(tool)).chain(reported)
+    }
+
+    /// Only telemetry names a team.
+    pub fn team(&self) -> &str {
+        self.reported.as_ref().map_or(NO_TEAM, |reported| &reported.team)
+    }
+
+    /// How many sessions it stands for, which is one unless it is of a sample.
+    pub fn stands_for(&self) -> f64 {
+        self.reported.as_ref().map_or(1.0, |reported| reported.stands_for)
+    }
+
     pub fn started(&self) -> Option<f64> {
         self.turns.iter().find_map(|turn| turn.started)
     }
@@ -232,8 +266,12 @@ impl Recording {
         self.turns.iter().map(Turn::last_context).max().unwrap_or(0)
     }
 
-    /// The name of the folder that holds a session's file. The client keeps one for each project.
+    /// The name of the folder that holds a session's file. The client keeps one for each project. Telemetry names no
+    /// project, so there it is the team.
     pub fn project(&self) -> String {
+        if let Some(reported) = &self.reported {
+            return reported.team.to_string();
+        }
         let folder = self.path.parent().and_then(|folder| folder.file_name());
         folder.unwrap_or_default().to_string_lossy().into_owned()
     }
@@ -280,6 +318,9 @@ impl Recording {
 
     /// `ENABLE_TOOL_SEARCH` is not recorded, so this goes by the signs of it.
     pub fn had_search_on(&self) -> bool {
+        if let Some(reported) = &self.reported {
+            return reported.had_search_on;
+        }
         if self.shows_search() {
             return true;
         }
@@ -292,6 +333,9 @@ impl Recording {
     /// Some releases searched by default and recorded no list, and a later transcript can have lost its list. There,
     /// only a search, or an MCP call that no search preceded, shows the mode.
     pub fn mode_is_unknown(&self) -> bool {
+        if let Some(reported) = &self.reported {
+            return reported.mode_is_unknown;
+        }
         let is_stripped = || {
             !self.has_attachments && self.builtin_tools().is_none() && self.peak_context() >= SMALLEST_SEARCHING_REQUEST
         };

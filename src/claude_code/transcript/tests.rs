@@ -128,7 +128,7 @@ fn a_forks_copied_requests_count_once_and_stay_with_the_original() {
     )
     .unwrap();
     std::fs::write(folder.path().join("b.jsonl"), text_of(&[shared])).unwrap();
-    let all = read_all(&[folder.path().to_owned()], &()).unwrap();
+    let all = read_all(&[folder.path().to_owned()], None, &()).unwrap();
     let contexts: Vec<Vec<u64>> =
         all.sessions.iter().map(|session| session.turns.iter().map(Turn::last_context).collect()).collect();
     assert_eq!(contexts, [[200], [100]]);
@@ -157,7 +157,7 @@ fn responses_that_a_relay_gave_one_id_are_told_apart_within_and_across_files() {
         let lines = [line(1), user("more"), line(2), user("more"), line(3)];
         std::fs::write(folder.path().join(format!("{name}.jsonl")), text_of(&lines)).unwrap();
     }
-    let all = read_all(&[folder.path().to_owned()], &()).unwrap();
+    let all = read_all(&[folder.path().to_owned()], None, &()).unwrap();
     assert_eq!(all.sessions.iter().map(|session| session.turns.len()).collect::<Vec<_>>(), [3, 3]);
 }
 
@@ -236,7 +236,7 @@ fn a_subagents_file_joins_the_session_and_the_call_that_started_it() {
     std::fs::create_dir_all(folder.path().join("s/subagents")).unwrap();
     std::fs::write(folder.path().join("s.jsonl"), text_of(&session)).unwrap();
     std::fs::write(folder.path().join("s/subagents/agent-x.jsonl"), text_of(&[subagent])).unwrap();
-    let all = read_all(&[folder.path().join("s.jsonl")], &()).unwrap();
+    let all = read_all(&[folder.path().join("s.jsonl")], None, &()).unwrap();
     assert_eq!(all.sessions[0].subagents[0].started_by, Some(CallPlace { turn: 1, call: 1 }));
 }
 

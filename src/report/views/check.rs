@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Detail, add_basis, add_cautions, add_cut_note, add_gate, advice, decision_words, diff, plan};
+use super::{Detail, add_basis, add_cautions, add_cut_note, add_gate, advice, decision_words, diff, footer, plan};
 use crate::answers::GateStatus;
 use crate::answers::audit::Audit;
 use crate::answers::check::{Checked, Placement, ServerLoad, ServerState};
@@ -16,14 +16,16 @@ pub fn check(check: &Checked, detail: Detail) -> Document {
         format!("Context budget: {}", check.inputs.scenario),
         &check.findings.messages(Severity::Warning),
     );
+    if let Some(change) = &check.change {
+        diff::add_price(&mut document, change, &footer(&check.inputs, &check.unmeasured));
+        document.heading("The setup, with that change made");
+    }
     if check.teams.is_empty() {
         add_answer(&mut document, check);
     } else {
         add_teams(&mut document, check);
     }
-    if let Some(change) = &check.change {
-        diff::add_before_and_after(&mut document, change);
-    }
+
     add_breakdown(&mut document, check, detail);
     add_basis(&mut document, &check.inputs, &check.findings);
     document

@@ -1,7 +1,7 @@
 use serde_json::Value;
 
 use super::names::short_names;
-use super::{Detail, add_basis, add_cautions, add_cut_note, add_gate, decision_words, diff_chart};
+use super::{Detail, add_basis, add_cautions, add_cut_note, add_gate, decision_words, diff_chart, price};
 use crate::answers::GateStatus;
 use crate::answers::diff::Diff;
 use crate::compare::phrases::{it_depends, range_of_change, what_is_wrong};
@@ -154,7 +154,15 @@ fn shown(value: &Value) -> String {
     }
 }
 
-pub fn add_before_and_after(document: &mut Document, diff: &Diff) {
+/// The answer to `--add` and `--remove`.
+pub fn add_price(document: &mut Document, change: &Diff, footer: &str) {
+    document.lead(price::tone(&change.price_of_change), &change.ranking.verdict);
+    price::add_figures(document, &change.price_of_change, footer);
+    add_before_and_after(document, change);
+    price::add_steps(document, &change.price_of_change);
+}
+
+fn add_before_and_after(document: &mut Document, diff: &Diff) {
     let Pair { old, new } = diff.decision;
     if old != new {
         document.lead(

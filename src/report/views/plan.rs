@@ -27,7 +27,7 @@ pub fn plan(plan: &Plan, detail: Detail) -> Document {
     if plan.keep_current {
         add_advice(&mut document, plan)
     } else {
-        paste::add(&mut document, &plan.paste)
+        paste::add_rollout(&mut document, &plan.rollout)
     }
     add_settings(&mut document, plan);
     add_headroom(&mut document, plan);

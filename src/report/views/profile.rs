@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::profile_labels::{KINDS_NAMED, costliest_kinds, scope, share};
 use super::{Detail, add_cut_note, advice, profile_charts};
-use crate::answers::profile::{CompactionCost, Group, Kind, Profile, Side, SourceCost, Split, Trigger};
+use crate::answers::profile::{CompactionCost, Group, Grouping, Kind, Profile, Side, SourceCost, Split, Trigger};
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
 use crate::report::views::profile_labels::{cause_label, kind_label, next_step, source_label};
@@ -21,15 +21,25 @@ pub fn profile(profile: &Profile, detail: Detail) -> Document {
     if let Some(split) = &profile.split {
         add_split(&mut document, split);
     }
+    let is_by_team = profile.grouped_by == Grouping::Team;
+    if is_by_team {
+        add_groups(&mut document, profile, detail);
+    }
     add_next_steps(&mut document, profile, detail);
     add_sources(&mut document, profile, detail);
     add_misses(&mut document, profile);
     add_compactions(&mut document, profile, detail);
-    add_groups(&mut document, profile, detail);
-    document.note(format!(
-        "Costs are at the API's list prices of {}, whatever plan the sessions ran on.",
-        profile.prices_as_of
-    ));
+    if !is_by_team {
+        add_groups(&mut document, profile, detail);
+    }
+    document.list(profile.findings.messages(Severity::Assumption));
+    document.note(match profile.is_billed_as_reported {
+        true => "Costs are Claude Code's own estimates at list prices, whatever plan the sessions ran on.".into(),
+        false => format!(
+            "Costs are at the API's list prices of {}, whatever plan the sessions ran on.",
+            profile.prices_as_of
+        ),
+    });
     document
 }
 

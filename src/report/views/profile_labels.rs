@@ -43,7 +43,7 @@ pub fn cause_label(cause: MissCause) -> &'static str {
         MissCause::Shrink => "an edit of earlier messages",
         MissCause::Parallel => "more than ten parallel calls",
         MissCause::Prompt => "a new prompt",
-        MissCause::Unknown => "nothing that a transcript shows",
+        MissCause::Unknown => "nothing that was recorded",
     }
 }
 

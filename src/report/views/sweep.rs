@@ -12,6 +12,9 @@ use crate::units::{distinct, excerpt, listed, rough_usd, usd};
 const LONGEST_HEADER: usize = 14;
 
 pub fn sweep(sweep: &Sweep) -> Document {
+    if let Some(forecast) = &sweep.forecast {
+        return super::forecast::forecast(sweep, forecast);
+    }
     let title = format!("Sweep over {}: {}", sweep.axis.name(), sweep.inputs.scenario);
     let mut document = Document::new(title, &sweep.findings.messages(Severity::Warning));
     let marks = Vec::from_iter(sweep.points.iter().filter_map(|point| mark(point.ranking.winning()?)));

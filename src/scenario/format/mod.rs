@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Patch;
-use super::values::{EnvValue, Names, Real, TokenChange, Tokens, Weight, Whole};
+use super::values::{EnvValue, Names, PercentChange, Real, TokenChange, Tokens, Weight, Whole};
 use crate::claude_code::client::fixed_costs::Baseline;
 use crate::claude_code::client::{CacheTtl, Entrypoint, Provider, Version};
 use crate::limits;
@@ -70,6 +70,8 @@ section! {
         prices: PricesSection,
         /// Limits that make check, plan and diff exit with 1.
         budget: BudgetSection,
+        /// What each quarter adds, for sweep --over quarters. A team may have its own.
+        growth: GrowthSection,
         /// Setups to compare, by name. Each is a patch on this scenario, and the first is the reference.
         options: IndexMap<String, Patch>,
         /// Groups of people by name. Each has a size, and any keys of a scenario in which it differs.
@@ -191,6 +193,17 @@ section! {
         growth_tokens: Tokens,
         /// The most percent by which a change or an option may grow the definitions or the startup context.
         growth_percent: Real<1_000_000>,
+    }
+}
+
+section! {
+    GrowthSection {
+        /// The MCP tools that a quarter adds. They are carried, and never called.
+        tools: Whole<0, { limits::TOOLS }>,
+        /// The size of each. The default is the median of real tools, 398.
+        tokens_per_tool: Tokens,
+        /// The percent by which a team grows in a quarter, or shrinks if it is negative. It compounds.
+        people_percent: PercentChange,
     }
 }
 

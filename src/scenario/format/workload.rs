@@ -39,6 +39,8 @@ section! {
         script: Vec<StepSection>,
         /// Claude Code transcripts or folders of them, in place of generated sessions.
         transcripts: Paths,
+        /// The attribute that names a team in telemetry. The default is team.id.
+        team_attribute: String,
         /// How many sessions to generate. The default is 1000.
         sessions: Whole<1, { limits::SESSIONS }>,
         /// The seed of the generator. The default is 1.

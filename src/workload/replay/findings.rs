@@ -12,7 +12,7 @@ use crate::units::{grouped, listed, quantity};
 
 facts! {
     pub enum ReplayFact {
-        #[display("A transcript holds no definitions, so tool sizes are estimated. A scenario from `ctxbudget \
+        #[display("Recorded sessions hold no definitions, so tool sizes are estimated. A scenario from `ctxbudget \
                    capture` has the real ones.")]
         ToolSizesEstimated,
         /// Each server, with the preset that it is and that preset's date.
@@ -25,6 +25,8 @@ facts! {
         #[display("Left out of the comparison: {} whose session is in none of the files.",
                   quantity(*subagents, "subagent"))]
         SubagentsWithoutSession { subagents: usize },
+        #[display("The telemetry has no sessions of a team `{team}`, so it replays everyone's.")]
+        TeamNotInTelemetry { team: String },
         #[display("No session had the server `{server}`, so nothing changes.")]
         ServerInNoSession { server: String },
         #[display("The scenario lacks {}, which your sessions called. Those sessions keep what they had.",
@@ -56,17 +58,25 @@ pub fn of_history(history: &History) -> Findings {
     let mut findings = history.recordings.findings(&history.prices);
     findings.extend(facts.into_iter().map(|fact| Finding::warning("transcripts", fact)));
     let borrowed = history.inventory().tools().filter(|tool| tool.is_borrowed());
-    let presets = recognised(borrowed.map(|tool| &tool.full_name)).into_iter().map(|(server, own)| (server, &own.preset));
+    let presets =
+        recognised(borrowed.map(|tool| &tool.full_name)).into_iter().map(|(server, own)| (server, &own.preset));
     let measured = presets.filter(|(_, preset)| !preset.source.estimated);
-    let servers: BTreeMap<_, _> =
-        measured.map(|(server, preset)| (server.into(), (preset.name.clone(), preset.source.recorded.clone()))).collect();
-    findings.extend((!servers.is_empty()).then(|| Finding::assumption("servers", ReplayFact::ServersRecognised { servers })));
+    let servers: BTreeMap<_, _> = measured
+        .map(|(server, preset)| (server.into(), (preset.name.clone(), preset.source.recorded.clone())))
+        .collect();
+    findings.extend(
+        (!servers.is_empty()).then(|| Finding::assumption("servers", ReplayFact::ServersRecognised { servers })),
+    );
     findings
 }
 
 /// Where a scenario and the recordings differ.
 pub fn of_scenario(history: &History, stated: &Scenario) -> Findings {
     let (inventory, draft, mut findings) = (history.inventory(), &stated.draft, Findings::default());
+    let is_of_others = |team: &&str| history.recordings.fleet.is_some() && history.recordings.team(team).is_none();
+    if let Some(team) = stated.team_name().filter(is_of_others) {
+        findings.push(Finding::warning(team, ReplayFact::TeamNotInTelemetry { team: team.to_owned() }));
+    }
     // A change to a server is passed over in each session that lacks it, which would hide a misspelt name.
     let changed = stated.servers.iter().filter(|server| server.takes_recorded_tools && server.unmeasured.is_none());
     let is_written = |name: &String| history.inference.written.servers.iter().any(|server| server.name == *name);

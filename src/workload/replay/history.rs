@@ -3,12 +3,13 @@
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
+use rayon::prelude::*;
 
 use super::inference::{Guess, Inference, InferredSession, lists_no_builtins};
 use super::inventory::Inventory;
 use crate::claude_code::client::Mode;
 use crate::claude_code::transcript::{PriceList, Recording, Recordings};
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::scenario::Scenario;
 
 /// A project's present setup is the one that this many of its latest sessions show.
@@ -20,7 +21,7 @@ pub struct History {
     pub recordings: Arc<Recordings>,
     pub prices: PriceList,
     pub(super) inference: Inference,
-    /// The sessions that count, each as its place among the recordings and the share of its cost that counts.
+    /// The sessions that count, each as its place among the recordings and its [`Self::share`].
     counted: Vec<(usize, f64)>,
     /// The places of each recent project's latest sessions.
     latest: Vec<usize>,
@@ -30,18 +31,32 @@ pub struct History {
 impl History {
     /// None unless the scenario has `workload.transcripts`.
     pub fn of(scenario: &Scenario) -> Result<Option<Arc<Self>>> {
-        let Some(recordings) = scenario.recordings()? else { return Ok(None) };
+        let Some(all) = scenario.recordings(&())? else { return Ok(None) };
+        let own = all.narrowed(scenario.team_name(), scenario.period.as_ref())?;
+        Self::new(scenario, own.map_or(all, Arc::new)).map(|history| Some(Arc::new(history)))
+    }
+
+    pub fn new(scenario: &Scenario, recordings: Arc<Recordings>) -> Result<Self> {
+        if recordings.sessions.is_empty() {
+            return Err(error!(
+                "no session in the telemetry can be replayed, as none has a request of its own conversation"
+            )
+            .remedy(
+                "set OTEL_METRICS_INCLUDE_SESSION_ID=true for Claude Code; `ctxbudget profile` still gives the bill",
+            ));
+        }
         let written = scenario.as_written()?;
-        let share = |place: usize| scenario.session_shares.as_ref().map_or(1.0, |shares| shares[place]);
-        let all = (0..recordings.sessions.len()).map(|place| (place, share(place)));
-        Ok(Some(Arc::new(Self {
-            counted: all.filter(|(_, share)| *share > 0.0).collect(),
-            latest: latest_by_project(&recordings.sessions),
-            prices: PriceList::new(&written.settings),
-            inference: Inference::new(written),
-            inventory: OnceLock::new(),
-            recordings,
-        })))
+        let prices = PriceList::new(&written.settings);
+        let share = |session: &Recording| {
+            session.stands_for() * scenario.period.as_ref().map_or(1.0, |period| period.share_of(session, &prices))
+        };
+        let mut counted: Vec<(usize, f64)> = recordings.sessions.par_iter().map(share).enumerate().collect();
+        // A team that did nothing in the period still has to run, and adds nothing to any total.
+        if counted.iter().any(|(_, share)| *share > 0.0) {
+            counted.retain(|(_, share)| *share > 0.0);
+        }
+        let latest = latest_by_project(&recordings.sessions);
+        Ok(Self { counted, latest, prices, inference: Inference::new(written), inventory: OnceLock::new(), recordings })
     }
 
     /// The sessions that count, in the order of their numbers.
@@ -49,7 +64,7 @@ impl History {
         self.counted.iter().map(|(place, _)| &self.recordings.sessions[*place])
     }
 
-    /// The share of a session's cost that counts.
+    /// How many times a session's cost counts: less than once if a period cuts it, and more in a sample.
     pub fn share(&self, number: usize) -> f64 {
         self.counted[number].1
     }
@@ -85,7 +100,9 @@ impl History {
                 let is_stated = written.settings.baseline.is_some_and(|own| own.deferrable_tools.is_some());
                 !is_stated && self.sessions().any(lists_no_builtins)
             }
-            Guess::SearchWasOff => self.sessions().any(Recording::mode_is_unknown),
+            Guess::SearchWasOff | Guess::SearchWasOn => {
+                self.sessions().any(|session| guess.mode_of(session) != session.mode())
+            }
         }
     }
 }

@@ -36,11 +36,17 @@ pub enum Guess {
     UsualBuiltins,
     /// A session that shows no sign of its mode had search off.
     SearchWasOff,
+    /// The same with search on, where it is the less likely.
+    SearchWasOn,
 }
 
 impl Guess {
     pub fn mode_of(self, session: &Recording) -> Mode {
-        if self == Self::SearchWasOff && session.mode_is_unknown() { Mode::False } else { session.mode() }
+        match self {
+            Self::SearchWasOff if session.mode_is_unknown() => Mode::False,
+            Self::SearchWasOn if session.mode_is_unknown() => Mode::True,
+            _ => session.mode(),
+        }
     }
 }
 
@@ -136,7 +142,7 @@ impl Inference {
             setup = self.assemble(recording, mode, setup.scenario, setup.tools);
         }
         if let Some(parent) = parent {
-            setup.agent_type = recording.started_by.and_then(|call| parent.recording.call(call).agent_type.as_deref());
+            setup.agent_type = parent.recording.agent_type_of(recording);
             setup.is_restricted = setup.lacks_servers_of(parent);
         }
         let unseen = self.sizes.unseen(recording, mode, generation, &setup.tools);

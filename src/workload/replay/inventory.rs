@@ -1,6 +1,7 @@
 //! The MCP tools that the sessions of a history had, and how often each was called.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
@@ -8,6 +9,7 @@ use rayon::prelude::*;
 use super::inference::model_of;
 use super::tool_sizes::{Evidence, InferredTool, KnownSizes};
 use crate::claude_code::client::{sanitise, server_of};
+use crate::claude_code::transcript::telemetry::Fleet;
 use crate::claude_code::transcript::{Name, Recording, Recordings};
 
 #[derive(Default)]
@@ -21,6 +23,8 @@ pub struct Inventory {
     /// The number of calls to each tool. A subagent's call is a use too.
     calls: HashMap<Name, u64>,
     called_servers: HashSet<String>,
+    /// A sample of telemetry can miss a call, so this says what all of it shows.
+    fleet: Option<Arc<Fleet>>,
 }
 
 impl Inventory {
@@ -35,6 +39,9 @@ impl Inventory {
         let calls = recordings.sessions.iter().chain(recordings.subagents()).flat_map(Recording::calls);
         calls.filter(|call| call.is_mcp()).for_each(|call| *inventory.calls.entry(call.tool.clone()).or_default() += 1);
         inventory.called_servers = inventory.calls.keys().filter_map(|tool| server_of(tool)).map(Into::into).collect();
+        inventory.fleet.clone_from(&recordings.fleet);
+        let called_anywhere = recordings.fleet.iter().flat_map(|fleet| &fleet.called_tools);
+        inventory.called_servers.extend(called_anywhere.filter_map(|tool| server_of(tool)).map(Into::into));
         inventory
     }
 
@@ -63,6 +70,18 @@ impl Inventory {
 
     pub fn calls_of(&self, tool: &str) -> u64 {
         self.calls.get(tool).copied().unwrap_or(0)
+    }
+
+    /// A call that telemetry does not name may have gone to any server.
+    pub fn may_be_called(&self, server: &str) -> bool {
+        self.is_called(server) || self.fleet.as_ref().is_some_and(|fleet| fleet.has_unnamed_calls())
+    }
+
+    /// Whether it is sure that a tool exists and that no one calls it, given that these sessions do not.
+    pub fn is_surely_unused(&self, tool: &str) -> bool {
+        self.fleet.as_ref().is_none_or(|fleet| {
+            !fleet.has_unnamed_calls() && !fleet.called_tools.contains(tool) && !self.is_estimated(tool)
+        })
     }
 
     pub fn is_called(&self, server: &str) -> bool {

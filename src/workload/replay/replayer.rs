@@ -26,7 +26,14 @@ pub struct Replayer {
 impl Replayer {
     pub fn new(history: Arc<History>, stated: Scenario, guess: Guess) -> Self {
         let (draft, no_setup) = (&stated.draft, ScenarioFile::default().to_text());
-        let setup = ScenarioFile { name: None, servers: None, workload: None, budget: None, ..draft.file.clone() };
+        let setup = ScenarioFile {
+            name: None,
+            servers: None,
+            workload: None,
+            budget: None,
+            growth: None,
+            ..draft.file.clone()
+        };
         let changes_servers = draft.lists_servers || !stated.servers.is_empty() || !draft.dropped_servers.is_empty();
         let is_as_written = history.inference.written.memory_tokens == 0 && stated.workload.warm_start.is_none();
         let changes_nothing = !changes_servers && is_as_written && setup.to_text() == no_setup;

@@ -11,7 +11,7 @@ use super::steps::REFERENCE_TOKENS;
 use crate::catalog::{Body, Catalog, MEAN_TOOL_TOKENS, Marks, Tool};
 use crate::claude_code::client::models::typical;
 use crate::claude_code::client::recognise::{self, Recognised};
-use crate::claude_code::client::{Mode, Settings, server_of, split_name};
+use crate::claude_code::client::{Mode, Settings, sanitise, server_of, split_name};
 use crate::claude_code::transcript::{Name, Recording, Turn};
 use crate::scenario::{Scenario, Server, Via};
 use crate::setup::SizedSetup;
@@ -40,8 +40,6 @@ pub enum Evidence {
     Preset,
     Guess,
 }
-
-
 
 /// What is known of tools' sizes, worked out once for all transcripts.
 pub struct KnownSizes {
@@ -98,8 +96,13 @@ impl KnownSizes {
         let unlisted = if recording.lists_its_tools() { &[] } else { inherited };
         let used =
             recording.turns.iter().flat_map(|turn| turn.loaded().chain(turn.calls.iter().map(|call| &call.tool)));
+        let is_stated =
+            |server: &str| sized.servers.iter().any(|own| sanitise(&own.name) == server && !own.tools.is_empty());
+        let supposed = recording.reported.iter().flat_map(|reported| &reported.supposed_tools);
+        let supposed = supposed.filter(|tools| !tools.first().and_then(|tool| server_of(tool)).is_some_and(is_stated));
+        let listed = recording.listed_tools().chain(supposed.flat_map(|tools| &**tools));
         let names: IndexSet<&Name, foldhash::fast::RandomState> =
-            recording.listed_tools().chain(unlisted.iter().map(|tool| &tool.full_name)).chain(used).collect();
+            listed.chain(unlisted.iter().map(|tool| &tool.full_name)).chain(used).collect();
 
         let startup = sized.startup(Mode::True);
         let presets = recognised(names.iter().copied().filter(|name| sized.find(name).is_none()));
@@ -179,7 +182,9 @@ impl KnownSizes {
 /// The preset that each server of these tools is, where one is recognised.
 pub fn recognised<'n>(full_names: impl Iterator<Item = &'n Name>) -> HashMap<&'n str, &'static Recognised> {
     let mut by_server = HashMap::<&str, Vec<&str>>::default();
-    full_names.filter_map(|name| split_name(name)).for_each(|(server, own)| by_server.entry(server).or_default().push(own));
+    full_names
+        .filter_map(|name| split_name(name))
+        .for_each(|(server, own)| by_server.entry(server).or_default().push(own));
     by_server.into_iter().filter_map(|(server, tools)| Some((server, recognise::by_tools(server, &tools)?))).collect()
 }
 

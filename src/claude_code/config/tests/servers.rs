@@ -134,7 +134,7 @@ fn connectors_count_unless_any_of_their_switches_is_off() {
     let paste = "System prompt: 3k\nSystem tools: 9k\nmcp__claude_ai_A__x: 5 tokens\nmcp__claude_ai_B__x\nmcp__own__x";
     let clues = Clues::new(Some(&ContextReport::parse(Path::new("c"), paste).unwrap()), None);
     let client = crate::claude_code::client::Client::new(&Default::default());
- let sizes = |server| clues.estimate(server, "", &client).map(|estimate| estimate.tool_tokens["x"]);
+    let sizes = |server| clues.estimate(server, "", &client).map(|estimate| estimate.tool_tokens["x"]);
     assert_eq!(["claude_ai_A", "claude_ai_B", "own"].map(sizes), [Some(5), Some(493), None]);
 
     let connectors =

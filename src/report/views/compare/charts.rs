@@ -5,6 +5,7 @@ use super::drawing::{Drawing, panel};
 use super::{context_chart, startup_charts};
 use crate::answers::compare::Compared;
 use crate::compare::phrases::{marked, more_round_trips, noun, quoted};
+use crate::compare::price_words::headline;
 use crate::compare::{Confidence, Metric, Ranking};
 use crate::report::chart::{Bars, Chart, Plot};
 use crate::units::{less_or_more, listed};
@@ -40,6 +41,9 @@ fn figures(ranking: &Ranking) -> Drawing {
 
 /// The verdict in one line.
 pub fn finding(ranking: &Ranking) -> String {
+    if let Some(&change) = ranking.server_changes().first() {
+        return marked(headline(ranking, change), &ranking.options[change]);
+    }
     let Some(place) = ranking.chosen() else { return format!("No {} works", noun(ranking)) };
     let (chosen, judgement) = (&ranking.options[place], &ranking.judgement);
     let name = marked(quoted(chosen.name()), chosen);
@@ -73,7 +77,9 @@ pub fn finding(ranking: &Ranking) -> String {
 /// A sentence to follow a subtitle, since a chart is shown without its report.
 pub fn how_sure(ranking: &Ranking) -> String {
     match ranking.judgement.confidence {
-        Some(Confidence::Firm) if ranking.options.len() > 1 => " The winner holds under every assumption tried.".into(),
+        Some(Confidence::Firm) if ranking.options.len() > 1 && ranking.server_changes().is_empty() => {
+            " The winner holds under every assumption tried.".into()
+        }
         Some(Confidence::Depends) => format!(" The winner depends on {}.", listed(&ranking.judgement.depends_on(), 4)),
         _ => String::new(),
     }

@@ -7,7 +7,7 @@ mod startup_charts;
 pub mod tables;
 mod teams;
 
-use super::{add_basis, add_cautions, diff, paste};
+use super::{add_basis, add_cautions, diff, footer, paste, price};
 use crate::answers::compare::Compared;
 use crate::compare::phrases::quoted;
 use crate::compare::{Ranking, Status, Trial};
@@ -32,25 +32,39 @@ pub fn compare(comparison: &Compared) -> Document {
 /// All of a comparison but its assumptions.
 pub fn add_answer(document: &mut Document, comparison: &Compared) {
     let (ranking, findings) = (&comparison.ranking, &comparison.findings);
+    let has_teams = !comparison.teams.is_empty();
+    let footer = if has_teams { teams::footer(comparison) } else { footer(&comparison.inputs, &ranking.unmeasured) };
+    let mut verdict = &ranking.verdict;
+    if let Some(change) = &comparison.change {
+        diff::add_price(document, change, &footer);
+        let among = if ranking.is_of_modes() { "modes" } else { "options" };
+        document.heading(format!("The {among}, with that change made"));
+        verdict = &comparison.verdict_on_options;
+    }
+    let prices = &comparison.price_of_change;
     let is_good = ranking.winning().is_some_and(|winner| winner.status < Status::OverBudget);
-    document.lead(if is_good { Tone::Plain } else { Tone::Bad }, &ranking.verdict);
+    document.lead(if is_good { price::tone(prices) } else { Tone::Bad }, verdict);
+    price::add_figures(document, prices, &footer);
     findings.messages(Severity::Problem).into_iter().for_each(|problem| document.lead(Tone::Bad, problem));
     add_cautions(document, findings);
-    if let Some(change) = &comparison.change {
-        diff::add_before_and_after(document, change);
-    }
-    if comparison.teams.is_empty() {
-        let is_advice = ranking.options.len() > 1 && (!ranking.is_tie() || ranking.judgement.runner_up.is_none());
-        comparison.paste.iter().filter(|_| is_advice).for_each(|steps| paste::add(document, steps));
-        charts::all(comparison).into_iter().for_each(|chart| document.chart(chart));
-        tables::add_ranking(document, ranking);
-        add_trials(document, ranking);
-    } else {
+    // The steps to a winner that changes the servers come with its price.
+    let has_own_steps = prices.is_empty() || ranking.winning().is_some_and(|winner| winner.server_change.is_none());
+    if has_teams {
         teams::add_overview(document, comparison);
-        teams::add_steps(document, comparison);
+        if has_own_steps {
+            teams::add_steps(document, comparison);
+        }
+        price::add_steps(document, prices);
         teams::charts(comparison).into_iter().for_each(|chart| document.chart(chart));
         add_trials(document, ranking);
         teams::add_details(document, comparison);
+    } else {
+        let is_advice = ranking.options.len() > 1 && (!ranking.is_tie() || ranking.judgement.runner_up.is_none());
+        comparison.paste.iter().filter(|_| is_advice && has_own_steps).for_each(|steps| paste::add(document, steps));
+        price::add_steps(document, prices);
+        charts::all(comparison).into_iter().for_each(|chart| document.chart(chart));
+        tables::add_ranking(document, ranking);
+        add_trials(document, ranking);
     }
 }
 

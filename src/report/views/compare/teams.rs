@@ -4,7 +4,7 @@ use super::super::{footer_of, paste};
 use super::charts::{self};
 use super::drawing::Drawing;
 use super::{startup_charts, tables};
-use crate::advise::SettingsChange;
+use crate::advise::Rollout;
 use crate::answers::compare::Compared;
 use crate::compare::phrases::{mark, quoted, remark, what_is_wrong};
 use crate::compare::{Metric, OptionResult, Ranking, Status};
@@ -57,8 +57,11 @@ fn add_bills_by_team(document: &mut Document, comparison: &Compared) {
         document.table(headers(teams.iter().map(|(team, _)| *team).collect()), rows);
     }
     let has_subscription = comparison.teams.iter().any(|team| !is_billed(team));
-    let subscriptions =
-        if has_subscription { " A subscription is shown in tokens, and is not in the dollars." } else { "" };
+    let subscriptions = if has_subscription {
+        " A subscription is not in the dollars, and its change is a share of its use."
+    } else {
+        ""
+    };
     document
         .note(format!("A * marks the best option, and any within 1% of it. A range is over what the scenario leaves unstated.{subscriptions}"));
 
@@ -79,8 +82,11 @@ fn cell(ranking: &Ranking, place: usize) -> String {
 /// None where too many sessions stop.
 fn bill(ranking: &Ranking, place: usize) -> Option<String> {
     let option = &ranking.options[place];
-    let figure =
-        option.monthly_usd().map(rough_usd).or(option.monthly?.tokens.map(|used| format!("{} tok", tokens(used))))?;
+    let of_use = |used: f64| match ranking.change(place, 0).filter(|_| place > 0) {
+        Some(change) => format!("{} of use", signed(change, percent)),
+        None => format!("{} tokens", tokens(used)),
+    };
+    let figure = option.monthly_usd().map(rough_usd).or(option.monthly?.tokens.map(of_use))?;
     Some(format!("{}{figure}", if ranking.judgement.equals.contains(&place) { "*" } else { "" }))
 }
 
@@ -89,32 +95,24 @@ pub fn add_steps(document: &mut Document, comparison: &Compared) {
     if comparison.ranking.judgement.keep_current {
         return;
     }
-    let mut sections: Vec<((&SettingsChange, String), Vec<&str>)> = Vec::new();
+    let mut by_option = indexmap::IndexMap::<String, Vec<_>>::new();
     for team in &comparison.teams {
         let chosen = comparison.ranking.winning().or(team.ranking.winning());
-        let Some(steps) = team.paste.as_ref().zip(chosen.map(|chosen| quoted(chosen.name()))) else { continue };
-        match sections.iter_mut().find(|(same, _)| *same == steps) {
-            Some((_, teams)) => teams.push(team.team_name()),
-            None => sections.push((steps, vec![team.team_name()])),
-        }
+        let Some((steps, chosen)) = team.paste.clone().zip(chosen) else { continue };
+        by_option.entry(quoted(chosen.name())).or_default().push((Some(team.team_name()), steps));
     }
-    for ((steps, chosen), teams) in sections {
-        let teams = listed(&teams, usize::MAX);
-        if steps.is_empty() {
-            document.text(format!("Nothing changes for {teams}."));
-        } else {
-            document.heading(format!("What {chosen} means for {teams}"));
-            paste::add(document, steps);
-        }
+    for (chosen, changes) in by_option {
+        document.heading(format!("Rolling out {chosen}"));
+        paste::add_rollout(document, &Rollout::of(changes));
     }
 }
 
 pub fn add_details(document: &mut Document, comparison: &Compared) {
     for part in &comparison.teams {
         let Some(team) = &part.team else { continue };
-        let (people, sessions) = (grouped(team.people), number(team.sessions_per_month));
-        document
-            .heading(format!("{}: {people} people, {sessions} sessions a month on {}", team.name, part.inputs.model));
+        let people = if team.people == 1 { "1 person".into() } else { format!("{} people", grouped(team.people)) };
+        let sessions = number(team.sessions_per_month);
+        document.heading(format!("{}: {people}, {sessions} sessions a month on {}", team.name, part.inputs.model));
         document.text(&part.ranking.verdict);
         tables::add_options(document, &part.ranking);
     }
@@ -124,8 +122,12 @@ pub fn add_details(document: &mut Document, comparison: &Compared) {
     );
 }
 
+pub fn footer(comparison: &Compared) -> String {
+    footer_of(&basis(comparison), &comparison.ranking.unmeasured)
+}
+
 pub fn charts(comparison: &Compared) -> Vec<Chart> {
-    let footer = footer_of(&basis(comparison), &comparison.ranking.unmeasured);
+    let footer = footer(comparison);
     vec![
         startup_charts::by_option(comparison).into_chart("startup", &footer),
         monthly_bill(comparison).into_chart("monthly", &footer),
@@ -193,8 +195,9 @@ fn monthly_bill(comparison: &Compared) -> Drawing {
     };
     let title = if in_dollars { "Monthly bill (USD)" } else { "Tokens a month" };
     let bars = ranking.options.iter().enumerate().map(bar).collect();
-    let panel =
-        Panel { title: title.into(), format: if in_dollars { crate::units::usd } else { tokens }, bars, limit: None };
+    let limit = teams[0].team.as_ref().and_then(|team| team.total_limit_usd).filter(|_| in_dollars);
+    let limit = limit.map(|limit| (limit, format!("budget {}", crate::units::usd(limit))));
+    let panel = Panel { title: title.into(), format: if in_dollars { crate::units::usd } else { tokens }, bars, limit };
 
     let key = |(team, part): (usize, &&Compared)| (Marker::Square, color(team), part.team_name().to_owned());
     let mut keys: Vec<_> = teams.iter().enumerate().take(MOST_TEAMS_DRAWN).map(key).collect();

@@ -1,10 +1,11 @@
-//! The days that a profile covers.
+//! The days that a question about recorded sessions covers.
 
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
-use crate::claude_code::transcript::{Recording, Turn};
+use super::bill::PriceList;
+use super::recording::{Recording, Turn};
 
 /// Both ends are inclusive.
 #[derive(Debug, Clone)]
@@ -34,13 +35,20 @@ impl Period {
         })
     }
 
+    /// The share of a session's cost that falls within it.
+    pub fn share_of(&self, session: &Recording, prices: &PriceList) -> f64 {
+        let turns = session.conversations().flat_map(|conversation| self.dated(conversation));
+        let side_requests = session.side_requests().iter().map(|turn| (turn, self.day(turn.started)));
+        let within = turns.chain(side_requests).filter(|(_, day)| self.holds(*day));
+        let unlisted = prices.unlisted_costs(session).filter(|_| self.holds(self.day(session.started())));
+        let usd: f64 =
+            within.map(|(turn, _)| prices.bill(turn).total_usd()).chain(unlisted.map(|cost| cost.usd.sum())).sum();
+        let whole_usd = prices.session_usd(session);
+        if whole_usd > 0.0 { usd / whole_usd } else { 0.0 }
+    }
+
     pub fn day(&self, seconds: Option<f64>) -> Option<Date> {
         let time = Timestamp::from_second(seconds?.floor() as i64).ok()?;
         Some(self.zone.to_datetime(time).date())
     }
-}
-
-/// The Monday on or before a day.
-pub fn week_of(day: Date) -> Date {
-    day.saturating_sub(jiff::Span::new().days(day.weekday().to_monday_zero_offset()))
 }

@@ -1,0 +1,110 @@
+//! The price of a change to the servers in words: what it costs, what that is made of, and whether it is safe.
+
+use super::judge::Status;
+use super::option_result::{CostChange, Drawback, OptionResult};
+use super::phrases::{quoted, risk_of, why_it_fails};
+use super::ranking::Ranking;
+use crate::units::{listed, number, percent, rough_usd, signed, usd};
+
+/// The sentences about an option that adds or removes servers.
+pub fn price(ranking: &Ranking, place: usize) -> Vec<String> {
+    let option = &ranking.options[place];
+    let work = match option.drawback {
+        Some(Drawback::LosesCalls) => Some(format!(
+            "The work loses {} calls a session, whose cost is no longer counted.",
+            number(option.calls_lost.max(0.01))
+        )),
+        Some(Drawback::OtherWork) => Some("It also changes the work itself, so the sessions are not paired.".into()),
+        _ => None,
+    };
+    let headline = Some(format!("{}.", headline(ranking, place)));
+    [headline, split(ranking, place), work, budget(ranking, option), Some(risk(ranking, option))]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+/// With no full stop, so that it can be the title of a chart.
+pub fn headline(ranking: &Ranking, place: usize) -> String {
+    let option = &ranking.options[place];
+    let change = option.server_change.clone().unwrap_or_default();
+    let subject = match change.changes_more {
+        true => format!("{change}, with the rest of {},", quoted(option.name())),
+        false => change.to_string(),
+    };
+    match amount(ranking, place) {
+        Some(amount) if is_use(option) => format!("{subject} changes use by {amount}"),
+        Some(amount) => format!("{subject} costs {amount}"),
+        None if option.has_figures => format!("{subject} has no price, as the present setup's sessions do not finish"),
+        None => format!("{subject} does not work"),
+    }
+}
+
+/// `+$9,600 a month (+16%)`. Without teams it is of a session, and on a subscription it is only the share.
+pub fn amount(ranking: &Ranking, place: usize) -> Option<String> {
+    let option = &ranking.options[place];
+    let share = signed(ranking.change(place, 0)?, percent);
+    Some(match option.monthly.and_then(|monthly| monthly.change) {
+        Some(change) => format!("{} a month ({share})", signed(change.total(), rough_usd)),
+        None if is_use(option) => share,
+        None => format!("{} a session ({share})", signed(option.cost_change?.total(), usd)),
+    })
+}
+
+/// A subscription has no bill, so its change is a share of its use, with tokens weighed by their list prices.
+fn is_use(option: &OptionResult) -> bool {
+    option.monthly.is_some_and(|monthly| monthly.usd.is_none())
+}
+
+fn split(ranking: &Ranking, place: usize) -> Option<String> {
+    let option = &ranking.options[place];
+    let (session, change) = (option.cost_change?, option.server_change.as_ref()?);
+    let in_units = |part: fn(CostChange) -> f64| match option.monthly.and_then(|monthly| monthly.change) {
+        Some(month) => signed(part(month), rough_usd),
+        None if is_use(option) => signed(part(session) / ranking.first().mean(super::metric::Metric::CostUsd), percent),
+        None => signed(part(session), usd),
+    };
+    let rest = if change.changes_more { "the definitions and the other changes" } else { "carrying the definitions" };
+    if session.calls_usd == 0.0 {
+        return (!change.added.is_empty()).then(|| format!("That is for {rest}, before any calls."));
+    }
+    let (carrying, calls) = (in_units(|change| change.carrying_usd), in_units(|change| change.calls_usd));
+    Some(format!("Of that, {carrying} is for {rest}, and {calls} is for calls, at the rate that you guessed."))
+}
+
+fn budget(ranking: &Ranking, option: &OptionResult) -> Option<String> {
+    let limits = |(key, teams): (&&str, &Vec<String>)| match &teams[..] {
+        [] => (*key).to_owned(),
+        teams => format!("{key} {}", for_teams(teams)),
+    };
+    let (of_all, of_teams): (Vec<_>, Vec<_>) = option.teams_by_limit.iter().partition(|(_, teams)| teams.is_empty());
+    let over = Vec::from_iter(of_all.into_iter().chain(of_teams).map(limits)).join(", and over ");
+    match &option.over_budget[..] {
+        [] if !option.info.has_budget => Some("No budget is set.".into()),
+        [] => option.has_figures.then(|| "The budget holds.".into()),
+        _ if option.teams_by_limit == ranking.first().teams_by_limit => {
+            Some(format!("The setup is over {over}, as it was before."))
+        }
+        _ => Some(format!("It is over {over}.")),
+    }
+}
+
+fn risk(ranking: &Ranking, option: &OptionResult) -> String {
+    let whom = |teams: &[&str]| if teams.is_empty() { String::new() } else { format!(" {}", for_teams(teams)) };
+    let at_risk = Vec::from_iter(option.teams_at_risk.iter().map(String::as_str));
+    let fails = (option.status == Status::Fails).then(|| match &option.teams_with(Status::Fails)[..] {
+        [] => format!("With it, {}.", why_it_fails(option)),
+        teams => format!("Sessions fail or stop early{}.", whom(teams)),
+    });
+    let may_fail = risk_of(option).map(|risk| format!("Sessions fail{} if {risk}.", whom(&at_risk)));
+    match Vec::from_iter(fails.into_iter().chain(may_fail)).join(" ") {
+        sentences if !sentences.is_empty() => sentences,
+        _ if ranking.trials.is_empty() => "Sessions keep working.".into(),
+        _ => "Sessions keep working under every assumption tried.".into(),
+    }
+}
+
+/// A team's name is often an ordinary word, such as `data`, so the phrase says that it is one.
+pub fn for_teams(teams: &[impl std::fmt::Display]) -> String {
+    format!("for the team{} {}", if teams.len() == 1 { "" } else { "s" }, listed(teams, 3))
+}
