@@ -54,6 +54,12 @@ impl Pairs {
         self.0.iter().map(|(own, other)| own - other).collect()
     }
 
+    /// The first option's total as a multiple of the other's. None if that is zero.
+    pub fn ratio(&self) -> Option<f64> {
+        let (own, other) = self.0.iter().fold((0.0, 0.0), |sums, pair| (sums.0 + pair.0, sums.1 + pair.1));
+        (other > 0.0).then(|| own / other)
+    }
+
     pub fn mean_of_other(&self) -> f64 {
         self.0.iter().map(|(_, other)| other).sum::<f64>() / self.0.len() as f64
     }

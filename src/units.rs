@@ -58,6 +58,12 @@ pub fn rough_usd(n: f64) -> String {
     if n.abs() >= 9.95 { rounded.trim_end_matches(".00").to_owned() } else { rounded }
 }
 
+/// A change that is already rounded: `+$64`, `-$2.40`, `$0`.
+pub fn change_usd(n: f64) -> String {
+    let amount = signed(n, usd);
+    if n == 0.0 || n.abs() >= 9.995 { amount.trim_end_matches(".00").to_owned() } else { amount }
+}
+
 /// `$0.076`. For a request or a short run, of which two often differ by less than a cent.
 pub fn fine_usd(n: f64) -> String {
     if (0.05..1.0).contains(&n) { format!("${n:.3}") } else { usd(n) }

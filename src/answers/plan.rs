@@ -101,6 +101,17 @@ pub struct Month {
     pub recommended_usd: Option<f64>,
 }
 
+/// A team whose sessions the recommended settings leave as they are has nothing to change.
+fn rollout(results: &Results) -> Vec<Rollout> {
+    Rollout::of(results.study.teams.iter().zip(&results.runs).map(|(team, runs)| {
+        let change = match runs.are_twins(CURRENT, RECOMMENDED) {
+            true => SettingsChange::default(),
+            false => SettingsChange::between(team.first(), &team.all[RECOMMENDED]),
+        };
+        (team.first().team_name(), change)
+    }))
+}
+
 impl Objective {
     pub fn metric(self) -> Metric {
         match self {
@@ -152,7 +163,7 @@ pub fn plan(
         rejected_as_noise: best.rejected_as_noise,
         settings_tried: best.settings_tried,
         paste: SettingsChange::for_all_teams(&results.study),
-        rollout: Rollout::to(&results.study, RECOMMENDED),
+        rollout: rollout(results),
         advice,
         headroom: advise::headroom(recommended, current.mode(), dollar_room(results, lead))?,
         servers: usage.by_server(),

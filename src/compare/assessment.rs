@@ -12,6 +12,8 @@ use crate::scenario::{Billing, Team};
 #[derive(Debug, Clone, Copy)]
 pub struct Means {
     session_usd: f64,
+    /// What a month's bill counts for each session.
+    billed_usd: f64,
     score: f64,
     unfinished_share: f64,
 }
@@ -34,6 +36,7 @@ impl Means {
     pub fn of(runs: &Runs, metric: Metric) -> Vec<Self> {
         let of_option = |(option, score)| Self {
             session_usd: runs.mean(option, Metric::CostUsd),
+            billed_usd: runs.mean_usd_of_whole_work(option),
             score,
             unfinished_share: runs.outcomes(option).unfinished_share(),
         };
@@ -43,7 +46,7 @@ impl Means {
     /// The same sessions, if they cost this many times as much.
     pub fn with_cost_times(self, factor: f64, metric: Metric) -> Self {
         let score = if metric == Metric::CostUsd { self.score * factor } else { self.score };
-        Self { session_usd: self.session_usd * factor, score, ..self }
+        Self { session_usd: self.session_usd * factor, billed_usd: self.billed_usd * factor, score, ..self }
     }
 
     /// Removes the sampling error, which the baseline shows as `all` less `sample`. The choice of sessions could else
@@ -53,6 +56,7 @@ impl Means {
         let is_certain = self.unfinished_share == 1.0;
         Self {
             session_usd: self.session_usd + (all.session_usd - sample.session_usd),
+            billed_usd: self.billed_usd + (all.billed_usd - sample.billed_usd),
             score: self.score + (all.score - sample.score),
             unfinished_share: self.unfinished_share
                 + if is_certain { 0.0 } else { all.unfinished_share - sample.unfinished_share },
@@ -72,7 +76,7 @@ pub fn of_team(options: &OptionSet, runs: &Runs, means: &[Means]) -> Vec<Assessm
     let known_bill = |option: usize| options.all[option].team.as_ref()?.actual_monthly_usd;
     // A known bill sets the scale, so that the setup that it was paid for comes to just that.
     let scale_of = |option: usize| {
-        let simulated = means[option].session_usd * options.all[option].team.as_ref()?.sessions_per_month;
+        let simulated = means[option].billed_usd * options.all[option].team.as_ref()?.sessions_per_month;
         known_bill(option)
             .filter(|_| simulated > 0.0 && !too_many_stop(means[option].unfinished_share))
             .map(|usd| usd / simulated)
@@ -82,7 +86,7 @@ pub fn of_team(options: &OptionSet, runs: &Runs, means: &[Means]) -> Vec<Assessm
         let scale = scale_of(if known_bill(place) == known_bill(billed) { billed } else { place }).unwrap_or(1.0);
         let paying = option.team.as_ref().filter(|team| team.billing == Billing::Api);
         let bill_per_usd = paying.map_or(0.0, |team| team.sessions_per_month * scale);
-        let monthly_usd = paying.filter(|_| has_figures).map(|_| own.session_usd * bill_per_usd);
+        let monthly_usd = paying.filter(|_| has_figures).map(|_| own.billed_usd * bill_per_usd);
 
         let mut breaches = static_breaches(options, place);
         if !has_figures {

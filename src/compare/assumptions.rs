@@ -3,16 +3,16 @@
 use std::fmt;
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::accuracy::ACCURACY;
+use super::estimated_sizes::{estimated_servers, resized};
 use super::options::{OptionSet, ResolvedOption};
-use crate::catalog::MEAN_TOOL_TOKENS;
 use crate::claude_code::client::fixed_costs::FIXED_COSTS_SPREAD;
 use crate::claude_code::client::{Entrypoint, Role};
 use crate::error::Result;
-use crate::scenario::values::Tokens;
-use crate::scenario::{Patch, Scenario, Server, WorkloadPreset};
+
+use crate::scenario::{Patch, Scenario, WorkloadPreset};
 use crate::sim::Summary;
 use crate::units::{grouped, number, percent};
 use crate::workload::replay::Guess;
@@ -315,9 +315,9 @@ impl Assumption {
             Self::CliCalls(scale) => clis_without_call_scale(scenario)
                 .map(|server| Patch::setting(&["servers", server, "via", "cli", "callScale"], scale))
                 .collect(),
-            Self::GuessedToolSizes(scale) => estimated_servers(scenario)
-                .map(|server| Patch::setting(&["servers", &server.name], resized(server, scenario, scale)))
-                .collect(),
+            Self::GuessedToolSizes(scale) => {
+                estimated_servers(scenario).map(|server| resized(server, scenario, scale)).collect()
+            }
             _ => return self.patch(),
         };
         patches.iter().fold(Patch::default(), |all, one| all.and(one))
@@ -342,29 +342,6 @@ impl Assumption {
             Self::FileReading(share) => json!({ "workload": { "fileReadShare": share } }),
             _ => json!({}),
         })
-    }
-}
-
-/// The presets of names, and the synthetic servers of generated sessions that are marked as estimates.
-fn estimated_servers(scenario: &Scenario) -> impl Iterator<Item = &Server> {
-    scenario.servers.iter().filter(|server| {
-        let Some(entry) = scenario.draft.file.servers.as_ref().and_then(|all| all.get(&server.name)) else {
-            return false;
-        };
-        let is_of_names = entry.preset.is_some() && server.catalog.preset.as_ref().is_some_and(|own| own.estimated);
-        is_of_names || entry.estimated.is_some() && entry.synthetic.is_some() && scenario.workload.is_generated()
-    })
-}
-
-/// The change to an estimated server's entry that makes its tools this many times as large.
-fn resized(server: &Server, scenario: &Scenario, scale: f64) -> Value {
-    let scaled = |tokens: u32| Tokens::nearest(f64::from(tokens) * scale).0;
-    match scenario.draft.file.servers.as_ref().and_then(|all| all[&server.name].synthetic) {
-        Some(synthetic) => json!({ "synthetic": { "tokensPerTool": scaled(synthetic.tokens_per_tool.0) } }),
-        None => {
-            let sizes = server.catalog.tools.iter().map(|tool| (&tool.name, scaled(MEAN_TOOL_TOKENS)));
-            json!({ "preset": null, "toolTokens": Value::from_iter(sizes) })
-        }
     }
 }
 

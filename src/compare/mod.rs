@@ -10,6 +10,7 @@ mod assessment;
 mod assumptions;
 mod breach;
 pub mod budget;
+mod estimated_sizes;
 pub mod judge;
 mod metric;
 mod option_result;

@@ -1,10 +1,11 @@
 //! The price of a change to the servers in words: what it costs, what that is made of, and whether it is safe.
 
 use super::judge::Status;
+use super::metric::Metric;
 use super::option_result::{CostChange, Drawback, OptionResult};
 use super::phrases::{quoted, risk_of, why_it_fails};
 use super::ranking::Ranking;
-use crate::units::{listed, number, percent, rough_usd, signed, usd};
+use crate::units::{change_usd, listed, number, percent, signed, usd};
 
 /// The sentences about an option that adds or removes servers.
 pub fn price(ranking: &Ranking, place: usize) -> Vec<String> {
@@ -30,6 +31,7 @@ pub fn headline(ranking: &Ranking, place: usize) -> String {
     let change = option.server_change.clone().unwrap_or_default();
     let subject = match change.changes_more {
         true => format!("{change}, with the rest of {},", quoted(option.name())),
+        false if ranking.options.len() > 2 => format!("{change} ({})", quoted(option.name())),
         false => change.to_string(),
     };
     match amount(ranking, place) {
@@ -45,7 +47,7 @@ pub fn amount(ranking: &Ranking, place: usize) -> Option<String> {
     let option = &ranking.options[place];
     let share = signed(ranking.change(place, 0)?, percent);
     Some(match option.monthly.and_then(|monthly| monthly.change) {
-        Some(change) => format!("{} a month ({share})", signed(change.total(), rough_usd)),
+        Some(change) => format!("{} a month ({share})", change_usd(change.rounded().total())),
         None if is_use(option) => share,
         None => format!("{} a session ({share})", signed(option.cost_change?.total(), usd)),
     })
@@ -60,8 +62,8 @@ fn split(ranking: &Ranking, place: usize) -> Option<String> {
     let option = &ranking.options[place];
     let (session, change) = (option.cost_change?, option.server_change.as_ref()?);
     let in_units = |part: fn(CostChange) -> f64| match option.monthly.and_then(|monthly| monthly.change) {
-        Some(month) => signed(part(month), rough_usd),
-        None if is_use(option) => signed(part(session) / ranking.first().mean(super::metric::Metric::CostUsd), percent),
+        Some(month) => change_usd(part(month.rounded())),
+        None if is_use(option) => signed(part(session) / ranking.first().mean(Metric::CostUsd), percent),
         None => signed(part(session), usd),
     };
     let rest = if change.changes_more { "the definitions and the other changes" } else { "carrying the definitions" };

@@ -227,6 +227,17 @@ impl Runs {
         means
     }
 
+    /// A session that stops early looks cheap, and its work still has to be done. So where a few stop, they are taken to
+    /// differ from the first option's by the same share as the sessions that finish.
+    pub(super) fn mean_usd_of_whole_work(&self, option: usize) -> f64 {
+        let few_stop = self.outcomes(option).unfinished() > 0 && self.has_figures(option) && self.has_figures(0);
+        if !few_stop || !self.are_paired(option, 0) {
+            return self.mean(option, Metric::CostUsd);
+        }
+        let pairs = self.pairs(&self.columns, option, 0, Metric::CostUsd);
+        self.mean(0, Metric::CostUsd) * pairs.ratio().unwrap_or(1.0)
+    }
+
     /// How much more `option` has than `other`, session by session.
     pub fn difference(&self, option: usize, other: usize, metric: Metric) -> Estimate {
         if option == other {

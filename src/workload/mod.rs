@@ -20,7 +20,7 @@ mod tools;
 
 pub use bind::Binding;
 pub use extra_calls::ExtraCalls;
-pub use fit::fit;
+pub use fit::{FITTED_SERVER, fit};
 pub use fit_teams::fit_teams;
 pub use info::{DEFAULT_SESSIONS, WorkloadFact, WorkloadInfo, WorkloadKind};
 pub use synthetic::Workload;

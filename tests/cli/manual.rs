@@ -16,6 +16,7 @@ fn project() -> Sandbox {
     sandbox.write_json("options.json", &json!({ "servers": { "used": { "preset": "time" } } }));
     sandbox.write_json("tasks.json", &json!({ "ask": { "prompt": "What time is it?" } }));
     sandbox.write("context.txt", "System prompt: 3k tokens\nSystem tools: 12k tokens");
+    sandbox.write("otel/logs.json", crate::telemetry::company(3));
     sandbox.write_transcript("0.jsonl", &session(0, "2.1.220", 1));
     sandbox
 }

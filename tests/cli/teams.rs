@@ -54,7 +54,7 @@ fn an_option_that_breaks_one_team_says_why_and_does_not_win() {
     let ran = sandbox.run("compare s.json --out out");
     ran.expect(0, "For data with “force”, the gateway rejects tool references");
     ran.expect(0, "Make the gateway forward tool_reference blocks");
-    ran.expect(0, "Nothing changes for backend and frontend");
+    ran.expect(0, "No setting changes for backend and frontend");
     assert!(
         ["startup", "monthly", "round-trips"].iter().all(|chart| sandbox.path(format!("out/{chart}.png")).exists())
     );

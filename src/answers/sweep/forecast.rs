@@ -19,7 +19,7 @@ pub struct Forecast {
     pub verdict: String,
     /// One for each option and team.
     pub outlooks: Vec<Outlook>,
-    pub events: Vec<Event>,
+    pub events: Vec<ForecastEvent>,
     /// Every quarter from now to the last, whichever of them the sweep shows.
     #[serde(skip)]
     pub quarters: Vec<Point>,
@@ -34,7 +34,7 @@ pub struct Outlook {
 
 /// The first quarter in which something happens.
 #[derive(Debug, Clone, Serialize)]
-pub struct Event {
+pub struct ForecastEvent {
     /// None without teams, and for the bill of all teams together.
     pub team: Option<String>,
     pub option: OptionName,
@@ -127,7 +127,7 @@ impl Forecast {
         let text = format!("{} {clauses}.", team.as_deref().unwrap_or("The setup"));
         let kinds = [(EventKind::Flips, flips), (EventKind::OverBudget, over_budget), (EventKind::Fails, fails)];
         let event = |(kind, value): (_, Option<usize>)| {
-            Some(Event { team: team.clone(), option: option.clone(), kind, value: value? })
+            Some(ForecastEvent { team: team.clone(), option: option.clone(), kind, value: value? })
         };
         self.events.extend(kinds.into_iter().filter_map(event));
         self.outlooks.push(Outlook { team, option, text });
@@ -154,7 +154,12 @@ impl Forecast {
         });
         let end = if last + 1 < results.len() { " After that, some team's sessions stop." } else { "" };
         let sentence = format!("{subject} {course}{}.{end}", limit.unwrap_or_default());
-        self.events.extend(over.map(|value| Event { team: None, option: name, kind: EventKind::OverBudget, value }));
+        self.events.extend(over.map(|value| ForecastEvent {
+            team: None,
+            option: name,
+            kind: EventKind::OverBudget,
+            value,
+        }));
         Some(sentence)
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::input::{self, Content};
+use super::input::{self, FileContent};
 use super::logbook::Logbook;
 use super::names::{Id, Interner, fingerprint};
 use super::reader::read_unsettled;
@@ -38,13 +38,13 @@ pub fn read_all(paths: &[PathBuf], team_attribute: Option<&str>, progress: &dyn 
     let read_any = |path: PathBuf| {
         let is_meant = named.contains(&path) || is_transcript(&path);
         match input::open(&path, progress) {
-            Ok(Content::Telemetry(text)) => telemetry.read(&path, text).map(|()| FileRead::Done),
-            Ok(Content::Other(text)) if is_meant => {
+            Ok(FileContent::Telemetry(text)) => telemetry.read(&path, text).map(|()| FileRead::Done),
+            Ok(FileContent::Other(text)) if is_meant => {
                 transcript(&path, text, &names).map(|file| FileRead::Transcript(file.into()))
             }
-            Ok(Content::Other(_)) => Ok(FileRead::Done),
+            Ok(FileContent::Other(_)) => Ok(FileRead::Done),
             Err(error) if is_meant => Err(error),
-            Ok(Content::Packed(error)) | Err(error) => Ok(FileRead::Unreadable(path, error)),
+            Ok(FileContent::Packed(error)) | Err(error) => Ok(FileRead::Unreadable(path, error)),
         }
     };
     let (mut files, mut unreadable) = (Vec::new(), Vec::new());
@@ -107,8 +107,8 @@ pub fn read_runs(paths: &[&Path]) -> Result<Vec<Recording>> {
 
 fn read_one(path: &Path, names: &Interner) -> Result<Unsettled> {
     match input::open(path, &())? {
-        Content::Telemetry(text) | Content::Other(text) => transcript(path, text, names),
-        Content::Packed(error) => Err(error),
+        FileContent::Telemetry(text) | FileContent::Other(text) => transcript(path, text, names),
+        FileContent::Packed(error) => Err(error),
     }
 }
 

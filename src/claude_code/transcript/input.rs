@@ -4,7 +4,8 @@ use std::io::{self, Cursor, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
+
+use super::packing;
 
 use crate::error::{Error, Result, error};
 use crate::files;
@@ -20,7 +21,7 @@ const ARCHIVES: [(&str, &[u8], usize); 4] =
 /// UTF-8, whatever the file's own encoding.
 pub type Lines<'p> = Box<dyn Read + Send + 'p>;
 
-pub enum Content<'p> {
+pub enum FileContent<'p> {
     /// A collector's file of OpenTelemetry in JSON.
     Telemetry(Lines<'p>),
     /// Probably recorded sessions, in a form that is not read.
@@ -41,7 +42,7 @@ impl<R: Read> Read for Counted<'_, R> {
     }
 }
 
-pub fn open<'p>(path: &Path, progress: &'p dyn Progress) -> Result<Content<'p>> {
+pub fn open<'p>(path: &Path, progress: &'p dyn Progress) -> Result<FileContent<'p>> {
     let peek = |mut bytes: Lines<'p>| -> Result<(Vec<u8>, Lines<'p>)> {
         let mut head = Vec::with_capacity(HEAD_BYTES as usize);
         bytes.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(|cause| cannot_read(&cause).in_file(path))?;
@@ -49,14 +50,14 @@ pub fn open<'p>(path: &Path, progress: &'p dyn Progress) -> Result<Content<'p>> 
     };
     let (mut head, mut bytes) = peek(Box::new(Counted { bytes: files::open(path)?, progress }))?;
     if head.starts_with(GZIP) {
-        (head, bytes) = peek(Box::new(MultiGzDecoder::new(bytes)))?;
+        (head, bytes) = peek(packing::gunzip(bytes).map_err(|error| error.in_file(path))?)?;
     }
     let (start, ..) = encoding_rs::UTF_8.decode(&head);
     if let Some(error) = refusal(&head, &start) {
-        return Ok(Content::Packed(error.in_file(path)));
+        return Ok(FileContent::Packed(error.in_file(path)));
     }
     let text = Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes));
-    Ok(if is_telemetry(&start) { Content::Telemetry(text) } else { Content::Other(text) })
+    Ok(if is_telemetry(&start) { FileContent::Telemetry(text) } else { FileContent::Other(text) })
 }
 
 pub fn cannot_read(cause: &io::Error) -> Error {

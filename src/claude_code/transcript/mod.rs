@@ -16,6 +16,8 @@ mod leg;
 mod logbook;
 mod metering;
 mod names;
+#[cfg_attr(not(feature = "telemetry"), path = "no_packing.rs")]
+mod packing;
 mod period;
 mod reader;
 mod recording;

@@ -7,7 +7,7 @@ use crate::answers::sweep::{Forecast, Sweep};
 use crate::compare::phrases::quoted;
 use crate::compare::{Metric, OptionResult, Status};
 use crate::report::chart::{Chart, ChartAxis, Curve, INK, Lines, Marker, Plot, color_at, dash_at};
-use crate::units::{distinct, listed, number, percent, quantity, rough_usd, tokens, usd};
+use crate::units::{distinct, listed, number, quantity, rough_usd, tokens, usd};
 
 /// There are no more colours that everyone can tell apart.
 const MOST_TEAMS: usize = 6;
@@ -116,19 +116,13 @@ fn lines(mut series: Vec<Curve>, y: ChartAxis, limits: Vec<(f64, String)>, stop:
     Lines { x, y, whole_x: true, series, limits, marks: Vec::new(), keys }
 }
 
-/// In tokens if all have one window, and otherwise as a share of each one's own.
 fn startup(courses: &[Course], options: usize) -> (String, String, Lines) {
-    let in_shares = distinct(courses.iter().map(|course| course.results[0].info.window)).len() > 1;
-    let scaled = |size: f64, result: &OptionResult| if in_shares { size / result.info.window as f64 } else { size };
-    let format: fn(f64) -> String = if in_shares { percent } else { tokens };
     let mut holders = IndexMap::<String, (f64, Vec<&str>)>::new();
     for course in courses {
-        let now = course.results[0];
-        for (name, size) in
-            [("budget", now.info.startup_limit), ("compacts at", now.info.compaction_trigger.map(f64::from))]
-        {
-            if let Some(size) = size.map(|size| scaled(size, now)) {
-                holders.entry(format!("{name} {}", format(size))).or_insert((size, Vec::new())).1.extend(course.team);
+        let now = &course.results[0].info;
+        for (name, size) in [("budget", now.startup_limit), ("compacts at", now.compaction_trigger.map(f64::from))] {
+            if let Some(size) = size {
+                holders.entry(format!("{name} {}", tokens(size))).or_insert((size, Vec::new())).1.extend(course.team);
             }
         }
     }
@@ -140,20 +134,18 @@ fn startup(courses: &[Course], options: usize) -> (String, String, Lines) {
     let is_over = |result: &OptionResult| {
         result.info.startup_limit.is_some_and(|limit| result.info.startup_tokens as f64 > limit)
     };
-    let curve = |course: &Course| {
-        course.curve(options, |result| Some(scaled(result.info.startup_tokens as f64, result)), is_over)
-    };
-    let y = ChartAxis {
-        label: format!("Startup context ({})", if in_shares { "share of the window" } else { "tokens" }),
-        format,
-    };
+    let curve = |course: &Course| course.curve(options, |result| Some(result.info.startup_tokens as f64), is_over);
+    let y = ChartAxis { label: "Startup context (tokens)".into(), format: tokens };
     let lines = lines(
         courses.iter().map(curve).collect(),
         y,
         holders.into_iter().map(limit).collect(),
         "sessions stop working",
     );
-    let subtitle = "What is in the context before the first prompt, as tools are added each quarter.".to_owned();
+    let subtitle =
+        "What is in the context before the first prompt, as tools are added each quarter. Sessions stop working once \
+                    too little room is left below the size at which they compact."
+            .to_owned();
     (startup_title(courses, options, is_over), subtitle, lines)
 }
 
@@ -198,7 +190,8 @@ fn bill(forecast: &Forecast, totals: &[Course], by_team: &[Course]) -> (String, 
     let title = match (&series[0].points[..], totals[0].results.iter().position(|result| is_over(result))) {
         ([(_, now), .., (last, then)], over) => {
             let over = over.map(|quarter| format!(", and is over budget from quarter {quarter}")).unwrap_or_default();
-            format!("{subject} goes from {} to {} by quarter {last}{over}", rough_usd(*now), rough_usd(*then))
+            let end = if series[0].points.len() < forecast.quarters.len() { "; then sessions stop" } else { "" };
+            format!("{subject} goes from {} to {} by quarter {last}{over}{end}", rough_usd(*now), rough_usd(*then))
         }
         _ => format!("{subject}, by quarter"),
     };

@@ -6,7 +6,7 @@ use crate::compare::phrases::range_of_change;
 use crate::compare::{CostChange, Status};
 use crate::report::chart::{Bar, Bars, Chart, GREY, INK, Marker, Panel, Plot, paler};
 use crate::report::document::{Document, Tone};
-use crate::units::{percent, quantity, rough_usd, signed, usd};
+use crate::units::{change_usd, percent, quantity, signed, usd};
 
 /// More changes than this get only their row in the table of options.
 const MOST_CHANGES: usize = 3;
@@ -50,16 +50,14 @@ pub fn add_steps(document: &mut Document, prices: &[ChangePrice]) {
 
 /// The split is of a month where there are teams, and otherwise of a session.
 fn parts(amounts: &Amounts, has_teams: bool) -> Option<CostChange> {
-    if has_teams { amounts.monthly_change } else { amounts.cost_change }
+    if has_teams { amounts.monthly_change.map(CostChange::rounded) } else { amounts.cost_change }
 }
 
 fn add_table(document: &mut Document, price: &ChangePrice) {
     let has_teams = !price.teams.is_empty();
-    let dollars =
-        |amount: f64| if amount == 0.0 { "$0".into() } else { signed(amount, if has_teams { rough_usd } else { usd }) };
     let row = |amounts: &Amounts| {
         let figure = |text: Option<String>| text.unwrap_or("-".into());
-        let part = |part: fn(CostChange) -> f64| figure(parts(amounts, has_teams).map(part).map(dollars));
+        let part = |part: fn(CostChange) -> f64| figure(parts(amounts, has_teams).map(part).map(change_usd));
         let of_use = if amounts.is_subscription { " of use" } else { "" };
         let session =
             amounts.cost_change.filter(|_| !amounts.is_subscription).map(|change| signed(change.total(), usd));
@@ -116,7 +114,7 @@ fn chart(price: &ChangePrice, name: &'static str, footer: &str) -> Chart {
             false => vec![(change.carrying_usd.abs(), INK), (change.calls_usd.abs(), calls_color)],
         };
         let saves = if change.total() < 0.0 { ", a saving" } else { "" };
-        let amount = signed(change.total(), if has_teams { rough_usd } else { usd });
+        let amount = change_usd(change.total());
         Bar { label, parts, note: format!("{amount} ({share}){saves}") }
     };
     let title = if has_teams { "Change in the monthly bill (USD)" } else { "Change in the cost of a session (USD)" };
@@ -126,10 +124,7 @@ fn chart(price: &ChangePrice, name: &'static str, footer: &str) -> Chart {
     let has_calls = rows.iter().any(|amounts| amounts.cost_change.is_some_and(|change| change.calls_usd != 0.0));
     keys.extend(has_calls.then(|| (Marker::Square, calls_color, "calls, at a guessed rate".to_owned())));
     let subtitle = [
-        Some(
-            if has_calls { "Against the present setup." } else { "Against the present setup, before any calls." }
-                .to_owned(),
-        ),
+        (!has_calls).then(|| "This is before any calls.".to_owned()),
         price.cheaper_ways.first().map(|way| format!("The cheapest way to have it is {}.", way.text)),
         (rows.len() > MOST_BARS)
             .then(|| format!("Not drawn: {} with less change.", quantity(rows.len() - MOST_BARS, "team"))),

@@ -20,6 +20,8 @@ use crate::scenario::{EnvValue, FORMAT_VERSION, Scenario, ScenarioDraft, Scenari
 use crate::setup::SizedSetup;
 use conversation::ConversationFigures;
 
+/// The name of the one server that stands for all of the sessions' own.
+pub const FITTED_SERVER: &str = "typical";
 /// Beyond this many, one sketch stands for several sessions of a like cost.
 const MOST_SKETCHES: usize = 200;
 
@@ -40,7 +42,7 @@ pub fn fit(history: &History) -> Result<ScenarioFile> {
         client: version.map(|version| ClientSection { version: Some(version), ..ClientSection::default() }),
         env: Some([(MODE_VARIABLE.to_owned(), EnvValue(mode.to_string()))].into()),
         servers: Some(
-            mean_server(&sessions, history).map(|server| ("typical".to_owned(), server)).into_iter().collect(),
+            mean_server(&sessions, history).map(|server| (FITTED_SERVER.to_owned(), server)).into_iter().collect(),
         ),
         ..ScenarioFile::default()
     };
@@ -99,7 +101,7 @@ fn mean_server(sessions: &[ConversationFigures], history: &History) -> Option<Se
     let tools = per_request(sessions, |session| session.mcp_tools as f64);
     let tokens = per_request(sessions, |session| session.definition_tokens as f64);
     let synthetic = Synthetic { tools: Whole::nearest(tools.ceil()), tokens_per_tool: Whole::nearest(tokens / tools) };
-    let estimated = history.leaves_open(Guess::ToolSizes(1.0)).then(|| "estimated from transcripts".into());
+    let estimated = history.leaves_open(Guess::ToolSizes(1.0)).then(|| "estimated from recorded sessions".into());
     (tools > 0.0).then(|| ServerSection { synthetic: Some(synthetic), estimated, ..ServerSection::default() })
 }
 

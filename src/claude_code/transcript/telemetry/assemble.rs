@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
-use super::event::{ApiRequest, Event, Happening, RequestSource, ToolResult, Word};
+use super::event::{ApiRequest, Happening, LogEvent, RequestSource, ToolResult, Word};
 use super::{calls, lifetime, subagents};
 use crate::claude_code::client::{Version, server_of};
 use crate::claude_code::transcript::bill::PriceList;
@@ -17,7 +17,7 @@ pub struct Assembled {
     pub servers: Vec<Name>,
 }
 
-struct Assembly<'a> {
+struct SessionBuilder<'a> {
     words: &'a [Name],
     prices: &'a PriceList,
     session: Recording,
@@ -31,8 +31,8 @@ struct Assembly<'a> {
     version: Option<(Word, Option<Version>)>,
 }
 
-pub fn assemble(events: &[Event], words: &[Name], prices: &PriceList) -> Assembled {
-    let mut own = Assembly {
+pub fn assemble(events: &[LogEvent], words: &[Name], prices: &PriceList) -> Assembled {
+    let mut own = SessionBuilder {
         words,
         prices,
         session: Recording::default(),
@@ -43,7 +43,7 @@ pub fn assemble(events: &[Event], words: &[Name], prices: &PriceList) -> Assembl
         sequence: 0,
         version: None,
     };
-    let (mut results, mut servers) = (Vec::<(Event, ToolResult)>::new(), IndexSet::<Name>::new());
+    let (mut results, mut servers) = (Vec::<(LogEvent, ToolResult)>::new(), IndexSet::<Name>::new());
     let main_model = costliest_unstated_model(events);
     for event in events {
         // The count starts again with each process.
@@ -64,7 +64,7 @@ pub fn assemble(events: &[Event], words: &[Name], prices: &PriceList) -> Assembl
             Happening::Call(result) => results.push((*event, result)),
         }
     }
-    let Assembly { mut session, side_requests, .. } = own;
+    let SessionBuilder { mut session, side_requests, .. } = own;
     calls::attach(&mut session, &results, words);
     note_a_late_start(&mut session, &results);
     mark_lifetimes(&mut session, &side_requests, prices);
@@ -75,7 +75,7 @@ pub fn assemble(events: &[Event], words: &[Name], prices: &PriceList) -> Assembl
 }
 
 /// Where requests do not say what they are for, the conversation is taken to be on the model that carried most.
-fn costliest_unstated_model(events: &[Event]) -> Option<Word> {
+fn costliest_unstated_model(events: &[LogEvent]) -> Option<Word> {
     let mut by_model = HashMap::<Word, (u64, u64)>::default();
     for event in events {
         if let Happening::Request(request @ ApiRequest { purpose: RequestSource::Unstated, .. }) = event.what {
@@ -86,14 +86,14 @@ fn costliest_unstated_model(events: &[Event]) -> Option<Word> {
     by_model.into_iter().max_by_key(|(_, size)| *size).map(|(model, _)| model)
 }
 
-impl Assembly<'_> {
+impl SessionBuilder<'_> {
     /// Events of one moment can be out of their order by a little, which is no new process.
-    fn has_paused_until(&self, event: &Event) -> bool {
+    fn has_paused_until(&self, event: &LogEvent) -> bool {
         let last_end = self.session.turns.last().and_then(|turn| turn.ended);
         last_end.zip(event.seconds()).is_some_and(|(ended, now)| now > ended + 1.0)
     }
 
-    fn request(&mut self, event: &Event, request: &ApiRequest, main_model: Option<Word>) {
+    fn request(&mut self, event: &LogEvent, request: &ApiRequest, main_model: Option<Word>) {
         let mut turn = event.turn(request, self.words);
         if let Some(word) = event.sender.version.filter(|word| self.version.is_none_or(|(known, _)| known != *word)) {
             self.version = Some((word, self.words[word as usize].parse().ok()));
@@ -137,7 +137,7 @@ impl Assembly<'_> {
 }
 
 /// A session whose start is in a file that was rotated away has more in its first request than a startup context.
-fn note_a_late_start(session: &mut Recording, results: &[(Event, ToolResult)]) {
+fn note_a_late_start(session: &mut Recording, results: &[(LogEvent, ToolResult)]) {
     let Some((first, later)) = session.turns.split_first() else { return };
     let follows_a_call = results
         .first()

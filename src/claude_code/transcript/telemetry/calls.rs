@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::event::{Event, ToolResult};
+use super::event::{LogEvent, ToolResult};
 use crate::claude_code::client::{RELEASES, full_name};
 use crate::claude_code::transcript::names::Name;
 use crate::claude_code::transcript::recording::{Call, Recording, Turn, UNNAMED_SERVER};
@@ -13,7 +13,7 @@ const MOST_CANDIDATES: usize = 64;
 /// A request: its start, its conversation (0 for the session's own), and its place there.
 type RequestAt = (f64, usize, usize);
 
-pub fn attach(session: &mut Recording, results: &[(Event, ToolResult)], words: &[Name]) {
+pub fn attach(session: &mut Recording, results: &[(LogEvent, ToolResult)], words: &[Name]) {
     let starts = |(lane, conversation): (usize, &Recording)| {
         let turns = conversation.turns.iter().enumerate();
         Vec::from_iter(turns.filter_map(|(place, turn)| Some((turn.started?, lane, place))))

@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use memchr::memmem;
 use rayon::prelude::*;
 
-use super::event::{Event, Happening, Words};
+use super::event::{Happening, LogEvent, WordTable};
 use super::fleet::Fleet;
 use super::otlp::Export;
 use super::store::EventStore;
@@ -31,7 +31,7 @@ const HOUR_MILLIS: u64 = 3_600_000;
 
 pub struct Collection {
     team_attribute: String,
-    words: Words,
+    words: WordTable,
     store: Mutex<EventStore>,
     files: AtomicUsize,
     skipped_lines: AtomicUsize,
@@ -54,7 +54,7 @@ impl Collection {
         let [files, skipped_lines, requests_without_session] = [0; 3].map(AtomicUsize::new);
         Ok(Self {
             team_attribute,
-            words: Words::default(),
+            words: WordTable::default(),
             store: Mutex::default(),
             files,
             skipped_lines,
@@ -114,7 +114,7 @@ impl Collection {
     }
 
     /// A request with no session still counts in the bill, as a side request of its sender's hour.
-    fn without_session(&self, mut event: Event) -> Option<(Id, Event)> {
+    fn without_session(&self, mut event: LogEvent) -> Option<(Id, LogEvent)> {
         let Happening::Request(request) = &mut event.what else { return None };
         request.purpose = super::event::RequestSource::Side;
         self.requests_without_session.fetch_add(1, Ordering::Relaxed);

@@ -13,22 +13,22 @@ use crate::units::excerpt;
 
 const LONGEST_NAME: usize = 200;
 
-/// A name, by its place in [`Words`].
+/// A name, by its place in [`WordTable`].
 pub type Word = u32;
 
 /// Events sort by their time, so the order of these fields matters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Event {
+pub struct LogEvent {
     /// Since 1970, or 0 if the record has no time. That of a request or a call is its end.
     pub millis: u64,
     /// It counts from the start of the client's process.
     pub sequence: u32,
     pub what: Happening,
-    pub sender: Sender,
+    pub sender: EventSender,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Sender {
+pub struct EventSender {
     pub team: Option<Word>,
     pub person: Option<Id>,
     pub version: Option<Word>,
@@ -85,7 +85,7 @@ pub struct ToolResult {
     pub duration_millis: u32,
 }
 
-impl Event {
+impl LogEvent {
     pub fn seconds(&self) -> Option<f64> {
         (self.millis > 0).then(|| self.millis as f64 / 1e3)
     }
@@ -117,15 +117,15 @@ impl ApiRequest {
 
 /// Every name that the events hold: those of teams, releases, models, tools, servers and agents.
 #[derive(Debug, Default)]
-pub struct Words(Mutex<IndexSet<Name>>);
+pub struct WordTable(Mutex<IndexSet<Name>>);
 
-/// One thread's view of [`Words`], which spares it the lock for a name that it has seen.
+/// One thread's view of [`WordTable`], which spares it the lock for a name that it has seen.
 pub struct WordCache<'w> {
-    words: &'w Words,
+    words: &'w WordTable,
     seen: HashMap<Box<str>, Word>,
 }
 
-impl Words {
+impl WordTable {
     pub fn cache(&self) -> WordCache<'_> {
         WordCache { words: self, seen: HashMap::default() }
     }

@@ -90,6 +90,11 @@ impl Fleet {
         self.sessions.len()
     }
 
+    /// Whether it has records of connections, and all of those and of the calls name their server.
+    pub fn names_every_server(&self) -> bool {
+        self.seen.named_connections > 0 && self.seen.unnamed_connections + self.seen.unnamed_calls == 0
+    }
+
     pub fn has_unnamed_calls(&self) -> bool {
         self.seen.unnamed_calls > 0
     }

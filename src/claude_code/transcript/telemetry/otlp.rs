@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::event::{ApiRequest, Event, Happening, RequestSource, Sender, ToolResult, WordCache};
+use super::event::{ApiRequest, EventSender, Happening, LogEvent, RequestSource, ToolResult, WordCache};
 use crate::claude_code::client::{full_name, sanitise};
 use crate::claude_code::transcript::names::{Id, fingerprint};
 use crate::claude_code::transcript::scan::Text;
@@ -29,13 +29,13 @@ pub struct Export<'a> {
 #[serde(rename_all = "camelCase")]
 struct ResourceLogs<'a> {
     #[serde(borrow)]
-    resource: Option<Resource<'a>>,
+    resource: Option<LogResource<'a>>,
     #[serde(borrow, alias = "scope_logs")]
     scope_logs: Option<Vec<ScopeLogs<'a>>>,
 }
 
 #[derive(Deserialize)]
-struct Resource<'a> {
+struct LogResource<'a> {
     #[serde(borrow)]
     attributes: Option<Vec<Attribute<'a>>>,
 }
@@ -103,7 +103,7 @@ struct Attributes<'r, 'a>([&'r [Attribute<'a>]; 2]);
 
 impl Export<'_> {
     /// Gives `take` each event that matters, after the id of its session if it has one.
-    pub fn events(&self, team_attribute: &str, words: &mut WordCache, mut take: impl FnMut(Option<Id>, Event)) {
+    pub fn events(&self, team_attribute: &str, words: &mut WordCache, mut take: impl FnMut(Option<Id>, LogEvent)) {
         for logs in self.resource_logs.iter().flatten() {
             let resource = logs.resource.as_ref().and_then(|own| own.attributes.as_deref()).unwrap_or_default();
             let service = Attributes([resource, &[]]).text("service.name").unwrap_or_default();
@@ -116,7 +116,7 @@ impl Export<'_> {
                     let Some(what) = record.happening(attributes, is_the_client, words) else { continue };
                     let (millis, sequence) =
                         (record.millis(attributes), attributes.count("event.sequence").unwrap_or(0));
-                    let event = Event { millis, sequence, what, sender: attributes.sender(team_attribute, words) };
+                    let event = LogEvent { millis, sequence, what, sender: attributes.sender(team_attribute, words) };
                     take(attributes.id("session.id"), event);
                 }
             }
@@ -189,7 +189,7 @@ impl<'a> Attributes<'_, 'a> {
         self.text(key).map(|id| fingerprint(Text(id.as_bytes())))
     }
 
-    fn sender(self, team_attribute: &str, words: &mut WordCache) -> Sender {
+    fn sender(self, team_attribute: &str, words: &mut WordCache) -> EventSender {
         // People type a team's name into a variable, and the client keeps any quotes around it.
         let team = self.text(team_attribute).and_then(|typed| {
             let decoded = percent_decode_str(&typed).decode_utf8_lossy();
@@ -197,7 +197,7 @@ impl<'a> Attributes<'_, 'a> {
                 .filter(|name| !name.trim().is_empty())
                 .map(|name| words.word(name))
         });
-        Sender {
+        EventSender {
             team,
             person: PERSON_KEYS.into_iter().find_map(|key| self.id(key)),
             version: self.text("app.version").or_else(|| self.text("service.version")).map(|text| words.word(&text)),

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::event::{Event, Happening, RequestSource, Word};
+use super::event::{Happening, LogEvent, RequestSource, Word};
 use crate::claude_code::client::{Feature, SEARCH_TOOL, Version};
 use crate::claude_code::transcript::bill::PriceList;
 use crate::claude_code::transcript::names::{Id, Name};
@@ -29,6 +29,7 @@ pub struct Sightings {
     pub called_tools: HashSet<Word>,
     pub unnamed_calls: usize,
     pub unnamed_connections: usize,
+    pub named_connections: usize,
     pub requests_without_cost: usize,
 }
 
@@ -37,13 +38,14 @@ impl Sightings {
         self.called_tools.extend(other.called_tools);
         self.unnamed_calls += other.unnamed_calls;
         self.unnamed_connections += other.unnamed_connections;
+        self.named_connections += other.named_connections;
         self.requests_without_cost += other.requests_without_cost;
     }
 }
 
 impl SessionOutline {
     /// None for a session that made no request.
-    pub fn new(id: Id, events: &[Event], words: &[Name], prices: &PriceList, seen: &mut Sightings) -> Option<Self> {
+    pub fn new(id: Id, events: &[LogEvent], words: &[Name], prices: &PriceList, seen: &mut Sightings) -> Option<Self> {
         let (mut usd, mut span, mut can_be_replayed) = (None, None, false);
         let (mut searches, mut calls_mcp) = (false, false);
         for event in events {
@@ -64,6 +66,7 @@ impl SessionOutline {
                     seen.called_tools.extend(call.tool);
                 }
                 Happening::Connection { server: None } => seen.unnamed_connections += 1,
+                Happening::Connection { .. } => seen.named_connections += 1,
                 _ => {}
             }
         }

@@ -6,8 +6,9 @@ use std::sync::{Mutex, PoisonError};
 
 use foldhash::{HashMap, HashSet};
 
-use super::event::{Event, Happening};
+use super::event::{Happening, LogEvent};
 use crate::claude_code::transcript::names::Id;
+use crate::claude_code::transcript::packing;
 use crate::error::{Error, Result, error};
 use crate::limits;
 use crate::units::grouped;
@@ -20,7 +21,7 @@ pub struct EventStore {
     sessions: HashMap<Id, StoredEvents>,
     held_bytes: usize,
     most_held_bytes: usize,
-    /// It has no name, so the system removes it however the process ends.
+
     file: Option<Mutex<File>>,
     file_bytes: u64,
 }
@@ -46,11 +47,11 @@ impl Default for EventStore {
 }
 
 impl EventStore {
-    pub fn add(&mut self, events: &[(Id, Event)]) -> Result<()> {
+    pub fn add(&mut self, events: &[(Id, LogEvent)]) -> Result<()> {
         for (session, event) in events {
             let stored = self.sessions.entry(*session).or_default();
             let before = stored.held.len();
-            stored.held = postcard::to_extend(event, std::mem::take(&mut stored.held)).expect("memory takes any write");
+            stored.held = packing::append(event, std::mem::take(&mut stored.held))?;
             self.held_bytes += stored.held.len() - before;
             stored.count += 1;
             if stored.count > limits::SESSION_EVENTS {
@@ -71,13 +72,13 @@ impl EventStore {
     }
 
     /// A session's events in the order of their times, each once.
-    pub fn events(&self, session: Id) -> Result<Vec<Event>> {
+    pub fn events(&self, session: Id) -> Result<Vec<LogEvent>> {
         let stored = &self.sessions[&session];
         let bytes = self.bytes_of(stored).map_err(no_room)?;
-        let (mut events, mut rest) = (Vec::<Event>::with_capacity(stored.count), &bytes[..]);
+        let (mut events, mut rest) = (Vec::<LogEvent>::with_capacity(stored.count), &bytes[..]);
         while !rest.is_empty() {
             let event;
-            (event, rest) = postcard::take_from_bytes(rest).map_err(|cause| no_room(io::Error::other(cause)))?;
+            (event, rest) = packing::take(rest).map_err(no_room)?;
             events.push(event);
         }
         events.sort_unstable();
@@ -108,7 +109,7 @@ impl EventStore {
     fn write_out(&mut self) -> io::Result<()> {
         let file = match &mut self.file {
             Some(file) => file,
-            None => self.file.insert(tempfile::tempfile()?.into()),
+            None => self.file.insert(packing::temporary_file()?.into()),
         };
         let mut file = BufWriter::new(file.get_mut().unwrap_or_else(PoisonError::into_inner));
         file.seek(SeekFrom::End(0))?;
@@ -130,13 +131,13 @@ fn no_room(cause: io::Error) -> Error {
 
 #[cfg(test)]
 mod tests {
-    use super::super::event::Sender;
+    use super::super::event::EventSender;
     use super::*;
 
     #[test]
     fn events_come_back_once_and_in_order_from_memory_and_from_the_file() {
-        let sender = Sender { team: None, person: Some(7), version: None, had_search_on: None };
-        let event = |n: u32| Event { millis: n.into(), sequence: n, what: Happening::Prompt { chars: n }, sender };
+        let sender = EventSender { team: None, person: Some(7), version: None, had_search_on: None };
+        let event = |n: u32| LogEvent { millis: n.into(), sequence: n, what: Happening::Prompt { chars: n }, sender };
         let mut store = EventStore { most_held_bytes: 100, ..EventStore::default() };
         for n in (1..=90).rev().chain(40..=50) {
             store.add(&[((n % 3).into(), event(n))]).unwrap();

@@ -13,16 +13,14 @@ const SLACK_SECONDS: f64 = 1.0;
 pub fn add(subagents: &mut Vec<Recording>, kind: Option<Name>, mut turn: Turn) {
     let fit = |(place, subagent): (usize, &Recording)| {
         let last = subagent.turns.last().filter(|last| last.model == turn.model && subagent.agent_type == kind)?;
-        let reads_it_all =
-            turn.usage.cache_read > 0 && turn.usage.cache_read == last.usage.cache_read + last.usage.cache_write;
+        let (read, cached) = (turn.usage.cache_read, last.usage.cache_read + last.usage.cache_write);
+        let reads_it_all = read > 0 && read == cached;
         let had_ended = last.ended.zip(turn.started).is_none_or(|(ended, started)| ended <= started + SLACK_SECONDS);
-        // A reply joins the context, so the next request is larger by that much at least. One that reads less than the
-        // last request did has only the tools and the system prompt in common with it, unless it missed the cache.
+        // A reply joins the context, so the next request is larger by that much at least.
         let has_grown = turn.first_context() >= last.last_context() + last.usage.output;
-        let may_follow = had_ended
-            && (turn.usage.cache_read == 0
-                || turn.usage.cache_read > last.usage.cache_read
-                || subagent.turns.len() > 1);
+        // A new subagent reads only the tools and the system prompt, which the first of its kind had to write.
+        let front = if last.usage.cache_read > 0 { last.usage.cache_read } else { cached };
+        let may_follow = had_ended && (read == 0 || read > front || subagent.turns.len() > 1);
         (!subagent.is_summary
             && (reads_it_all && turn.first_context() > last.last_context() || has_grown && may_follow))
             .then_some((reads_it_all, last.last_context(), place))

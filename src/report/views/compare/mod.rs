@@ -47,8 +47,9 @@ pub fn add_answer(document: &mut Document, comparison: &Compared) {
     price::add_figures(document, prices, &footer);
     findings.messages(Severity::Problem).into_iter().for_each(|problem| document.lead(Tone::Bad, problem));
     add_cautions(document, findings);
-    // The steps to a winner that changes the servers come with its price.
-    let has_own_steps = prices.is_empty() || ranking.winning().is_some_and(|winner| winner.server_change.is_none());
+    // The steps for a change to the servers come with its price, and no others may stand beside them.
+    let keeps_servers = prices.is_empty() || ranking.winning().is_some_and(|winner| winner.server_change.is_none());
+    let has_own_steps = keeps_servers && (comparison.change.is_none() || !ranking.is_of_modes());
     if has_teams {
         teams::add_overview(document, comparison);
         if has_own_steps {
