@@ -6,6 +6,7 @@ target/benchmark, and are removed at the end. Needs Linux and cargo. Writes resu
 """
 
 import argparse
+import concurrent.futures
 import contextlib
 import csv
 import dataclasses
@@ -70,7 +71,9 @@ def bill(folder: str) -> tuple[float, int]:
 
 
 def measure(gigabytes: float, rounds: int) -> list[list[object]]:
-    copies = write_files(gigabytes)
+    # A child's peak memory counts its parent's, so this process must never hold the files.
+    with concurrent.futures.ProcessPoolExecutor(1) as writer:
+        copies = writer.submit(write_files, gigabytes).result()
     files = sorted((WORK / "all").iterdir())
     size = sum(path.stat().st_size for path in files) / 1e9
     (one, _), (total, sessions) = bill("one"), bill("all")

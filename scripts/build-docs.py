@@ -16,26 +16,32 @@ import tempfile
 
 ROOT = pathlib.Path(__file__).resolve().parent.parent
 PAGES = ["README.md", "docs/guide.md"]
+EXAMPLE_TELEMETRY = "scripts/example-telemetry.py"
 BLOCK = re.compile(r"<!-- paragraphs: (\d+) -->\n```console\n\$ (ctxbudget [^\n]*)\n.*?```", re.DOTALL)
 
 
-def output_of(line: str, binary: pathlib.Path) -> str:
+def output_of(line: str, binary: pathlib.Path, scratch: pathlib.Path) -> str:
     _, *arguments = shlex.split(line, comments=True)
-    with tempfile.TemporaryDirectory() as scratch:
-        shutil.copytree(ROOT / "scenarios", pathlib.Path(scratch, "scenarios"))
-        done = subprocess.run([binary, *arguments], cwd=scratch, capture_output=True, encoding="utf-8")
+    done = subprocess.run([binary, *arguments], cwd=scratch, capture_output=True, encoding="utf-8")
     if done.returncode != ("# exits 1" in line):
         sys.exit(f"{line}\nexited with {done.returncode}: {done.stderr}")
     return done.stdout
 
 
 def filled(page: str, binary: pathlib.Path) -> str:
+    """A page's commands run in one folder, since one may read what an earlier one wrote."""
+
     def block(match: re.Match[str]) -> str:
         paragraphs, line = match.groups()
-        shown = "\n\n".join(output_of(line, binary).strip("\n").split("\n\n")[: int(paragraphs)])
+        shown = "\n\n".join(output_of(line, binary, scratch).strip("\n").split("\n\n")[: int(paragraphs)])
         return f"<!-- paragraphs: {paragraphs} -->\n```console\n$ {line}\n{shown}\n```"
 
-    return BLOCK.sub(block, page)
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = pathlib.Path(folder)
+        shutil.copytree(ROOT / "scenarios", scratch / "scenarios")
+        if EXAMPLE_TELEMETRY in page:
+            subprocess.run([sys.executable, ROOT / EXAMPLE_TELEMETRY, scratch / "otel"], check=True)
+        return BLOCK.sub(block, page)
 
 
 def main() -> None:

@@ -80,7 +80,7 @@ def fifty_tools(run: Runner) -> dict[str, str]:
     rows = [["Model", "Median server", "Range", "Within 10K to 20K"]]
     for model in (SONNET, "claude-opus-5-6"):
         presets = run.json("presets", "--model", model)["presets"]
-        sizes = [50 * p["tokens"] / p["tools"] / 1000 for p in presets if p["tools"] >= 10]
+        sizes = [50 * p["tokens"] / p["tools"] / 1000 for p in presets if p["tools"] >= 10 and not p["estimated"]]
         within = sum(10 <= size <= 20 for size in sizes)
         claim(0 < within < len(sizes) and max(sizes) > 40, "only some servers are in the range")
         span = f"{min(sizes):.0f}K to {max(sizes):.0f}K"
@@ -213,9 +213,21 @@ def against_measured(run: Runner) -> dict[str, str]:
     return {"against_measured": table(*rows)}
 
 
+def guide_charts(run: Runner) -> None:
+    """The guide's decision, from the telemetry of its made-up company."""
+    otel, org = str(run.scratch / "otel"), str(run.scratch / "org.json")
+    subprocess.run([sys.executable, ROOT / "scripts/example-telemetry.py", otel], check=True)
+    run.json("replay", otel, "--fit", org)
+    linear = [org, "--add", "linear", "--set", "servers.linear.callsPerSession=2"]
+    run.json("compare", *linear, "--set", "budget.startupPercent=50", keep={"price.svg": "price.svg"})
+    growth = ["--set", "budget.startupPercent=60", "--set", "growth.tools=20", "--set", "growth.peoplePercent=5"]
+    run.json("sweep", *linear, *growth, "--over", "quarters", keep={"startup.svg": "growth.svg"})
+
+
 def build(run: Runner) -> dict[str, bytes]:
     team = run.json("compare", TEAM, keep={"modes.svg": "modes.svg", "startup.svg": "startup.svg"})
     run.json("compare", REVIEW, keep={"monthly.svg": "monthly.svg"})
+    guide_charts(run)
     figures = {"verdict": team["verdict"].replace("$", "\\$")}
     for question in (
         fifty_tools,

@@ -17,7 +17,7 @@
 //! ```
 //!
 //! With `default-features = false` the library keeps all of this, and leaves out the command line (the feature
-//! `cli`) and OpenAI's tokenizers (`tiktoken`).
+//! `cli`), OpenAI's tokenizers (`tiktoken`), and the reading of telemetry and gzipped files (`telemetry`).
 //!
 //! Token counts are a reconstruction of Claude's, and this project is not Anthropic's.
 #![warn(missing_docs)]
