@@ -53,7 +53,7 @@ TEAMS = [
 class Session:
     """One conversation, which grows by each reply and result and is compacted when it is full."""
 
-    def __init__(self, team: Team, now: float, rng: random.Random):
+    def __init__(self, team: Team, now: float, rng: random.Random) -> None:
         self.team, self.now, self.rng = team, now, rng
         self.context, self.cached, self.cached_at = team.startup_tokens, 0, now
         self.loaded: set[str] = set()
@@ -152,7 +152,8 @@ def main() -> None:
     args = parser.parse_args()
     if args.folder.exists():
         parser.error(f"{args.folder} exists already")
-    rng, lines = random.Random(1), []
+    rng = random.Random(1)
+    lines: list[tuple[float, str]] = []
     for team in TEAMS:
         for person in range(team.people * args.scale):
             for day in (day for day in range(DAYS) if rng.random() < (0.9 if day % 7 < 5 else 0.1)):

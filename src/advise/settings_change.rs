@@ -78,7 +78,8 @@ impl SettingsChange {
 
         let mut pins = Vec::new();
         for server in &new.servers {
-            let before = find(old, &server.name);
+            let is_replaced = new.draft.added.contains(&server.name) && !old.draft.added.contains(&server.name);
+            let before = find(old, &server.name).filter(|_| !is_replaced);
             let url = server.catalog.preset.as_ref().filter(|own| own.hosted).and_then(|own| own.url.as_ref());
             let url = url.filter(|_| managed && before.is_none() && server.via.is_none());
             if let Some(lines) =

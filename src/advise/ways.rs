@@ -69,8 +69,7 @@ impl Ways {
             let toolset = patch_each(own, added, "only", reading_tools);
 
             let patched = |patch: Patch| if patch.is_empty() { Variation::Same } else { Variation::Patch(patch) };
-            let settings =
-                candidates.iter().map(|one| Proposal::variation(std::slice::from_ref(one), &own.scenario().draft));
+            let settings = candidates.iter().map(|one| Proposal::variation(one, &own.scenario().draft));
             team.beside_first(place, [patched(one_call), patched(toolset)].into_iter().chain(settings).collect())
         };
         let study = Study { teams: results.study.teams.iter().map(vary).collect::<Result<_>>()? };
@@ -96,15 +95,18 @@ impl Ways {
 }
 
 /// The plainest come first, since the first of equals is chosen.
-fn candidates(study: &Study, place: usize, added: &[String]) -> Result<Vec<Proposal>> {
-    let mut candidates = vec![Proposal::Mode { mode: Mode::True }, Proposal::Mode { mode: Mode::False }];
+fn candidates(study: &Study, place: usize, added: &[String]) -> Result<Vec<Vec<Proposal>>> {
+    let search_on = Proposal::Mode { mode: Mode::True };
+    let mut candidates = vec![vec![search_on.clone()], vec![Proposal::Mode { mode: Mode::False }]];
     let servers = study.teams.iter().flat_map(|team| &team.all[place].scenario().servers);
     let pinned = servers.filter(|server| server.always_load == Some(true) && added.contains(&server.name));
     let unpin = crate::units::distinct(pinned.map(|server| server.name.clone()));
-    candidates.extend((!unpin.is_empty()).then_some(Proposal::Pins { pin: Vec::new(), unpin }));
+    let unpin = (!unpin.is_empty()).then_some(Proposal::Pins { pin: Vec::new(), unpin });
+    candidates.extend(unpin.iter().flat_map(|unpin| [vec![unpin.clone()], vec![search_on.clone(), unpin.clone()]]));
     for team in &study.teams {
         if let Some(gateway) = advisers::gateway(&team.varied(&team.all[place], Vec::new())?) {
-            candidates.push(gateway);
+            candidates.push(vec![gateway.clone()]);
+            candidates.extend(unpin.map(|unpin| vec![gateway, unpin]));
             break;
         }
     }
@@ -137,10 +139,13 @@ fn reading_tools(server: &Server) -> Option<Vec<String>> {
     (server.only.is_none() && !patterns.is_empty() && !others.is_empty()).then_some(patterns)
 }
 
-fn step(proposal: &Proposal) -> String {
-    let mut words = proposal.to_string();
-    words[..1].make_ascii_lowercase();
-    words
+fn step(proposals: &[Proposal]) -> String {
+    let in_words = |proposal: &Proposal| {
+        let mut words = proposal.to_string();
+        words[..1].make_ascii_lowercase();
+        words
+    };
+    listed(proposals.iter().map(in_words), usize::MAX)
 }
 
 /// Each team takes the best of these options, or keeps the change as it is. None if all of them keep it.
@@ -185,7 +190,7 @@ fn own_option(results: &Results, ranking: &Ranking, place: usize) -> Option<Way>
 impl Way {
     fn new(what: &str, results: &Results, ranking: &Ranking, place: usize) -> Self {
         let option = &ranking.options[place];
-        let cost = amount(ranking, place).map(|amount| format!(", at {amount} against the present setup"));
+        let cost = amount(ranking, place).map(|amount| format!(", at {amount} against the setup without it"));
         let standing = match mark(option) {
             Some(mark) => format!(" ({mark})"),
             None if option.info.has_budget => ", within the budget".into(),

@@ -79,11 +79,16 @@ fn with_word(wanted: &str) -> Vec<Preset> {
         let source = [&preset.source.package, &preset.source.url].into_iter().flatten();
         let is_in_source = source.into_iter().any(|text| format!("-{}-", spelt(text)).contains(&format!("-{wanted}-")));
         let tools = preset.tools.iter().filter(|tool| name_words(&tool.name).any(|word| word == wanted)).count();
-        (preset.name == wanted, preset.name.contains(wanted), is_in_source, tools)
+        (preset.name == wanted, is_like(&preset.name, wanted), is_in_source, tools)
     };
     let mut found: Vec<Preset> = all().filter(|preset| score(preset) > Default::default()).collect();
     found.sort_by_cached_key(|preset| std::cmp::Reverse(score(preset)));
     found
+}
+
+/// A longer form of the name counts too, such as `postgresql`, unless the name is as short as `git`.
+fn is_like(name: &str, wanted: &str) -> bool {
+    name.contains(wanted) || name.split('-').next().is_some_and(|first| first.len() > 4 && wanted.starts_with(first))
 }
 
 fn unknown(error: Error, typed: &str) -> Error {
@@ -92,7 +97,7 @@ fn unknown(error: Error, typed: &str) -> Error {
     let otherwise = "`ctxbudget presets` lists them, and `ctxbudget capture` measures any other server";
     error.remedy(match (names().filter(is_part_of_it).max_by_key(|name| name.len()), with_word(&wanted).first()) {
         (Some(name), _) => format!("did you mean `{name}`?"),
-        (_, Some(preset)) if preset.name.contains(&wanted) => {
+        (_, Some(preset)) if is_like(&preset.name, &wanted) => {
             format!("did you mean `{}`? `ctxbudget presets {wanted}` lists those like it", preset.name)
         }
         (_, Some(preset)) => format!("the preset `{}` has tools for {wanted}", preset.name),

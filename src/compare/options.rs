@@ -167,7 +167,8 @@ impl OptionSet {
     /// The first option, another that is paired with it, and variations on that other.
     pub fn beside_first(&self, option: usize, variations: Vec<Variation>) -> Result<Self> {
         let varied = self.varied(&self.all[option], variations)?;
-        let all = [&self.all[..1], varied.shown(), &self.all[self.shown().len()..]].concat();
+        // That other stands as the present setup, so that the calls which it loses count against none of its variations.
+        let all = [&self.all[..1], &varied.all[..]].concat();
         Ok(Self { all, ..self.clone() })
     }
 

@@ -15,6 +15,9 @@ pub struct ServerChange {
     /// Whether the option changes anything else, such as the mode.
     #[serde(skip)]
     pub changes_more: bool,
+    /// The places of the teams whose servers change. A pilot in one team is another change than the same for all.
+    #[serde(skip)]
+    teams: Vec<usize>,
 }
 
 impl ServerChange {
@@ -33,7 +36,8 @@ impl ServerChange {
             let has_same_variables = old.settings.env.iter().eq(new.settings.env.iter());
             !rest.is_empty() || !has_same_variables || old.settings.deny != new.settings.deny
         });
-        Some(Self { added, removed, changes_more })
+        let teams = (0..teams.len()).filter(|&team| by_team[team] != Self::default()).collect();
+        Some(Self { added, removed, changes_more, teams })
     }
 
     /// The drafts also know of a server that was replaced, and of one that only earlier recordings had.
@@ -47,13 +51,13 @@ impl ServerChange {
         added.extend(beyond(&new.draft.added, &old.draft.added));
         let mut removed = beyond(&had, &has);
         removed.extend(beyond(&new.draft.dropped_servers, &old.draft.dropped_servers));
-        Self { added, removed, changes_more: false }
+        Self { added, removed, ..Self::default() }
     }
 
     pub fn has_the_servers_of(&self, other: &Self) -> bool {
         let same =
             |own: &[String], other: &[String]| own.len() == other.len() && own.iter().all(|name| other.contains(name));
-        same(&self.added, &other.added) && same(&self.removed, &other.removed)
+        same(&self.added, &other.added) && same(&self.removed, &other.removed) && self.teams == other.teams
     }
 }
 

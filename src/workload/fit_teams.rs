@@ -28,6 +28,9 @@ facts! {
                    its ANTHROPIC_BASE_URL and client.gatewayForwardsReferences, or the advice will be to turn it on.",
             listed(teams, 5))]
         SearchOffForUnknownCause { teams: Vec<String> },
+        #[display("No session of {} shows whether tool search was on, so the file holds a guess. A server costs many \
+                   times as much with it off. Check each team's ENABLE_TOOL_SEARCH before you price one.", listed(teams, 5))]
+        ModeGuessed { teams: Vec<String> },
     }
 }
 
@@ -39,23 +42,29 @@ pub fn fit_teams(stated: &Scenario, all: &Recordings, progress: &dyn Progress) -
         );
     }
     let teams = all.fleet.as_ref().map_or(&[][..], |fleet| &fleet.teams);
-    let (mut file, mut without_search) = (ScenarioFile::default(), Vec::new());
+    let (mut file, mut without_search, mut guessed) = (ScenarioFile::default(), Vec::new(), Vec::new());
     (file.schema_version, file.servers) = (Some(Whole(FORMAT_VERSION)), Some(Default::default()));
     progress.expect(teams.len() as u64);
     for team in teams {
-        let own = all.narrowed(Some(&team.name), None)?.map(|own| fit(&History::new(stated, Arc::new(own))?));
+        let own = all.narrowed(Some(&team.name), None)?;
+        let shows_no_mode =
+            |own: &&Recordings| own.sessions.iter().flat_map(|one| &one.reported).all(|one| one.mode_is_unknown);
+        guessed.extend(own.as_ref().filter(shows_no_mode).map(|_| team.name.to_string()));
+        let own = own.map(|own| fit(&History::new(stated, Arc::new(own))?));
         let patch = Patch::of(&json!(own.transpose()?)).without("schemaVersion");
         without_search
             .extend(patch.get(&["env", MODE_VARIABLE]).filter(|mode| *mode == "false").map(|_| team.name.to_string()));
         file.teams.get_or_insert_default().insert(team.name.to_string(), section(team, patch));
         progress.advance(1);
     }
+    without_search.retain(|team| !guessed.contains(team));
     let brief = || teams.iter().filter(|team| team.days < FEWEST_DAYS);
     let facts = [
         brief()
             .map(|team| team.days)
             .max()
             .map(|days| FitFact::MonthFromFewDays { teams: brief().map(|team| team.name.to_string()).collect(), days }),
+        (!guessed.is_empty()).then_some(FitFact::ModeGuessed { teams: guessed }),
         (!without_search.is_empty()).then_some(FitFact::SearchOffForUnknownCause { teams: without_search }),
     ];
     Ok((file, facts.into_iter().flatten().map(|fact| Finding::warning("teams", fact)).collect()))

@@ -97,3 +97,8 @@ fn a_server_that_cannot_be_measured_is_known_by_its_address() {
     sandbox.write_json(".mcp.json", &entry("wss://linear.example/mcp"));
     sandbox.run("audit --yes").expect(2, "could not be measured");
 }
+
+#[test]
+fn a_longer_form_of_a_name_finds_its_preset() {
+    Sandbox::new().run("check --add postgresql").expect(2, "did you mean `postgres");
+}

@@ -172,3 +172,28 @@ fn teams_get_lines_that_the_client_honours_in_managed_settings() {
         assert!(!ran.stdout.contains(".claude/settings.json"), "{command}");
     }
 }
+
+#[test]
+fn the_cheapest_way_is_found_for_a_swap_a_pinned_server_and_a_replacement() {
+    let sandbox = Sandbox::new();
+    let way = |flags: &str| {
+        sandbox.on(&company(), "check", &format!("{flags} --json")).json()["change"]["priceOfChange"][0].clone()
+    };
+    let swap = way("--add 400x400 --remove a");
+    assert_eq!((&swap["status"], &swap["cheaperWays"][0]["status"]), (&json!("fails"), &json!("works")));
+    let [plain, pinned] = ["", "--set servers.linear.alwaysLoad=true"].map(|pin| way(&format!("--add linear {pin}")));
+    let month = |price: &Value| price["cheaperWays"][0]["monthlyChangeUsd"].as_f64().unwrap();
+    assert_close(month(&pinned), month(&plain));
+    let lines = &way("--remove a --add a=linear")["rollout"][0]["paste"]["settingsJson"];
+    assert_eq!(lines["managedMcpServers"]["a"]["url"], "https://mcp.linear.app/mcp");
+}
+
+#[test]
+fn a_pilot_in_one_team_and_the_same_server_for_all_each_get_a_price() {
+    let options = json!({ "today": {}, "pilot": { "teams": { "on": adding(1) } }, "all": adding(1) });
+    let result = Sandbox::new().on(&with_keys(&company(), json!({ "options": options })), "compare", "--json").json();
+    assert_eq!(
+        Value::from_iter(items(&result["priceOfChange"]).iter().map(|price| price["option"].clone())),
+        json!(["pilot", "all"])
+    );
+}

@@ -63,7 +63,7 @@ fn a_team_is_named_by_any_attribute_as_people_type_it_but_never_by_a_person() {
     }
     let sandbox = holding(&sessions);
     let groups = &sandbox.json("profile otel --no-levers --team-attribute department")["groups"];
-    assert_eq!(Vec::from_iter(items(groups).iter().map(|group| &group["name"])), ["R&D Tools", "team 1"]);
+    assert_eq!(Vec::from_iter(items(groups).iter().map(|group| &group["name"])), ["R&D Tools", "unnamed team 1"]);
     for key in ["user.email", "user.id", "session.id", "prompt"] {
         sandbox.run(&format!("profile otel --team-attribute {key}")).expect(2, "cannot name a team");
     }
@@ -144,4 +144,69 @@ fn past_the_limit_totals_stay_exact_and_a_sample_stands_for_the_rest() {
     assert_eq!(of_all["cheaperSessions"], 2600);
     // One call keeps a server, whether or not the sample has it.
     assert!(advice(&tenth, "deny").is_some() && advice(&all, "deny").is_none());
+}
+
+#[test]
+fn an_attribute_that_turns_out_to_be_a_persons_own_is_hidden() {
+    let mut sessions = export::sessions(3);
+    for (number, session) in sessions.iter_mut().enumerate() {
+        session.resource["badge"] = format!("private-{number}").into();
+    }
+    let profile = holding(&sessions).json("profile otel --no-levers --team-attribute badge");
+    assert!(items(&profile["groups"]).len() == 6 && !profile.to_string().contains("private"));
+}
+
+#[test]
+fn people_count_once_where_teams_were_named_only_later() {
+    let mut sessions = export::sessions(28);
+    let usd = bill(&sessions);
+    sessions[..42].iter_mut().for_each(|session| session.resource["team.id"] = Value::Null);
+    let sandbox = holding(&sessions);
+    sandbox.run("replay otel --fit org.json").expect(0, "Wrote");
+    let org: Value = serde_json::from_str(&sandbox.read("org.json")).unwrap();
+    let sum =
+        |key: &str| org["teams"].as_object().unwrap().values().map(|team| team[key].as_f64().unwrap()).sum::<f64>();
+    assert!(sum("people") == 6.0 && (sum("actualMonthlyUsd") - usd * 30.4375 / 28.0).abs() < 0.02);
+}
+
+#[test]
+fn a_budget_without_teams_holds_for_the_team_that_starts_fullest() {
+    let mut sessions = export::sessions(6);
+    let mut latest = Session::new("on", 20, 28_000);
+    latest.prompt().call("ToolSearch", 400).reply();
+    sessions.push(latest);
+    let scenario =
+        json!({ "servers": {}, "workload": { "transcripts": "otel" }, "budget": { "startupTokens": 60_000 } });
+    holding(&sessions).on(&scenario, "check", "").expect(1, "over budget.startupTokens");
+}
+
+#[test]
+fn a_team_that_never_searches_in_many_requests_is_fitted_with_search_off() {
+    let session = |team, number, calls| {
+        let mut session = Session::new(team, number, 70_000);
+        (0..calls).fold(session.prompt(), |session, _| session.call("Read", 100)).reply();
+        session
+    };
+    let busy = (0..12).map(|number| session("busy", number, 90));
+    let sandbox = holding(&Vec::from_iter(busy.chain([session("new", 0, 3)])));
+    sandbox.run("replay otel --fit org.json").expect(0, "No session of busy and new shows whether tool search was on");
+    let org: Value = serde_json::from_str(&sandbox.read("org.json")).unwrap();
+    assert_eq!(["busy", "new"].map(|team| &org["teams"][team]["env"]["ENABLE_TOOL_SEARCH"]), ["false", "true"]);
+}
+
+#[test]
+fn a_file_that_starts_with_zeros_or_within_a_line_is_read_and_a_cost_of_zero_is_none() {
+    let sessions = export::sessions(2);
+    let whole = text(&sessions);
+    let cut = format!("{}\n{whole}", r#"y": "type", "value": {"stringValue": "x"}}, {"key": "type", "#.repeat(200));
+    let free = whole.replace(
+        "\"cost_usd\",\"value\":{\"doubleValue\":",
+        "\"cost_usd\",\"value\":{\"doubleValue\":0},\"was\":{\"x\":",
+    );
+    assert_ne!(free, whole);
+    for content in ["\0".repeat(20_000) + &whole, cut, free] {
+        let sandbox = Sandbox::new();
+        sandbox.write("otel/logs.json.1", content);
+        assert_usd(&sandbox.json("profile otel --no-levers")["costUsd"], bill(&sessions));
+    }
 }

@@ -115,8 +115,10 @@ impl Forecast {
             }
             (None, Some(sooner)) => Some((usize::MAX, format!("may stop working {sooner}"))),
             (None, None) => {
-                let within =
-                    if over_budget.is_none() && results[0].info.has_budget { ", within its budget," } else { "" };
+                let is_over =
+                    |result: &&OptionResult| result.teams_by_limit.get(MONTHLY_LIMIT).is_some_and(Vec::is_empty);
+                let holds = over_budget.is_none() && !self.results(None, option).iter().any(is_over);
+                let within = if holds && results[0].info.has_budget { ", within its budget," } else { "" };
                 Some((usize::MAX, format!("keeps working{within} through quarter {}", results.len() - 1)))
             }
         };
@@ -152,8 +154,8 @@ impl Forecast {
             0 => format!(", and is over {MONTHLY_LIMIT} already"),
             _ => format!(", and passes {MONTHLY_LIMIT} in quarter {at}"),
         });
-        let end = if last + 1 < results.len() { " After that, some team's sessions stop." } else { "" };
-        let sentence = format!("{subject} {course}{}.{end}", limit.unwrap_or_default());
+        let end = (last + 1 < results.len()).then(|| format!(" In quarter {}, some team's sessions stop.", last + 1));
+        let sentence = format!("{subject} {course}{}.{}", limit.unwrap_or_default(), end.unwrap_or_default());
         self.events.extend(over.map(|value| ForecastEvent {
             team: None,
             option: name,

@@ -72,9 +72,10 @@ pub fn read_all(paths: &[PathBuf], team_attribute: Option<&str>, progress: &dyn 
     all.missing_subagents = all.sessions.iter().flat_map(|session| missing_subagents(session, &agents)).collect();
     let in_files = |error: Error| paths.iter().fold(error, |error, path| error.in_file(path));
     all.skipped_lines += telemetry.skipped_lines();
-    if let Some(fleet) = telemetry.into_fleet(all.sessions.is_empty()).map_err(in_files)? {
+    if let Some(mut fleet) = telemetry.into_fleet(all.sessions.is_empty()).map_err(in_files)? {
         // Telemetry also has a session's team and its side requests, so it stands where both have the session.
-        all.sessions.retain(|session| !session.links.sessions.iter().any(|id| fleet.has(*id)));
+        let is_in_both = |session: &mut Recording| session.links.sessions.iter().any(|id| fleet.has(*id));
+        fleet.transcripts_replaced = all.sessions.extract_if(.., is_in_both).count();
         all.sessions.extend(fleet.sample(None, None)?);
         all.fleet = Some(fleet.into());
     } else if all.sessions.is_empty() {

@@ -1,6 +1,6 @@
 //! Opens a file of recorded sessions, and tells from its first bytes what it holds.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -12,6 +12,8 @@ use crate::files;
 use crate::progress::Progress;
 
 const HEAD_BYTES: u64 = 8 << 10;
+/// A file that logrotate emptied while it was open starts with as many zeros as it had bytes.
+const HOLE: &[u8] = &[0; 8];
 const GZIP: &[u8] = b"\x1f\x8b";
 const ZSTD: &[u8] = b"\x28\xb5\x2f\xfd";
 /// Other ways to pack files, each with its mark and the place of that.
@@ -52,6 +54,9 @@ pub fn open<'p>(path: &Path, progress: &'p dyn Progress) -> Result<FileContent<'
     if head.starts_with(GZIP) {
         (head, bytes) = peek(packing::gunzip(bytes).map_err(|error| error.in_file(path))?)?;
     }
+    if head.starts_with(HOLE) {
+        (head, bytes) = peek(past_zeros(bytes).map_err(|cause| cannot_read(&cause).in_file(path))?)?;
+    }
     let (start, ..) = encoding_rs::UTF_8.decode(&head);
     if let Some(error) = refusal(&head, &start) {
         return Ok(FileContent::Packed(error.in_file(path)));
@@ -60,13 +65,21 @@ pub fn open<'p>(path: &Path, progress: &'p dyn Progress) -> Result<FileContent<'
     Ok(if is_telemetry(&start) { FileContent::Telemetry(text) } else { FileContent::Other(text) })
 }
 
+fn past_zeros(bytes: Lines) -> io::Result<Lines> {
+    let mut bytes = BufReader::new(bytes);
+    while let zeros @ 1.. = bytes.fill_buf()?.iter().take_while(|byte| **byte == 0).count() {
+        bytes.consume(zeros);
+    }
+    Ok(Box::new(bytes))
+}
+
 pub fn cannot_read(cause: &io::Error) -> Error {
     error!("cannot read the file: {cause}").remedy("if it is still being written or copied, try again, or move it away")
 }
 
 /// A file that was cut by size starts in the middle of a line, among the attributes.
 fn is_telemetry(start: &str) -> bool {
-    let is_cut = || !start.contains("\"type\"") && start.contains("\"value\":{\"stringValue\"");
+    let is_cut = || !start.contains("\"type\":") && start.contains("\"stringValue\":");
     opens_an_export(start) || start.lines().any(opens_an_export) || is_cut()
 }
 

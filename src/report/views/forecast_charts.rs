@@ -87,13 +87,14 @@ impl Course<'_> {
         options: usize,
         figure: impl Fn(&OptionResult) -> Option<f64>,
         is_over: impl Fn(&OptionResult) -> bool,
+        end: Marker,
     ) -> Curve {
         let fails = self.results.iter().position(|result| result.status == Status::Fails);
         let working = self.results.iter().take(fails.map_or(usize::MAX, |fails| fails + 1));
         let points: Vec<(f64, f64)> =
             (0..).map(f64::from).zip(working).map_while(|(x, result)| Some((x, figure(result)?))).collect();
         let over = self.results.iter().position(|result| is_over(result)).and_then(|quarter| points.get(quarter));
-        let markers = [over.map(|at| (*at, Marker::Triangle)), fails.and(points.last()).map(|at| (*at, Marker::Cross))];
+        let markers = [over.map(|at| (*at, Marker::Triangle)), fails.and(points.last()).map(|at| (*at, end))];
         Curve {
             label: self.label(options),
             color: self.rank.map_or(INK, color_at),
@@ -105,12 +106,16 @@ impl Course<'_> {
     }
 }
 
-fn lines(mut series: Vec<Curve>, y: ChartAxis, limits: Vec<(f64, String)>, stop: &str) -> Lines {
+fn lines(mut series: Vec<Curve>, y: ChartAxis, limits: Vec<(f64, String)>) -> Lines {
     series.retain(|curve| !curve.points.is_empty());
     let is_used = |marker: &Marker| series.iter().flat_map(|curve| &curve.markers).any(|(_, used)| used == marker);
-    let keys = [(Marker::Triangle, "first over budget"), (Marker::Cross, stop)]
-        .into_iter()
-        .filter(|(marker, _)| is_used(marker));
+    let keys = [
+        (Marker::Triangle, "first over budget"),
+        (Marker::Cross, "sessions stop working"),
+        (Marker::Square, "the last quarter in which sessions work"),
+    ]
+    .into_iter()
+    .filter(|(marker, _)| is_used(marker));
     let keys = keys.map(|(marker, label)| (marker, INK, label.to_owned())).collect();
     let x = ChartAxis { label: "quarters from now".into(), format: number };
     Lines { x, y, whole_x: true, series, limits, marks: Vec::new(), keys }
@@ -134,14 +139,11 @@ fn startup(courses: &[Course], options: usize) -> (String, String, Lines) {
     let is_over = |result: &OptionResult| {
         result.info.startup_limit.is_some_and(|limit| result.info.startup_tokens as f64 > limit)
     };
-    let curve = |course: &Course| course.curve(options, |result| Some(result.info.startup_tokens as f64), is_over);
+    let curve = |course: &Course| {
+        course.curve(options, |result| Some(result.info.startup_tokens as f64), is_over, Marker::Cross)
+    };
     let y = ChartAxis { label: "Startup context (tokens)".into(), format: tokens };
-    let lines = lines(
-        courses.iter().map(curve).collect(),
-        y,
-        holders.into_iter().map(limit).collect(),
-        "sessions stop working",
-    );
+    let lines = lines(courses.iter().map(curve).collect(), y, holders.into_iter().map(limit).collect());
     let subtitle =
         "What is in the context before the first prompt, as tools are added each quarter. Sessions stop working once \
                     too little room is left below the size at which they compact."
@@ -153,7 +155,9 @@ fn startup_title(courses: &[Course], options: usize, is_over: impl Fn(&OptionRes
     let quarters = |course: &Course| {
         (trouble(&course.results).0, course.results.iter().position(|result| is_over(result)).unwrap_or(usize::MAX))
     };
-    let Some(worst) = courses.iter().min_by_key(|course| quarters(course)) else { return String::new() };
+    // The first option is what happens if nothing is decided, so its trouble leads.
+    let rank = |course: &&Course| (quarters(course) == (usize::MAX, usize::MAX), course.option, quarters(course));
+    let Some(worst) = courses.iter().min_by_key(rank) else { return String::new() };
     let whose = worst.team.map_or("the setup".into(), |team| format!("team {team}"));
     let mut subject = if options > 1 { format!("with {}, {whose}", quoted(worst.results[0].name())) } else { whose };
     subject[..1].make_ascii_uppercase();
@@ -161,9 +165,9 @@ fn startup_title(courses: &[Course], options: usize, is_over: impl Fn(&OptionRes
         (usize::MAX, usize::MAX) => {
             format!("There is room for the added tools through quarter {}", worst.results.len() - 1)
         }
-        (usize::MAX, over) => format!("{subject} starts over its budget from quarter {over}"),
+        (usize::MAX, over) => format!("{subject} passes its budget in quarter {over}"),
         (fails, over) if over < fails => {
-            format!("{subject} starts over its budget from quarter {over}, and stops working in quarter {fails}")
+            format!("{subject} passes its budget in quarter {over}, and stops working in quarter {fails}")
         }
         (fails, _) => format!("{subject} stops working in quarter {fails}"),
     }
@@ -179,7 +183,8 @@ fn bill(forecast: &Forecast, totals: &[Course], by_team: &[Course]) -> (String, 
     let is_over = |result: &OptionResult| result.teams_by_limit.get(key).is_some_and(Vec::is_empty);
     let shows_teams = totals.len() == 1 && by_team.len() > 1;
     let courses = totals.iter().chain(by_team.iter().filter(|_| shows_teams));
-    let series: Vec<Curve> = courses.map(|course| course.curve(totals.len(), figure, is_over)).collect();
+    let series: Vec<Curve> =
+        courses.map(|course| course.curve(totals.len(), figure, is_over, Marker::Square)).collect();
     let budget = forecast.quarters[0].teams.first().and_then(|first| first.team.total_limit_usd).filter(|_| is_monthly);
     let limits = Vec::from_iter(budget.map(|limit| (limit, format!("budget for all teams, {}", usd(limit)))));
     let (what, unit) = if is_monthly { ("monthly bill", "a month") } else { ("cost of a session", "a session") };
@@ -198,5 +203,5 @@ fn bill(forecast: &Forecast, totals: &[Course], by_team: &[Course]) -> (String, 
     let subtitle =
         "At today's prices. The added tools are carried and never called, and subscriptions are in no bill.".to_owned();
     let y = ChartAxis { label: format!("USD {unit}"), format: usd };
-    (title, subtitle, lines(series, y, limits, "the last quarter in which sessions work"))
+    (title, subtitle, lines(series, y, limits))
 }

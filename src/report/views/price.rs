@@ -2,6 +2,7 @@
 
 use super::paste;
 use crate::answers::price::{Amounts, ChangePrice};
+use crate::compare::phrases::quoted;
 use crate::compare::phrases::range_of_change;
 use crate::compare::{CostChange, Status};
 use crate::report::chart::{Bar, Bars, Chart, GREY, INK, Marker, Panel, Plot, paler};
@@ -16,7 +17,7 @@ const CHART_NAMES: [&str; MOST_CHANGES] = ["price", "price-2", "price-3"];
 pub fn add_figures(document: &mut Document, prices: &[ChangePrice], footer: &str) {
     for (price, name) in prices.iter().zip(CHART_NAMES) {
         if prices.len() > 1 {
-            document.heading(price.servers.to_string());
+            document.heading(heading(price, prices));
         }
         add_table(document, price);
         let one_call = price.one_call.as_ref().map(|amount| {
@@ -43,9 +44,13 @@ pub fn add_steps(document: &mut Document, prices: &[ChangePrice]) {
         } else {
             ""
         };
-        document.heading(format!("{}{how}", price.servers));
+        document.heading(heading(price, prices) + how);
         paste::add_rollout(document, &price.rollout);
     }
+}
+
+fn heading(price: &ChangePrice, all: &[ChangePrice]) -> String {
+    if all.len() > 1 { format!("{} ({})", price.servers, quoted(&price.option)) } else { price.servers.to_string() }
 }
 
 /// The split is of a month where there are teams, and otherwise of a session.
@@ -59,8 +64,10 @@ fn add_table(document: &mut Document, price: &ChangePrice) {
         let figure = |text: Option<String>| text.unwrap_or("-".into());
         let part = |part: fn(CostChange) -> f64| figure(parts(amounts, has_teams).map(part).map(change_usd));
         let of_use = if amounts.is_subscription { " of use" } else { "" };
-        let session =
-            amounts.cost_change.filter(|_| !amounts.is_subscription).map(|change| signed(change.total(), usd));
+        // The mean session of all teams holds those on a subscription, which the month leaves out.
+        let is_billed = !amounts.is_subscription
+            && (amounts.team.is_some() || price.teams.iter().all(|team| !team.is_subscription));
+        let session = amounts.cost_change.filter(|_| is_billed).map(|change| signed(change.total(), usd));
         let mut cells =
             vec![label(amounts, has_teams), figure(amounts.change.map(|share| signed(share, percent) + of_use))];
         cells.extend([part(CostChange::total), part(|change| change.carrying_usd), part(|change| change.calls_usd)]);

@@ -101,7 +101,13 @@ fn mean_server(sessions: &[ConversationFigures], history: &History) -> Option<Se
     let tools = per_request(sessions, |session| session.mcp_tools as f64);
     let tokens = per_request(sessions, |session| session.definition_tokens as f64);
     let synthetic = Synthetic { tools: Whole::nearest(tools.ceil()), tokens_per_tool: Whole::nearest(tokens / tools) };
-    let estimated = history.leaves_open(Guess::ToolSizes(1.0)).then(|| "estimated from recorded sessions".into());
+    let basis = match history.sessions_with_only_used_tools() {
+        0 => "estimated from recorded sessions",
+        _ => {
+            "estimated from recorded sessions, which may lack unused tools, so tool search may save much more than is shown"
+        }
+    };
+    let estimated = history.leaves_open(Guess::ToolSizes(1.0)).then(|| basis.into());
     (tools > 0.0).then(|| ServerSection { synthetic: Some(synthetic), estimated, ..ServerSection::default() })
 }
 

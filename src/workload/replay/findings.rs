@@ -6,7 +6,6 @@ use super::history::History;
 use super::inference::{Guess, model_of};
 use super::tool_sizes::recognised;
 use crate::claude_code::client::{Settings, sanitise, server_of};
-use crate::claude_code::transcript::Recording;
 use crate::finding::{Finding, Findings, facts};
 use crate::scenario::{RecordedKey, Scenario};
 use crate::units::{grouped, listed, quantity};
@@ -50,13 +49,8 @@ facts! {
 pub fn of_history(history: &History) -> Findings {
     let mut facts =
         Vec::from_iter(history.leaves_open(Guess::ToolSizes(1.0)).then_some(ReplayFact::ToolSizesEstimated));
-    let names_its_servers = history.recordings.fleet.as_ref().is_some_and(|fleet| fleet.names_every_server());
-    let has_only_presets = |session: &Recording| {
-        names_its_servers && session.reported.as_ref().is_some_and(|own| own.supposed_tools.len() == own.servers.len())
-    };
-    let sessions =
-        history.sessions().filter(|session| !session.lists_its_tools() && !has_only_presets(session)).count();
-    if sessions > 0 && !history.inference.written.draft.lists_servers {
+    let sessions = history.sessions_with_only_used_tools();
+    if sessions > 0 {
         facts.push(ReplayFact::OnlyUsedToolsKnown { sessions });
     }
     let subagents = history.recordings.stray_subagents.len();

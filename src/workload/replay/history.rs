@@ -88,6 +88,17 @@ impl History {
         self.latest().all(|session| guess.mode_of(session) == mode).then_some(mode)
     }
 
+    /// How many sessions may have carried tools that nothing names, since they did not call them.
+    pub fn sessions_with_only_used_tools(&self) -> usize {
+        let names_its_servers = self.recordings.fleet.as_ref().is_some_and(|fleet| fleet.names_every_server());
+        let has_only_presets = |session: &Recording| {
+            names_its_servers
+                && session.reported.as_ref().is_some_and(|own| own.supposed_tools.len() == own.servers.len())
+        };
+        let is_open = |session: &&Recording| !session.lists_its_tools() && !has_only_presets(session);
+        if self.inference.written.draft.lists_servers { 0 } else { self.sessions().filter(is_open).count() }
+    }
+
     /// Whether any session leaves open the thing that the guess is about.
     pub fn leaves_open(&self, guess: Guess) -> bool {
         let written = &self.inference.written;

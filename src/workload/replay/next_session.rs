@@ -1,5 +1,7 @@
 //! The setup that the next session would start with: a scenario, and for what it leaves out, the last session.
 
+use std::collections::BTreeMap;
+
 use super::findings::ReplayFact;
 use super::history::History;
 use super::inference::Guess;
@@ -67,13 +69,28 @@ pub fn startup_offset(history: &History, scenario: &Scenario) -> Option<(i32, Fi
     Some((offset_tokens, Finding::assumption("client.baselineOffset", fact)))
 }
 
-/// The sessions, newest first, and before all others those with the scenario's entrypoint.
+/// The sessions, newest first, and before all others those with the scenario's entrypoint. A budget has to hold for every
+/// team of an organisation, so only the one that starts fullest is taken.
 fn newest_first<'h>(history: &'h History, scenario: &Scenario) -> Vec<&'h Recording> {
     let is_headless = scenario.settings.entrypoint == Entrypoint::Headless;
     let mut sessions: Vec<&Recording> = history.recordings.sessions.iter().rev().collect();
     sessions.sort_by(|a, b| b.started().unwrap_or(0.0).total_cmp(&a.started().unwrap_or(0.0)));
     sessions.sort_by_key(|session| session.is_headless() != is_headless);
+    if let Some(team) = history.recordings.fleet.as_ref().and_then(|_| fullest_team(&sessions)) {
+        sessions.retain(|session| session.team() == team);
+    }
     sessions
+}
+
+/// It goes by the median of each team's latest first requests.
+fn fullest_team<'h>(newest_first: &[&'h Recording]) -> Option<&'h str> {
+    let mut starts = BTreeMap::<&str, Vec<u64>>::new();
+    for session in newest_first.iter().filter(|session| starts_afresh(session)) {
+        let own = starts.entry(session.team()).or_default();
+        own.extend((own.len() < LATEST_SESSIONS).then(|| session.turns[0].first_context()));
+    }
+    starts.values_mut().for_each(|own| own.sort_unstable());
+    starts.into_iter().max_by_key(|(_, own)| own[(own.len() - 1) / 2]).map(|(team, _)| team)
 }
 
 /// Whether a session's first request holds its startup context, a short prompt and nothing else.

@@ -24,6 +24,7 @@ const PRIVATE_WORDS: [&str; 14] = [
     "user", "enduser", "username", "email", "mail", "session", "host", "address", "prompt", "response", "tool",
     "error", "command", "body",
 ];
+const GROUP_WORDS: [&str; 5] = ["team", "teams", "group", "groups", "department"];
 const PIECE_BYTES: u64 = 1 << 20;
 /// An export starts at the start of a line, also where it is indented over many.
 const NEXT_EXPORT: &[u8] = b"\n{";
@@ -31,6 +32,8 @@ const HOUR_MILLIS: u64 = 3_600_000;
 
 pub struct Collection {
     team_attribute: String,
+    /// Whether the attribute's own name says that a group shares it.
+    names_a_group: bool,
     words: WordTable,
     store: Mutex<EventStore>,
     files: AtomicUsize,
@@ -43,7 +46,7 @@ impl Collection {
         let team_attribute = team_attribute.unwrap_or(USUAL_TEAM_ATTRIBUTE).trim().to_owned();
         let lower = team_attribute.to_lowercase();
         let words = Vec::from_iter(lower.split(|c: char| !c.is_alphanumeric()));
-        let names_a_group = words.iter().any(|word| ["team", "group", "department"].contains(word));
+        let names_a_group = words.iter().any(|word| GROUP_WORDS.contains(word));
         if words.iter().any(|word| PRIVATE_WORDS.contains(word)) && !names_a_group {
             let error = error!(
                 "the attribute `{}` tells of one person, so it cannot name a team",
@@ -54,6 +57,7 @@ impl Collection {
         let [files, skipped_lines, requests_without_session] = [0; 3].map(AtomicUsize::new);
         Ok(Self {
             team_attribute,
+            names_a_group,
             words: WordTable::default(),
             store: Mutex::default(),
             files,
@@ -84,7 +88,8 @@ impl Collection {
         }
         let store = self.store.into_inner().unwrap_or_else(PoisonError::into_inner);
         let lacks_session_ids = self.requests_without_session.into_inner() > 0;
-        let fleet = Fleet::new(store, self.words.into_names(), self.team_attribute, lacks_session_ids)?;
+        let fleet =
+            Fleet::new(store, self.words.into_names(), self.team_attribute, self.names_a_group, lacks_session_ids)?;
         if fleet.teams.is_empty() && is_needed {
             return Err(error!(
                 "the telemetry has no request of Claude Code; metrics and traces cannot rebuild a session"

@@ -24,6 +24,9 @@ facts! {
         ModeNotReported { sessions: usize },
         #[display("List prices are used for {} with no cost_usd.", quantity(*requests, "request"))]
         CostsNotReported { requests: usize },
+        #[display("Both a transcript and telemetry hold {}, and only the telemetry is counted. That leaves out any \
+                   requests from before it was collected.", quantity(*sessions, "session"))]
+        TranscriptsReplaced { sessions: usize },
         #[display("Totals are of all {}. Replays take a sample of about {}, spread evenly over their costs, and \
                    savings are scaled up from it.", quantity(*sessions, "session"), grouped(*sample as u64))]
         SessionsSampled { sessions: usize, sample: usize },

@@ -40,6 +40,8 @@ pub struct Fleet {
     seen: Sightings,
     team_attribute: String,
     lacks_session_ids: bool,
+    /// How many transcripts were left out, since this has their sessions.
+    pub(in crate::claude_code::transcript) transcripts_replaced: usize,
     /// The client's own, by which it worked out each cost.
     list_prices: PriceList,
     /// By server: the tools of the preset that it is. Worked out on first use.
@@ -51,6 +53,7 @@ impl Fleet {
         store: EventStore,
         words: Vec<Name>,
         team_attribute: String,
+        names_a_group: bool,
         lacks_session_ids: bool,
     ) -> Result<Self> {
         let (list_prices, ids) = (PriceList::default(), Vec::from_iter(store.ids()));
@@ -68,7 +71,8 @@ impl Fleet {
         }
         sessions
             .sort_by_key(|session| (session.span.map(|(first, _)| first.to_bits()), session.usd.to_bits(), session.id));
-        let team_names = teams::settle_names(&mut sessions, &words);
+        let team_names = teams::settle_names(&mut sessions, &words, names_a_group);
+        teams::fill_in(&mut sessions);
         fill_in_modes(&mut sessions);
         let called = seen.called_tools.iter().map(|&tool| words[tool as usize].clone());
         Ok(Self {
@@ -82,6 +86,7 @@ impl Fleet {
             seen,
             team_attribute,
             lacks_session_ids,
+            transcripts_replaced: 0,
             list_prices,
         })
     }
@@ -145,6 +150,8 @@ impl Fleet {
             (count(|one| one.person.is_some()) == 0).then_some(TelemetryFact::PeopleNotReported),
             (modeless > 0).then_some(TelemetryFact::ModeNotReported { sessions: modeless }),
             (requests > 0).then_some(TelemetryFact::CostsNotReported { requests }),
+            (self.transcripts_replaced > 0)
+                .then_some(TelemetryFact::TranscriptsReplaced { sessions: self.transcripts_replaced }),
         ];
         let is_sampled = count(|one| one.can_be_replayed) > REPLAYED_SESSIONS;
         let sampled =

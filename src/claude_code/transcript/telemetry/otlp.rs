@@ -213,7 +213,10 @@ impl<'a> Attributes<'_, 'a> {
             purpose: self.source(words),
             model: words.word(&self.text("model").unwrap_or_default()),
             tokens: counts.map(|key| self.count(key).unwrap_or(0)),
-            picodollars: usd.map(|usd| (usd * 1e12).round() as u64),
+            // The client reports no cost for a model whose price it does not know.
+            picodollars: usd
+                .filter(|usd| *usd > 0.0 || counts.iter().all(|key| self.count(key).unwrap_or(0) == 0))
+                .map(|usd| (usd * 1e12).round() as u64),
             duration_millis: self.count("duration_ms").unwrap_or(0),
             is_fast: self.text("speed").is_some_and(|speed| speed == "fast"),
         }

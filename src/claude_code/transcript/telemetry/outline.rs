@@ -7,6 +7,10 @@ use crate::claude_code::client::{Feature, SEARCH_TOOL, Version};
 use crate::claude_code::transcript::bill::PriceList;
 use crate::claude_code::transcript::names::{Id, Name};
 
+/// With search on, public transcripts search for a built-in tool about once in a hundred requests. So this many with no
+/// search suggest that it is off.
+const REQUESTS_THAT_WOULD_SEARCH: usize = 1_000;
+
 #[derive(Debug, Clone)]
 pub struct SessionOutline {
     pub id: Id,
@@ -15,6 +19,7 @@ pub struct SessionOutline {
     /// The times of its first and its last request, in seconds since 1970.
     pub span: Option<(f64, f64)>,
     pub usd: f64,
+    requests: usize,
     /// Whether it has a conversation of its own, without which it is only billed.
     pub can_be_replayed: bool,
     /// None if nothing in it shows the mode.
@@ -80,6 +85,7 @@ impl SessionOutline {
             person: senders().find_map(|sender| sender.person),
             span,
             usd: usd?,
+            requests: events.iter().filter(|event| matches!(event.what, Happening::Request(_))).count(),
             can_be_replayed,
             had_search_on: searches.then_some(true).or(stated).or((calls_mcp || predates_search).then_some(false)),
             likely_had_search_on: true,
@@ -99,9 +105,13 @@ pub fn fill_in_modes(sessions: &mut [SessionOutline]) {
         by_team.entry(session.team).or_default()[usize::from(was_on)] += 1;
         session.person.iter().for_each(|person| by_person.entry(*person).or_default()[usize::from(was_on)] += 1);
     }
+    let mut requests = HashMap::<_, usize>::default();
+    sessions.iter().for_each(|session| *requests.entry(session.team).or_default() += session.requests);
     for session in sessions.iter_mut().filter(|session| session.mode_is_unknown()) {
         let own = session.person.and_then(|person| by_person.get(&person));
         session.had_search_on = own.filter(|counts| counts.contains(&0)).map(|[off, _]| *off == 0);
-        session.likely_had_search_on = own.or(by_team.get(&session.team)).is_none_or(|[off, on]| on >= off);
+        session.likely_had_search_on = own
+            .or(by_team.get(&session.team))
+            .map_or(requests[&session.team] < REQUESTS_THAT_WOULD_SEARCH, |[off, on]| on >= off);
     }
 }

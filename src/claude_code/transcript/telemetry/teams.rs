@@ -41,10 +41,14 @@ impl TeamUse {
 }
 
 /// Gives the sessions of one team the same word for it, and returns the name to show for each word. Spellings that differ
-/// only in case are one team. A name that is an address is replaced.
-pub fn settle_names(sessions: &mut [SessionOutline], words: &[Name]) -> HashMap<Word, Name> {
-    let mut counts = HashMap::<Word, usize>::default();
-    sessions.iter().filter_map(|session| session.team).for_each(|team| *counts.entry(team).or_default() += 1);
+/// only in case are one team. A name is hidden if it is an address, or if only one person has it and the attribute could
+/// be that person's own.
+pub fn settle_names(sessions: &mut [SessionOutline], words: &[Name], names_a_group: bool) -> HashMap<Word, Name> {
+    let (mut counts, mut people) = (HashMap::<Word, usize>::default(), HashMap::<Word, HashSet<_>>::default());
+    for (team, person) in sessions.iter().filter_map(|session| Some((session.team?, session.person))) {
+        *counts.entry(team).or_default() += 1;
+        people.entry(team).or_default().extend(person);
+    }
     let mut spellings = BTreeMap::<String, Vec<Word>>::new();
     counts.keys().for_each(|&team| spellings.entry(words[team as usize].to_lowercase()).or_default().push(team));
     let (mut settled, mut names, mut hidden) = (HashMap::default(), HashMap::default(), 0);
@@ -53,9 +57,11 @@ pub fn settle_names(sessions: &mut [SessionOutline], words: &[Name]) -> HashMap<
             continue;
         };
         let name = &words[commonest as usize];
-        hidden += usize::from(name.contains('@'));
-        let shown = if name.contains('@') {
-            &format!("team {hidden}")
+        let is_one_person = || alike.iter().flat_map(|team| &people[team]).collect::<HashSet<_>>().len() == 1;
+        let is_private = name.contains('@') || !names_a_group && is_one_person();
+        hidden += usize::from(is_private);
+        let shown = if is_private {
+            &format!("unnamed team {hidden}")
         } else {
             &name[..name.floor_char_boundary(limits::OPTION_NAME_BYTES)]
         };
@@ -64,6 +70,16 @@ pub fn settle_names(sessions: &mut [SessionOutline], words: &[Name]) -> HashMap<
     }
     sessions.iter_mut().for_each(|session| session.team = session.team.map(|team| settled[&team]));
     names
+}
+
+/// A session that names no team takes that of its person's next session that does, or else of their last. Teams are
+/// often named only after collecting began, and the same people would then count twice. `sessions` are in order of time.
+pub fn fill_in(sessions: &mut [SessionOutline]) {
+    let mut teams: HashMap<_, _> = sessions.iter().filter_map(|session| session.person.zip(session.team)).collect();
+    for session in sessions.iter_mut().rev() {
+        session.team = session.team.or_else(|| teams.get(&session.person?).copied());
+        teams.extend(session.person.zip(session.team));
+    }
 }
 
 /// The costliest first. Past the limit on a scenario's teams, the cheapest count as one.
@@ -102,12 +118,15 @@ fn active_days<'s>(sessions: impl Iterator<Item = &'s SessionOutline>) -> Vec<i6
     BTreeSet::from_iter(times.map(|seconds| seconds as i64 / 86_400)).into_iter().collect()
 }
 
-/// A team that began to send later than the others has a shorter time. Its silence at either end counts only for as long
-/// as it is silent in between.
+/// A team that began to send later than the others, or ended sooner, has a shorter time. Its silence at either end counts
+/// only if it is no longer than one in between.
 fn days_covered(own: &[i64], of_all: &[i64]) -> i64 {
     let longest_silence = own.array_windows().map(|[before, after]| after - before - 1).max();
     let (from, to) = match (own, longest_silence.map(|days| days.max(USUAL_SILENCE_DAYS))) {
-        ([first, .., last], Some(silence)) => (first - silence, last + silence),
+        ([first, .., last], Some(silence)) => {
+            let [began, ended] = [of_all[0], of_all[of_all.len() - 1]];
+            (if first - began > silence { *first } else { began }, if ended - last > silence { *last } else { ended })
+        }
         _ => (i64::MIN, i64::MAX),
     };
     let stretches = of_all.chunk_by(|before, after| after - before <= LONGEST_SILENCE_DAYS);
@@ -123,7 +142,7 @@ mod tests {
         let four_weeks = Vec::from_iter(100..128);
         assert_eq!(days_covered(&[102, 103, 106, 125], &four_weeks), 28);
         assert_eq!(days_covered(&[110], &four_weeks), 28);
-        assert_eq!(days_covered(&Vec::from_iter(121..128), &four_weeks), 10);
+        assert_eq!(days_covered(&Vec::from_iter(121..128), &four_weeks), 7);
         let with_a_wrong_clock = [vec![3], four_weeks].concat();
         assert_eq!(days_covered(&with_a_wrong_clock, &with_a_wrong_clock), 29);
     }
