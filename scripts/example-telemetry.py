@@ -158,9 +158,10 @@ def main() -> None:
         for person in range(team.people * args.scale):
             for day in (day for day in range(DAYS) if rng.random() < (0.9 if day % 7 < 5 else 0.1)):
                 lines += batches(team, person, START + 86_400 * day + 3600 * rng.uniform(8, 17), rng)
+    lines.sort()
     args.folder.mkdir(parents=True)
     for week in range(DAYS // 7):
-        own = (line for at, line in sorted(lines) if (at - START) // (7 * 86_400) == week)
+        own = (line for at, line in lines if (at - START) // (7 * 86_400) == week)
         (args.folder / f"logs-{week + 1}.json").write_text("".join(f"{line}\n" for line in own), encoding="utf-8")
 
 

@@ -75,6 +75,12 @@ impl Pairs {
     }
 }
 
+/// The item whose figure is nearest to the mean of them all, and the first of several that are as near.
+pub fn nearest_to_mean<T>(items: &[T], figure: impl Fn(&T) -> f64) -> Option<&T> {
+    let mean = items.iter().map(&figure).sum::<f64>() / items.len() as f64;
+    items.iter().min_by(|a, b| (figure(a) - mean).abs().total_cmp(&(figure(b) - mean).abs()))
+}
+
 /// The mean of each column over the rows in which every column has a figure. None if there is no such row.
 pub fn comparable_means<C: Iterator<Item = Option<f64>>>(columns: impl Iterator<Item = C> + Clone) -> Vec<Option<f64>> {
     let mut lacking = foldhash::HashSet::default();

@@ -96,7 +96,7 @@ impl Proposal {
     }
 
     pub fn patch_of_all(proposals: &[Self], setup: &ScenarioDraft) -> Patch {
-        proposals.iter().fold(Patch::default(), |all, proposal| all.and(&proposal.patch(setup)))
+        proposals.iter().map(|proposal| proposal.patch(setup)).collect()
     }
 }
 

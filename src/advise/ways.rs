@@ -121,8 +121,7 @@ fn patch_each<T: Into<serde_json::Value>>(
     value: impl Fn(&Server) -> Option<T>,
 ) -> Patch {
     let servers = option.scenario().servers.iter().filter(|server| added.contains(&server.name));
-    let patches = servers.filter_map(|server| Some(Patch::setting(&["servers", &server.name, key], value(server)?)));
-    patches.fold(Patch::default(), |all, one| all.and(&one))
+    servers.filter_map(|server| Some(Patch::setting(&["servers", &server.name, key], value(server)?))).collect()
 }
 
 /// Patterns for the tools whose names say that they only read. None unless those are some of its tools, and not all.
@@ -203,7 +202,7 @@ impl Way {
             status: option.status,
             change: ranking.change(place, 0),
             session_change_usd: option.cost_change.map(|change| change.total()),
-            monthly_change_usd: option.monthly.and_then(|monthly| monthly.change).map(|change| change.total()),
+            monthly_change_usd: option.monthly_change().map(|change| change.total()),
             rollout: Rollout::to(&results.study, place),
             key: RankKey { status: option.status, ..results.assessment(None, place).key },
         }

@@ -236,7 +236,7 @@ fn with_recommendation(whole: &ScenarioDraft, question: &Question, best: &Recomm
     let is_added = |name: &&String| reference.file.servers.as_ref().is_none_or(|servers| !servers.contains_key(*name));
     let carried =
         option.patch.described_servers().filter(is_added).map(|name| Patch::setting(&["servers", name, "usage"], 0));
-    let carried = carried.fold(Patch::default(), |all, one| all.and(&one));
+    let carried: Patch = carried.collect();
     let change = |team: Option<&str>| {
         let (_, setup) = setups.iter().find(|(name, _)| *name == team).expect("each team was resolved");
         // Each team gets its own change, since a server that only recordings have is not every team's.

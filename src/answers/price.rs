@@ -118,7 +118,7 @@ impl Amounts {
             change: ranking.change(place, 0),
             range: option.range.filter(|_| !ranking.trials.is_empty()),
             cost_change: option.cost_change,
-            monthly_change: option.monthly.and_then(|monthly| monthly.change),
+            monthly_change: option.monthly_change(),
             is_subscription: false,
             mark: mark(option),
         }

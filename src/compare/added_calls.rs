@@ -23,10 +23,9 @@ pub fn cost_by_option(options: &OptionSet, runs: &Runs) -> Result<Vec<f64>> {
     let places = [&[0], &calling[..], &[0, 0]].concat();
     let without_calls = OptionSet { all: pick(&options.all, &places), ..options.clone() }.remade(|setup| {
         let called = setup.scenario.servers.iter().filter(|server| server.calls_per_session > 0.0);
-        let patches = called.map(|server| Patch::setting(&["servers", &server.name, "callsPerSession"], 0));
-        patches
-            .reduce(|all, one| all.and(&one))
-            .map_or(Ok(setup.clone()), |patch| setup.patched(&patch, Guess::Likeliest))
+        let patch: Patch =
+            called.map(|server| Patch::setting(&["servers", &server.name, "callsPerSession"], 0)).collect();
+        if patch.is_empty() { Ok(setup.clone()) } else { setup.patched(&patch, Guess::Likeliest) }
     })?;
     let carrying = Sessions::new(&without_calls)?.run(Sample::All, &());
     for (place, &option) in (1..).zip(&calling) {

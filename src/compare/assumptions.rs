@@ -311,16 +311,15 @@ impl Assumption {
     }
 
     fn patch_for(&self, scenario: &Scenario) -> Patch {
-        let patches: Vec<Patch> = match *self {
+        match *self {
             Self::CliCalls(scale) => clis_without_call_scale(scenario)
                 .map(|server| Patch::setting(&["servers", server, "via", "cli", "callScale"], scale))
                 .collect(),
             Self::GuessedToolSizes(scale) => {
                 estimated_servers(scenario).map(|server| resized(server, scenario, scale)).collect()
             }
-            _ => return self.patch(),
-        };
-        patches.iter().fold(Patch::default(), |all, one| all.and(one))
+            _ => self.patch(),
+        }
     }
 
     /// What it changes in any scenario. Empty if no key says so, or if the keys depend on the scenario.

@@ -143,6 +143,15 @@ impl OptionResult {
         self.monthly?.usd
     }
 
+    pub fn monthly_change(&self) -> Option<CostChange> {
+        self.monthly?.change
+    }
+
+    /// Whether what it stands for, one team or all together, is over this key of `budget` as a whole.
+    pub fn is_over_as_a_whole(&self, key: &str) -> bool {
+        self.teams_by_limit.get(key).is_some_and(Vec::is_empty)
+    }
+
     /// Whether it does the reference's work, without which it cannot win.
     pub fn does_the_work(&self) -> bool {
         !matches!(self.drawback, Some(Drawback::LosesCalls | Drawback::OtherWork))

@@ -46,7 +46,7 @@ pub fn headline(ranking: &Ranking, place: usize) -> String {
 pub fn amount(ranking: &Ranking, place: usize) -> Option<String> {
     let option = &ranking.options[place];
     let share = signed(ranking.change(place, 0)?, percent);
-    Some(match option.monthly.and_then(|monthly| monthly.change) {
+    Some(match option.monthly_change() {
         Some(change) => format!("{} a month ({share})", change_usd(change.rounded().total())),
         None if is_use(option) => share,
         None => format!("{} a session ({share})", signed(option.cost_change?.total(), usd)),
@@ -61,7 +61,7 @@ fn is_use(option: &OptionResult) -> bool {
 fn split(ranking: &Ranking, place: usize) -> Option<String> {
     let option = &ranking.options[place];
     let (session, change) = (option.cost_change?, option.server_change.as_ref()?);
-    let in_units = |part: fn(CostChange) -> f64| match option.monthly.and_then(|monthly| monthly.change) {
+    let in_units = |part: fn(CostChange) -> f64| match option.monthly_change() {
         Some(month) => change_usd(part(month.rounded())),
         None if is_use(option) => signed(part(session) / ranking.first().mean(Metric::CostUsd), percent),
         None => signed(part(session), usd),

@@ -112,7 +112,7 @@ fn options(comparison: &Compared) -> Vec<u8> {
                 option.monthly_usd(),
                 option.monthly.and_then(|monthly| monthly.tokens),
             ];
-            let changes = [option.cost_change, option.monthly.and_then(|monthly| monthly.change)];
+            let changes = [option.cost_change, option.monthly_change()];
             let split = changes.map(|own| [own.map(|own| own.carrying_usd), own.map(|own| own.calls_usd)]);
             let about = std::iter::once(text(part.team_name())).chain(judged(&part.ranking, place));
             sheet.row(

@@ -277,6 +277,13 @@ impl ScenarioOption {
     }
 }
 
+/// All the changes in one patch, as [`Patch::and`] joins two.
+impl FromIterator<Self> for Patch {
+    fn from_iter<I: IntoIterator<Item = Self>>(patches: I) -> Self {
+        patches.into_iter().fold(Self::default(), |all, later| all.and(&later))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

@@ -47,8 +47,7 @@ pub fn fit_teams(stated: &Scenario, all: &Recordings, progress: &dyn Progress) -
     progress.expect(teams.len() as u64);
     for team in teams {
         let own = all.narrowed(Some(&team.name), None)?;
-        let shows_no_mode =
-            |own: &&Recordings| own.sessions.iter().flat_map(|one| &one.reported).all(|one| one.mode_is_unknown);
+        let shows_no_mode = |own: &&Recordings| own.sessions.iter().all(|session| session.mode_is_unknown());
         guessed.extend(own.as_ref().filter(shows_no_mode).map(|_| team.name.to_string()));
         let own = own.map(|own| fit(&History::new(stated, Arc::new(own))?));
         let patch = Patch::of(&json!(own.transpose()?)).without("schemaVersion");

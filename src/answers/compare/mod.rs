@@ -11,6 +11,7 @@ use super::diff::Diff;
 use super::inputs::Inputs;
 use super::price::{ChangePrice, prices};
 use crate::advise::{BreakEven, SettingsChange, break_even, gateway_finding};
+use crate::compare::phrases::noun;
 use crate::compare::{Depth, Ranking, Results, Runs, Sessions, Study, summarise};
 use crate::error::Result;
 use crate::finding::Findings;
@@ -120,9 +121,9 @@ fn add_to_verdict(ranking: &mut Ranking, break_even: Option<BreakEven>) {
 impl Compared {
     /// Puts the price of `--add` and `--remove` first.
     pub fn add_change(&mut self, change: Diff) {
-        let among = if self.ranking.is_of_modes() { "modes" } else { "options" };
+        let among = noun(&self.ranking);
         let verdict = format!(
-            "{} The {among} are compared with that change made. {}",
+            "{} The {among}s are compared with that change made. {}",
             change.ranking.verdict, self.ranking.verdict
         );
         self.verdict_on_options = std::mem::replace(&mut self.ranking.verdict, verdict);

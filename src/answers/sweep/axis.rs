@@ -98,7 +98,7 @@ impl Axis {
             (Self::Servers, Value::Count(kept)) => {
                 let removal = |server: &Server| Patch::setting(&["servers", &server.name], serde_json::Value::Null);
                 let removals = scenario.servers.iter().skip(*kept as usize).map(removal);
-                removals.fold(Patch::default(), |all, removal| all.and(&removal))
+                removals.collect()
             }
             _ => Patch::default(),
         }

@@ -115,9 +115,7 @@ impl Forecast {
             }
             (None, Some(sooner)) => Some((usize::MAX, format!("may stop working {sooner}"))),
             (None, None) => {
-                let is_over =
-                    |result: &&OptionResult| result.teams_by_limit.get(MONTHLY_LIMIT).is_some_and(Vec::is_empty);
-                let holds = over_budget.is_none() && !self.results(None, option).iter().any(is_over);
+                let holds = over_budget.is_none() && self.bill_passes_its_limit(option).is_none();
                 let within = if holds && results[0].info.has_budget { ", within its budget," } else { "" };
                 Some((usize::MAX, format!("keeps working{within} through quarter {}", results.len() - 1)))
             }
@@ -135,13 +133,17 @@ impl Forecast {
         self.outlooks.push(Outlook { team, option, text });
     }
 
+    /// The first quarter in which the bill of all teams together is over its limit.
+    fn bill_passes_its_limit(&self, option: usize) -> Option<usize> {
+        self.results(None, option).iter().position(|result| result.is_over_as_a_whole(MONTHLY_LIMIT))
+    }
+
     /// Returns a sentence on the bill of all teams, if they have one.
     fn add_bill(&mut self, option: usize) -> Option<String> {
         let results = self.results(None, option);
         let (name, now) = (results[0].name().clone(), results[0].monthly_usd()?);
         let (last, then) = results.iter().map_while(|result| result.monthly_usd()).enumerate().last()?;
-        let over =
-            results.iter().position(|result| result.teams_by_limit.get(MONTHLY_LIMIT).is_some_and(Vec::is_empty));
+        let over = self.bill_passes_its_limit(option);
         let subject = match self.quarters[0].ranking.options.len() {
             1 => "The bill".to_owned(),
             _ => format!("With {}, the bill", quoted(&name)),

@@ -162,7 +162,7 @@ impl<'a> Sweeper<'a> {
 
     fn options_at(unswept: &OptionSet, settings: &[(Axis, &Value)]) -> Result<OptionSet> {
         let reference = unswept.first().scenario();
-        let patch = settings.iter().fold(Patch::default(), |all, (axis, value)| all.and(&axis.patch(value, reference)));
+        let patch: Patch = settings.iter().map(|(axis, value)| axis.patch(value, reference)).collect();
         let quarters = number_on(Axis::Quarters, settings).unwrap_or(0.0) as u32;
         let mut options = unswept.changed(|scenario| {
             let mut changed = scenario.patched(&patch.clone().and(&scenario.tools_after(quarters)))?;

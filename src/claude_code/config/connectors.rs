@@ -56,8 +56,9 @@ impl Clues {
         let known = recognise::by_address(target).or_else(|| recognise::by_tools(server, &seen));
         let (counter, limit) = (client.counter(Tokenizer::Claude), client.description_limits.upfront);
         let size = |tool: &str| {
-            let of_preset =
-                |known: &Recognised| known.size(tool, counter, limit).unwrap_or(known.mean_size(counter, limit));
+            let of_preset = |known: &Recognised| {
+                known.size(tool, counter, limit).unwrap_or_else(|| known.mean_size(counter, limit))
+            };
             known.map_or(MEAN_TOOL_TOKENS, of_preset)
         };
         let Some(Clue { source, tools, .. }) = clue.filter(|clue| !clue.tools.is_empty()) else {

@@ -180,7 +180,7 @@ fn bill(forecast: &Forecast, totals: &[Course], by_team: &[Course]) -> (String, 
         if is_monthly { result.monthly_usd() } else { result.has_figures.then(|| result.mean(Metric::CostUsd)) }
     };
     let key = if is_monthly { "budget.monthlyUsd" } else { "budget.sessionUsd" };
-    let is_over = |result: &OptionResult| result.teams_by_limit.get(key).is_some_and(Vec::is_empty);
+    let is_over = |result: &OptionResult| result.is_over_as_a_whole(key);
     let shows_teams = totals.len() == 1 && by_team.len() > 1;
     let courses = totals.iter().chain(by_team.iter().filter(|_| shows_teams));
     let series: Vec<Curve> =

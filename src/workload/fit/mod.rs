@@ -18,6 +18,7 @@ use crate::scenario::format::{ClientSection, GroupSection, Synthetic};
 use crate::scenario::values::TokenChange;
 use crate::scenario::{EnvValue, FORMAT_VERSION, Scenario, ScenarioDraft, ScenarioFile, ServerSection, Whole};
 use crate::setup::SizedSetup;
+use crate::stats::nearest_to_mean;
 use conversation::ConversationFigures;
 
 /// The name of the one server that stands for all of the sessions' own.
@@ -152,9 +153,7 @@ impl FittedGroup {
     fn complete(&self, modelled_startup: u64, profile: &WorkloadShape, each: usize) -> GroupSection {
         let offset = per_request(&self.members, |one| one.startup_tokens as f64) - modelled_startup as f64;
         let sketch = |alike: &[ConversationFigures]| {
-            let mean = alike.iter().map(|one| one.usd).sum::<f64>() / alike.len() as f64;
-            let nearest = alike.iter().min_by(|a, b| (a.usd - mean).abs().total_cmp(&(b.usd - mean).abs()));
-            nearest.map(|one| one.sketch(alike.len(), profile))
+            nearest_to_mean(alike, |one| one.usd).map(|one| one.sketch(alike.len(), profile))
         };
         GroupSection {
             baseline_offset: Some(TokenChange::nearest(offset.round() as i64)),

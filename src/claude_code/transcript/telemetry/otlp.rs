@@ -208,15 +208,14 @@ impl<'a> Attributes<'_, 'a> {
     fn request(self, words: &mut WordCache) -> ApiRequest {
         let usd = self.number("cost_usd").or_else(|| Some(self.number("cost_usd_micros")? / 1e6));
         let counts = ["input_tokens", "cache_creation_tokens", "cache_read_tokens", "output_tokens"];
+        let tokens = counts.map(|key| self.count(key).unwrap_or(0));
         ApiRequest {
             id: self.id("request_id").or_else(|| self.id("client_request_id")),
             purpose: self.source(words),
             model: words.word(&self.text("model").unwrap_or_default()),
-            tokens: counts.map(|key| self.count(key).unwrap_or(0)),
+            tokens,
             // The client reports no cost for a model whose price it does not know.
-            picodollars: usd
-                .filter(|usd| *usd > 0.0 || counts.iter().all(|key| self.count(key).unwrap_or(0) == 0))
-                .map(|usd| (usd * 1e12).round() as u64),
+            picodollars: usd.filter(|usd| *usd > 0.0 || tokens == [0; 4]).map(|usd| (usd * 1e12).round() as u64),
             duration_millis: self.count("duration_ms").unwrap_or(0),
             is_fast: self.text("speed").is_some_and(|speed| speed == "fast"),
         }

@@ -51,14 +51,15 @@ impl Sightings {
 impl SessionOutline {
     /// None for a session that made no request.
     pub fn new(id: Id, events: &[LogEvent], words: &[Name], prices: &PriceList, seen: &mut Sightings) -> Option<Self> {
-        let (mut usd, mut span, mut can_be_replayed) = (None, None, false);
+        let (mut requests, mut usd, mut span, mut can_be_replayed) = (0, 0.0, None, false);
         let (mut searches, mut calls_mcp) = (false, false);
         for event in events {
             match event.what {
                 Happening::Request(request) => {
                     seen.requests_without_cost += usize::from(request.picodollars.is_none());
                     let by_list = || prices.bill(&event.turn(&request, words)).total_usd();
-                    *usd.get_or_insert(0.0) += request.usd().unwrap_or_else(by_list);
+                    requests += 1;
+                    usd += request.usd().unwrap_or_else(by_list);
                     span = event.seconds().map(|time| (span.map_or(time, |(first, _)| first), time)).or(span);
                     let is_main = matches!(request.purpose, RequestSource::Main { .. } | RequestSource::Unstated);
                     can_be_replayed |= is_main && request.tokens[..3] != [0; 3];
@@ -79,13 +80,13 @@ impl SessionOutline {
         let version = senders().find_map(|sender| words[sender.version? as usize].parse::<Version>().ok());
         let predates_search = version.is_some_and(|version| version < Feature::DeferredListUnrecorded.since());
         let stated = senders().find_map(|sender| sender.had_search_on);
-        Some(Self {
+        (requests > 0).then(|| Self {
             id,
             team: senders().find_map(|sender| sender.team),
             person: senders().find_map(|sender| sender.person),
             span,
-            usd: usd?,
-            requests: events.iter().filter(|event| matches!(event.what, Happening::Request(_))).count(),
+            usd,
+            requests,
             can_be_replayed,
             had_search_on: searches.then_some(true).or(stated).or((calls_mcp || predates_search).then_some(false)),
             likely_had_search_on: true,

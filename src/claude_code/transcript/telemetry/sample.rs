@@ -1,5 +1,7 @@
 //! A fair sample of sessions. A few of them cost many times the median, so a sample by chance would often be far off.
 
+use crate::stats::nearest_to_mean;
+
 /// Sorts the sessions by cost, cuts them into `size` runs of one length, and takes from each the one that is nearest to
 /// its mean. Each comes with the number that it stands for, and they are in the order of `sessions`.
 pub fn by_cost(mut sessions: Vec<usize>, size: usize, usd: impl Fn(usize) -> f64) -> Vec<(usize, f64)> {
@@ -7,9 +9,7 @@ pub fn by_cost(mut sessions: Vec<usize>, size: usize, usd: impl Fn(usize) -> f64
     sessions.sort_by(|a, b| usd(*a).total_cmp(&usd(*b)));
     let of_run = |run: usize| {
         let alike = &sessions[run * all / size..(run + 1) * all / size];
-        let mean = alike.iter().map(|session| usd(*session)).sum::<f64>() / alike.len() as f64;
-        let nearest = alike.iter().min_by(|a, b| (usd(**a) - mean).abs().total_cmp(&(usd(**b) - mean).abs()))?;
-        Some((*nearest, alike.len() as f64))
+        Some((*nearest_to_mean(alike, |session| usd(*session))?, alike.len() as f64))
     };
     let mut sample: Vec<(usize, f64)> = (0..size).filter_map(of_run).collect();
     sample.sort_by_key(|(session, _)| *session);

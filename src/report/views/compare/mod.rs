@@ -9,7 +9,7 @@ mod teams;
 
 use super::{add_basis, add_cautions, diff, footer, paste, price};
 use crate::answers::compare::Compared;
-use crate::compare::phrases::quoted;
+use crate::compare::phrases::{noun, quoted};
 use crate::compare::{Ranking, Status, Trial};
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
@@ -37,8 +37,7 @@ pub fn add_answer(document: &mut Document, comparison: &Compared) {
     let mut verdict = &ranking.verdict;
     if let Some(change) = &comparison.change {
         diff::add_price(document, change, &footer);
-        let among = if ranking.is_of_modes() { "modes" } else { "options" };
-        document.heading(format!("The {among}, with that change made"));
+        document.heading(format!("The {}s, with that change made", noun(ranking)));
         verdict = &comparison.verdict_on_options;
     }
     let prices = &comparison.price_of_change;
