@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::claude_code::client::fixed_costs::Baseline;
-use crate::claude_code::client::{Client, Decision, Env, Feature, Model, Settings, region};
+use crate::claude_code::client::{CacheTtl, Client, Decision, Env, Feature, Model, Role, Settings, region};
 use crate::claude_code::config::context_report::ContextReport;
 use crate::claude_code::config::{AgentFile, ClientConfig, Installation, is_read_by, not_understood};
 use crate::finding::Findings;
@@ -12,9 +12,6 @@ use crate::scenario::format::{AgentSection, BaselineSection, PermissionsSection}
 use crate::scenario::values::Names;
 use crate::scenario::{EnvValue, FORMAT_VERSION, ScenarioFile, Whole};
 
-/// A setting with this value does what the variable does when it is on.
-const SWITCHES: [(&str, bool, &str); 2] =
-    [("autoCompactEnabled", false, NO_AUTO_COMPACT), ("disableArtifact", true, "CLAUDE_CODE_DISABLE_ARTIFACT")];
 const NO_AUTO_COMPACT: &str = "DISABLE_AUTO_COMPACT";
 const TOOL_SEARCH: &str = "ENABLE_TOOL_SEARCH";
 const WINDOW_EXPECTED: &str = "a number of tokens";
@@ -23,8 +20,15 @@ impl ClientConfig {
     /// A scenario with the model, variables and deny rules, and no servers yet.
     pub fn scenario(&self, findings: &mut Findings) -> ScenarioFile {
         let settings = &self.settings;
-        let switched = SWITCHES.iter().filter(|(setting, value, _)| settings.value(setting) == value);
-        let switched = switched.map(|(_, _, variable)| ((*variable).to_owned(), "1".to_owned()));
+        // No file can turn Artifacts on again where another has turned them off.
+        let stops_artifacts =
+            |document: &Value| document["enableArtifact"] == false || document["disableArtifact"] == true;
+        let switches = [
+            (NO_AUTO_COMPACT, settings.value("autoCompactEnabled") == false),
+            ("CLAUDE_CODE_DISABLE_ARTIFACT", settings.layers().any(|layer| stops_artifacts(&layer.document))),
+        ];
+        let switched =
+            switches.into_iter().filter(|(_, is_on)| *is_on).map(|(variable, _)| (variable.into(), "1".into()));
         let env = Env::new(settings.inherited.clone().into_iter().chain(settings.variables()).chain(switched));
         findings.extend(env.misspelt().clone());
         // Many shells set a region for other programs. It is no part of a setup that calls another provider.
@@ -68,17 +72,29 @@ impl ClientConfig {
 
     /// Adds the settings that depend on the release or on the model.
     pub fn add_settings_of(&self, client: &Client, file: &mut ScenarioFile, findings: &mut Findings) {
-        if let Some(found) = self.settings.first("promptCacheTtl")
-            && is_read_by(client, "promptCacheTtl", Feature::CacheTtlSetting, findings)
-            && let Some(ttl) = understood("promptCacheTtl", found, "5m or 1h", findings)
-        {
-            file.client.get_or_insert_default().cache_ttl = Some(ttl);
+        for (key, role) in [("promptCacheTtl", Role::Session), ("subagentPromptCacheTtl", Role::Agent)] {
+            let Some(found) = self.settings.first(key) else { continue };
+            if !is_read_by(client, key, Feature::CacheTtlSetting, findings) {
+                continue;
+            }
+            let Some(lifetime) = understood::<CacheTtl>(key, found, "5m or 1h", findings) else { continue };
+            // The setting outranks ENABLE_PROMPT_CACHING_1H and `client.cacheTtl` does not, so its variable stands in.
+            if role == Role::Agent || self.is_on(CacheTtl::OneHour.variable()) {
+                let variable = file.env.get_or_insert_default().entry(role.cache_lifetime_variable().into());
+                variable.or_insert(EnvValue(lifetime.name().into()));
+            }
+            if role == Role::Session {
+                file.client.get_or_insert_default().cache_ttl = Some(lifetime);
+            }
         }
         if let Some(found) = self.compact_window_of(&client.model)
             && is_read_by(client, "modelSettings", Feature::PerModelCompactWindow, findings)
-            && let Some(window) = understood("modelSettings", found, WINDOW_EXPECTED, findings)
         {
-            file.client.get_or_insert_default().auto_compact_window = Some(window);
+            if found.0 == "auto" {
+                file.client.iter_mut().for_each(|section| section.auto_compact_window = None);
+            } else if let Some(window) = understood("modelSettings", found, WINDOW_EXPECTED, findings) {
+                file.client.get_or_insert_default().auto_compact_window = Some(window);
+            }
         }
     }
 
@@ -126,17 +142,19 @@ impl ContextReport {
     /// `/context` has one row for the built-in tools that are loaded, which depend on the `decision`.
     /// `measured` fills in what the report leaves out.
     pub fn baseline(&self, measured: &Baseline, decision: Decision) -> BaselineSection {
-        let (core, deferrable) = if decision == Decision::Deferred || self.shows_search {
-            (self.system_tools.saturating_sub(measured.search_tool), self.deferred_system_tools)
-        } else {
-            let core = u64::from(self.system_tools) * u64::from(measured.core_tools)
-                / u64::from(measured.core_tools + measured.deferrable_tools);
-            (core as u32, Some(self.system_tools - core as u32))
+        let split = |tools: u32| {
+            if decision == Decision::Deferred || self.shows_search {
+                return (tools.saturating_sub(measured.search_tool), self.deferred_system_tools);
+            }
+            let all = u64::from(measured.core_tools + measured.deferrable_tools).max(1);
+            let core = (u64::from(tools) * u64::from(measured.core_tools) / all) as u32;
+            (core, Some(tools - core))
         };
+        let (core, deferrable) = self.system_tools.map(split).unzip();
         BaselineSection {
-            system_prompt: Some(Whole(self.system_prompt)),
-            core_tools: Some(Whole(core)),
-            deferrable_tools: deferrable.map(Whole),
+            system_prompt: self.system_prompt.map(Whole),
+            core_tools: core.map(Whole),
+            deferrable_tools: deferrable.unwrap_or(self.deferred_system_tools).map(Whole),
             ..BaselineSection::default()
         }
     }
@@ -148,6 +166,8 @@ impl AgentFile {
             model: self.model.clone(),
             tools: self.tools.clone().map(Names),
             disallowed_tools: self.disallowed_tools.clone().map(Names),
+            auto_compact_window: self.auto_compact_window.map(|tokens| Whole(tokens.clamp(1, crate::limits::TOKENS))),
+            cache_ttl: self.cache_ttl,
             ..Default::default()
         }
     }

@@ -74,6 +74,12 @@ fn read_entry<'a>(index: usize, entry: &Tree<'a>, default_schema: Option<&Tree<'
     if description.is_empty() {
         quirks.push(Quirk::NoDescription);
     }
+    if tool
+        .get("outputSchema")
+        .is_some_and(|output| !matches!(output, Tree::Null) && output.text("type") != Some("object"))
+    {
+        quirks.push(Quirk::NotAnObjectOutput);
+    }
     let empty = Tree::Object(Box::default());
     let schema = schema.unwrap_or(&empty);
     let written = Schema::new(schema);

@@ -15,6 +15,7 @@ pub enum Quirk {
     BooleanSubschema,
     OldDraftKeyword,
     HugeNumber,
+    NotAnObjectOutput,
 }
 
 impl Quirk {
@@ -30,6 +31,9 @@ impl Quirk {
             }
             Self::BooleanSubschema => "a property whose schema is just true or false, which some clients reject",
             Self::OldDraftKeyword => "a keyword of an old JSON Schema draft, which the API may reject",
+            Self::NotAnObjectOutput => {
+                "an output schema without `\"type\": \"object\"`, for which Claude Code 2.1.147 rejects the whole list"
+            }
             Self::HugeNumber => "a number too large for JavaScript to hold exactly",
         }
     }

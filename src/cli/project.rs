@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use indexmap::IndexMap;
-
 use super::args::{Sampling, SetupFlags};
 use super::progress::Meter;
 use super::scenarios::resolve;
 use crate::capture::{self, Capture};
-use crate::claude_code::client::{Client, LONG_WINDOW, MODE_VARIABLE, Model, Settings, Version};
+use crate::claude_code::client::{
+    Client, LONG_WINDOW, MODE_VARIABLE, MemoryKind, MemoryPart, Model, Settings, Version,
+};
 use crate::claude_code::config::context_report::ContextReport;
-use crate::claude_code::config::{ClientConfig, Clues, Installation, OwnTexts, SetupFact};
+use crate::claude_code::config::{ClientConfig, Clues, Installation, OwnText, OwnTexts, SetupFact};
 use crate::claude_code::transcript::{self, Recording, Recordings, Turn};
 use crate::error::Result;
 use crate::finding::{Finding, Findings};
@@ -41,8 +41,8 @@ pub struct Project {
     pub history: Option<(PathBuf, Arc<Recordings>)>,
     /// The keys of `file` that no setting gives, and that were taken from the last session.
     pub guessed_keys: Vec<RecordedKey>,
-    /// The parts of `memoryTokens`, each with its name.
-    pub memory_sizes: Vec<(String, u32)>,
+    /// The parts of `memoryTokens`.
+    pub memory_sizes: Vec<MemoryPart>,
     context: Option<ContextReport>,
     clues: Clues,
     client: Client,
@@ -114,7 +114,8 @@ impl Project {
         self.file.client.get_or_insert_default().baseline = Some(context.baseline(&sized.client.baseline, decision));
         if let Some(tokens) = context.memory {
             self.file.memory_tokens = Some(Whole(tokens));
-            self.memory_sizes = vec![("as /context shows them".into(), tokens)];
+            self.memory_sizes =
+                vec![MemoryPart { name: "memory files and skills".into(), kind: MemoryKind::Mixed, tokens }];
         }
         Ok(())
     }
@@ -141,26 +142,27 @@ fn without_servers(file: &ScenarioFile, changes: &SetupFlags) -> Result<Scenario
 }
 
 /// Adds the agents and the size of every text, each for the model that reads it. Returns the memory's parts.
-fn add_texts(texts: &OwnTexts, file: &mut ScenarioFile, changes: &SetupFlags) -> Result<Vec<(String, u32)>> {
+fn add_texts(texts: &OwnTexts, file: &mut ScenarioFile, changes: &SetupFlags) -> Result<Vec<MemoryPart>> {
     let sections = texts.agents.iter().map(|(name, agent)| (name.clone(), agent.section()));
     file.agents = (!texts.agents.is_empty()).then(|| sections.collect());
     let scenario = without_servers(file, changes)?;
     let counter_for = |settings: &Settings| Client::new(settings).counter(scenario.tokenizer);
+    let counter = counter_for(&scenario.settings);
+    let part = |own: &OwnText| MemoryPart { name: own.name.clone(), kind: own.kind, tokens: counter.text(&own.text) };
+    let total = |parts: &[MemoryPart]| {
+        parts.iter().fold(0, |sum: u32, part| sum.saturating_add(part.tokens).min(limits::TOKENS))
+    };
+    let parts = Vec::from_iter(texts.startup.iter().map(part).filter(|part| part.tokens > 0));
+    let without_instructions =
+        Vec::from_iter(parts.iter().filter(|part| part.kind != MemoryKind::Instructions).cloned());
     for (name, section) in file.agents.iter_mut().flatten() {
-        let model = scenario.agents.iter().find(|agent| agent.name == *name).and_then(|agent| agent.model.as_deref());
-        let tokens = counter_for(&scenario.settings.of_agent(model)).text(&texts.agents[name].prompt);
+        let own = &texts.agents[name];
+        let tokens = counter_for(&scenario.settings.of_agent(own.model.as_deref())).text(&own.prompt);
         section.prompt_tokens = Some(Whole(tokens.min(limits::TOKENS)));
+        section.memory_tokens = own.omits_instructions.then(|| Whole(total(&without_instructions)));
     }
-
-    let (counter, mut sizes) = (counter_for(&scenario.settings), IndexMap::<String, u32>::new());
-    let capped_sum = |a: u32, b: u32| a.saturating_add(b).min(limits::TOKENS);
-    for (name, text) in &texts.startup {
-        let size = sizes.entry(name.clone()).or_default();
-        *size = capped_sum(*size, counter.text(text));
-    }
-    let total = sizes.values().copied().fold(0, capped_sum);
-    file.memory_tokens = (total > 0).then_some(Whole(total));
-    Ok(sizes.into_iter().collect())
+    file.memory_tokens = (!parts.is_empty()).then(|| Whole(total(&parts)));
+    Ok(parts)
 }
 
 fn read_context(path: &Path) -> Result<ContextReport> {

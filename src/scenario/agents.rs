@@ -4,6 +4,7 @@ use super::draft::ScenarioDraft;
 use super::format::{AgentSection, GroupSection, WorkloadSection};
 use super::servers::{Loader, Server};
 use super::via::Via;
+use crate::claude_code::client::{CacheTtl, Role, Settings};
 use crate::error::{Result, error};
 
 #[derive(Debug, Clone, Default)]
@@ -14,11 +15,33 @@ pub struct Agent {
     pub only_tools: Option<Vec<String>>,
     pub disallowed_tools: Vec<String>,
     pub prompt_tokens: u32,
+    /// None where it carries the session's.
+    pub memory_tokens: Option<u32>,
+    pub auto_compact_window: Option<u32>,
+    pub cache_ttl: Option<CacheTtl>,
     pub own_servers: Vec<Server>,
     pub fork: bool,
     pub usage: f64,
     /// The subagents of a fitted workload that it stands for.
     pub fitted: Option<GroupSection>,
+}
+
+impl Agent {
+    /// Its own settings, in a session that has these.
+    pub fn settings(&self, session: &Settings) -> Settings {
+        let mut settings = session.of_agent(self.model.as_deref());
+        settings.largest_compact_window = self.auto_compact_window;
+        let variable = Role::Agent.cache_lifetime_variable();
+        if let Some(lifetime) = self.cache_ttl.filter(|_| settings.env.text(variable).is_none()) {
+            settings.env.set(variable, lifetime.name());
+        }
+        settings
+    }
+
+    /// Its own prompt and the memory that it carries, in a session that has this much.
+    pub fn text_tokens(&self, session_memory_tokens: u32) -> u32 {
+        self.prompt_tokens + self.memory_tokens.unwrap_or(session_memory_tokens)
+    }
 }
 
 pub(super) fn named(name: &str, section: &AgentSection, draft: &ScenarioDraft, loader: &mut Loader) -> Result<Agent> {
@@ -28,6 +51,9 @@ pub(super) fn named(name: &str, section: &AgentSection, draft: &ScenarioDraft, l
         only_tools: section.tools.clone().map(|names| names.0),
         disallowed_tools: section.disallowed_tools.clone().unwrap_or_default().0,
         prompt_tokens: section.prompt_tokens.map_or(0, |tokens| tokens.0),
+        memory_tokens: section.memory_tokens.map(|tokens| tokens.0),
+        auto_compact_window: section.auto_compact_window.map(|tokens| tokens.0),
+        cache_ttl: section.cache_ttl,
         own_servers: loader.load(section.mcp_servers.as_ref(), draft, &["agents", name, "mcpServers"])?,
         fork: section.fork.unwrap_or(false),
         usage: section.usage.map_or(1.0, |usage| usage.0),
@@ -37,6 +63,7 @@ pub(super) fn named(name: &str, section: &AgentSection, draft: &ScenarioDraft, l
         || agent.only_tools.is_some()
         || !agent.disallowed_tools.is_empty()
         || agent.prompt_tokens > 0
+        || agent.memory_tokens.is_some()
         || !agent.own_servers.is_empty();
     if agent.fork && own_setup {
         let error = error!("agent `{name}` is a fork, which has its parent's model, prompt and tools")

@@ -241,6 +241,7 @@ fn settings(draft: &ScenarioDraft, workload: &WorkloadSection) -> Result<Setting
         managed_tool_search: client.managed_tool_search.unwrap_or(false),
         cache_ttl: client.cache_ttl.unwrap_or_default(),
         auto_compact_window: client.auto_compact_window.map(|window| window.0),
+        largest_compact_window: None,
         idle_compaction: client.idle_compaction,
         builtin_tools: builtin_tools(draft)?,
         baseline: client.baseline.as_ref().map(BaselineSection::figures),

@@ -51,7 +51,11 @@ impl Server {
             has_empty_catalog: false,
             via: None,
             connection: Connection::default(),
-            origin: if name.starts_with("plugin_") { Origin::Plugin } else { Origin::Settings },
+            origin: if name.starts_with(crate::claude_code::client::definitions::PLUGIN_PREFIX) {
+                Origin::Plugin
+            } else {
+                Origin::Settings
+            },
         }
     }
 

@@ -90,7 +90,7 @@ impl SizedSetup {
     }
 
     fn of_agent(scenario: &Scenario, agent: &scenario::Agent) -> Self {
-        let settings = scenario.settings.of_agent(agent.model.as_deref());
+        let settings = agent.settings(&scenario.settings);
         let restriction = Restriction::of(agent, settings.version());
         let omits_search = restriction.only.as_ref().is_some_and(|only| !only.matches_builtin(SEARCH_TOOL));
         let mut client = Client::new(&settings);
@@ -106,7 +106,7 @@ impl SizedSetup {
             }
         }
         let mut sized = Assembly::new(scenario, client, restriction).fill(scenario, &servers);
-        sized.memory_tokens += agent.prompt_tokens;
+        sized.memory_tokens = agent.text_tokens(scenario.memory_tokens);
         if omits_search && sized.mcp_tools().iter().any(|tool| !tool.denied) {
             sized.findings.push(Finding::warning(&agent.name, SizingFact::AgentCannotSearch));
         }
@@ -193,7 +193,7 @@ impl Assembly {
             tools: first_tool..sized.tools.len(),
             always_load: server.always_load == Some(true),
             is_editable: server.origin != Origin::Plugin
-                && !server.name.starts_with(definitions::CONNECTOR_PREFIX)
+                && definitions::can_have_an_entry(&server.name)
                 && server.name != UNNAMED_SERVER,
             usage: server.usage,
             arrival,

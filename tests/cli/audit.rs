@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::capture::configure;
 use crate::replay::session;
-use crate::sandbox::{Ran, Sandbox, files_below, items, mock, with_keys};
+use crate::sandbox::{Ran, Sandbox, files_below, items, mean, mock, with_keys};
 
 #[test]
 fn audit_names_the_deciding_file_counts_memory_advises_from_use_and_changes_nothing() {
@@ -47,7 +47,10 @@ fn a_pasted_context_gives_its_model_and_is_read_alike_under_any_mode_flag() {
 fn an_agents_prompt_and_own_servers_count_for_it_alone() {
     let sandbox = Sandbox::new();
     let audit = |fields: &str, prompt: &str| {
-        sandbox.write(".claude/agents/a.md", format!("---\nmodel: claude-haiku-4-5\n{fields}\n---\n{prompt}"));
+        sandbox.write(
+            ".claude/agents/a.md",
+            format!("---\nname: a\ndescription: Helps.\nmodel: claude-haiku-4-5\n{fields}\n---\n{prompt}"),
+        );
         let audit = sandbox.json("audit --yes --mode false");
         [&audit, &audit["agents"][0]].map(|who| who["startupTokens"].as_u64().unwrap())
     };
@@ -65,7 +68,7 @@ fn capture_saves_the_project_that_audit_judges() {
     sandbox.write("CLAUDE.md", "Hello, NASA team");
     sandbox.write(
         ".claude/agents/a.md",
-        format!("---\nmcpServers: {}\n---\nBe brief.", json!([{ "own": mock("plain") }])),
+        format!("---\nname: a\ndescription: Helps.\nmcpServers: {}\n---\nBe brief.", json!([{ "own": mock("plain") }])),
     );
     sandbox.write_transcript("0.jsonl", &session(0, "2.1.220", 5).replace("mcp__idle__", "mcp__claude_ai_Docs__"));
     let audit = sandbox.json("audit --yes");
@@ -133,4 +136,50 @@ fn a_pin_that_is_never_called_is_to_be_deleted_and_not_set_to_false() {
     let advice = sandbox.json("audit --yes")["advice"].to_string();
     assert!(advice.to_lowercase().contains("delete alwaysload from idle"), "{advice}");
     assert!(!advice.contains(r#""alwaysLoad":false"#), "{advice}");
+}
+
+#[test]
+fn an_agent_can_go_without_claude_md_and_have_its_own_window_and_lifetime() {
+    let sandbox = Sandbox::new();
+    configure(&sandbox, &["plain"], json!({}));
+    sandbox.write("CLAUDE.md", "Hello, NASA team");
+    let audit = |fields: &str| {
+        sandbox.write(".claude/agents/a.md", format!("---\nname: a\ndescription: Helps.\n{fields}\n---\n"));
+        sandbox.json("audit --yes")["agents"][0]["startupTokens"].as_u64().unwrap()
+    };
+    assert_eq!(audit("") - audit("omitClaudeMd: true\nautoCompactWindow: 100000\nexperimental:\n  cacheTtl: 1h"), 8);
+    sandbox.run("capture --yes").expect(0, "Captured");
+    let saved: Value = serde_json::from_str(&sandbox.read("captured/scenario.json")).unwrap();
+    assert_eq!(
+        [&saved["agents"]["a"]["autoCompactWindow"], &saved["agents"]["a"]["cacheTtl"]],
+        [&json!(100_000), &json!("1h")]
+    );
+
+    let script =
+        json!([{ "agent": "a", "script": [{ "prompt": 60_000 }, { "reply": 9 }, { "prompt": 9 }, { "reply": 9 }] }]);
+    let options = json!({ "plain": {}, "hour": { "agents": { "a": { "cacheTtl": "1h" } } }, "small": { "agents": { "a": { "autoCompactWindow": 100_000 } } } });
+    let scenario =
+        json!({ "servers": {}, "agents": { "a": {} }, "workload": { "script": script }, "options": options });
+    let compared = sandbox.on(&scenario, "compare", "--json").json();
+    let [plain, hour, small] = items(&compared["options"]) else { panic!("{compared}") };
+    assert!(mean(hour, "costUsd") > mean(plain, "costUsd") && mean(small, "compactions") > mean(plain, "compactions"));
+}
+
+#[test]
+fn the_setting_of_a_lifetime_outranks_the_older_variable() {
+    let sandbox = Sandbox::new();
+    sandbox.write_json(
+        ".claude/settings.json",
+        &json!({ "promptCacheTtl": "5m", "env": { "ENABLE_PROMPT_CACHING_1H": "1" } }),
+    );
+    assert_eq!(sandbox.json("audit")["inputs"]["cacheTtl"], "5m");
+}
+
+#[test]
+fn an_output_schema_that_is_no_object_is_a_finding() {
+    let tool = |name, output| json!({ "name": name, "description": "Lists.", "inputSchema": { "type": "object" }, "outputSchema": { "type": output } });
+    let scenario = json!({ "servers": { "net": { "tools": [tool("row", "object"), tool("rows", "array")] } } });
+    let findings = Sandbox::new().on(&scenario, "check", "--json").json()["findings"].take();
+    let found = items(&findings).iter().find(|finding| finding["figures"]["quirk"] == "not-an-object-output").unwrap();
+    assert_eq!(found["figures"]["tools"], json!(["mcp__net__rows"]));
 }

@@ -11,6 +11,10 @@ use crate::json::Tree;
 
 /// Claude Code starts the name of each claude.ai connector with this.
 pub const CONNECTOR_PREFIX: &str = "claude_ai_";
+/// How the name of a plugin's server starts.
+pub const PLUGIN_PREFIX: &str = "plugin_";
+/// The servers that come with the client itself.
+const BUILT_IN_SERVERS: [&str; 3] = ["claude-in-chrome", "computer-use", "ide"];
 const MAX_NAME_LENGTH: usize = 128;
 const PREFIX: &str = "mcp__";
 const SEPARATOR: &str = "__";
@@ -137,6 +141,11 @@ impl Dropped {
             Self::InvalidSchema => Refusal::InvalidSchema.describe(),
         }
     }
+}
+
+/// Whether an MCP config of the user's can hold an entry of this name.
+pub fn can_have_an_entry(server: &str) -> bool {
+    !(server.starts_with(CONNECTOR_PREFIX) || server.starts_with(PLUGIN_PREFIX) || BUILT_IN_SERVERS.contains(&server))
 }
 
 #[cfg(test)]

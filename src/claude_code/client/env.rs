@@ -10,6 +10,8 @@ use crate::error::nearest;
 use crate::finding::{Finding, Findings};
 
 pub const MODE_VARIABLE: &str = "ENABLE_TOOL_SEARCH";
+pub const SUBAGENT_MODEL_VARIABLE: &str = "CLAUDE_CODE_SUBAGENT_MODEL";
+pub const COMPACT_WINDOW_VARIABLE: &str = "CLAUDE_CODE_AUTO_COMPACT_WINDOW";
 pub const RESULT_CAP_VARIABLE: &str = "MAX_MCP_OUTPUT_TOKENS";
 /// How the variables start that each give one model's region on Vertex.
 pub const VERTEX_MODEL_VARIABLES: &str = "VERTEX_REGION_CLAUDE_";

@@ -10,6 +10,7 @@ mod findings;
 pub mod fixed_costs;
 mod idle;
 mod launch;
+mod memory_part;
 mod mode;
 mod model_choice;
 pub mod models;
@@ -29,15 +30,18 @@ mod window;
 pub use decision::{Conditions, Decision, Gateway, Rule};
 pub use definitions::{Dropped, full_name, sanitise, server_of, server_prefix, split_name};
 pub use deny::{ToolRules, removes_something};
-pub use env::{Env, MODE_VARIABLE, RESULT_CAP_VARIABLE, Role, VARIABLES};
+pub use env::{
+    COMPACT_WINDOW_VARIABLE, Env, MODE_VARIABLE, RESULT_CAP_VARIABLE, Role, SUBAGENT_MODEL_VARIABLE, VARIABLES,
+};
 pub use findings::ClientFact;
 pub use idle::{IDLE_COMPACTION_SECONDS, SMALLEST_IDLE_TRIGGER};
 pub use launch::{Entrypoint, Provider};
+pub use memory_part::{MemoryKind, MemoryPart};
 pub use mode::Mode;
 pub use models::{LONG_WINDOW, MODELS, Model};
 pub use release::{Feature, RELEASES, Version};
 pub use search::SEARCH_TOOL;
-pub use settings::Settings;
+pub use settings::{AGENTS_WITH_OWN_MODEL, Settings};
 pub use tariff::{CacheTtl, Prices, Tariff, Usage};
 pub use window::COMPACTION_MARGIN;
 

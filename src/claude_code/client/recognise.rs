@@ -75,7 +75,8 @@ pub fn by_address(target: &str) -> Option<&'static Recognised> {
 /// The preset of just this name, for a server of which nothing else is known. A connector is a hosted server.
 pub fn by_name(server: &str) -> Option<&'static Recognised> {
     let connector = server.strip_prefix(CONNECTOR_PREFIX);
-    let of_plugin = server.strip_prefix("plugin_").and_then(|rest| Some(rest.split_once('_')?.1));
+    let of_plugin =
+        server.strip_prefix(super::definitions::PLUGIN_PREFIX).and_then(|rest| Some(rest.split_once('_')?.1));
     let name = presets::spelt(connector.or(of_plugin).unwrap_or(server));
     let place_of = |name: &str| LIBRARY.presets.iter().position(|(preset, _)| preset.name == name);
     let hosted = connector.and_then(|_| place_of(&format!("{name}-hosted")));

@@ -21,6 +21,7 @@ pub struct Version([u32; 3]);
 #[serde(rename_all = "camelCase")]
 pub enum Feature {
     BuiltinsDeferred,
+    WorktreeSkipsCheckout,
     DeferredListUnrecorded,
     IdleCompaction,
     IdleCompactionOnAnyRoute,

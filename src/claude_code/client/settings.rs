@@ -2,12 +2,15 @@
 
 use super::Entrypoint;
 use super::decision::Gateway;
-use super::env::{Env, Role};
+use super::env::{COMPACT_WINDOW_VARIABLE, Env, Role, SUBAGENT_MODEL_VARIABLE};
 use super::fixed_costs::Baseline;
 use super::launch::Provider;
 use super::release::{Feature, RELEASES, Version};
 use super::tariff::{CacheTtl, Prices};
 use crate::finding::Findings;
+
+/// The built-in subagents whose definitions name a model, so that `CLAUDE_CODE_SUBAGENT_MODEL` ranks below it.
+pub const AGENTS_WITH_OWN_MODEL: [&str; 2] = ["Explore", "Plan"];
 
 /// How the client is set up. Whatever is absent takes the client's default.
 #[derive(Debug, Clone, Default)]
@@ -23,6 +26,8 @@ pub struct Settings {
     pub managed_tool_search: bool,
     pub cache_ttl: CacheTtl,
     pub auto_compact_window: Option<u32>,
+    /// A subagent's own, which can only lower the window that it inherits.
+    pub largest_compact_window: Option<u32>,
     pub idle_compaction: Option<bool>,
     /// The only built-in tools that a session has, beside the one that searches. None for all of them.
     pub builtin_tools: Option<Vec<String>>,
@@ -60,12 +65,13 @@ impl Settings {
     }
 
     pub fn sets_compaction_window(&self) -> bool {
-        self.auto_compact_window.is_some() || self.env.text("CLAUDE_CODE_AUTO_COMPACT_WINDOW").is_some()
+        self.auto_compact_window.or(self.largest_compact_window).is_some()
+            || self.env.text(COMPACT_WINDOW_VARIABLE).is_some()
     }
 
     /// The settings of a subagent whose file names `own_model`, which may be `inherit`.
     pub fn of_agent(&self, own_model: Option<&str>) -> Self {
-        let by_variable = self.env.text("CLAUDE_CODE_SUBAGENT_MODEL").filter(|name| !is_inherit(name));
+        let by_variable = self.env.text(SUBAGENT_MODEL_VARIABLE).filter(|name| !is_inherit(name));
         let named = if self.version().has(Feature::AgentModelOutranksVariable) {
             own_model.or(by_variable)
         } else {

@@ -61,6 +61,8 @@ pub fn compaction_trigger(model: &Model, window: u32, settings: &Settings, findi
         return None;
     }
     let asked = window_by_variable(settings, findings).or(settings.auto_compact_window);
+    let inherited = asked.or(model.compaction_window).unwrap_or(window);
+    let asked = settings.largest_compact_window.map(|own| own.min(inherited)).or(asked);
     let is_older_model = model.predates(4, 6);
     let older_models_wait_for_error = settings.version().has(Feature::OlderModelsCompactOnError);
     if is_older_model && older_models_wait_for_error && asked.is_none() {
@@ -80,7 +82,7 @@ pub fn compaction_trigger(model: &Model, window: u32, settings: &Settings, findi
 
 /// The one variable that takes a size such as `500k` or `1M`.
 fn window_by_variable(settings: &Settings, findings: &mut Findings) -> Option<u32> {
-    const VARIABLE: &str = "CLAUDE_CODE_AUTO_COMPACT_WINDOW";
+    const VARIABLE: &str = super::env::COMPACT_WINDOW_VARIABLE;
     let typed = settings.env.text(VARIABLE)?;
     let with_suffix = [(['k', 'K'], 1e3), (['m', 'M'], 1e6)].into_iter().find_map(|(suffix, unit)| {
         let number = typed.strip_suffix(suffix)?.parse::<f64>().ok()?;

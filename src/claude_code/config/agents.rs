@@ -10,10 +10,11 @@ use super::text_reader::{TextReader, markdown_files};
 use super::unmodelled::not_modelled;
 use super::values::{Written, one_or_many, strings};
 use super::{Effect, Installation, SetupFact};
+use crate::claude_code::client::CacheTtl;
 use crate::files::stem;
 use crate::finding::{Finding, Findings};
 use crate::limits;
-use crate::mcp::entry::Author;
+use crate::mcp::entry::{Author, scalar};
 
 /// Fields that put more text into the agent's own context.
 const UNMODELLED_FIELDS: [&str; 2] = ["skills", "memory"];
@@ -23,8 +24,12 @@ pub struct AgentFile {
     pub tools: Option<Vec<String>>,
     pub disallowed_tools: Option<Vec<String>>,
     pub prompt: String,
+    /// Whether it runs without the `CLAUDE.md` files of the user and the project.
+    pub omits_instructions: bool,
+    pub auto_compact_window: Option<u32>,
+    pub cache_ttl: Option<CacheTtl>,
     pub(super) description: String,
-    pub(super) path: PathBuf,
+    pub path: PathBuf,
     pub(super) author: Author,
     /// Those that its file defines. One that it only names is the session's.
     pub(super) servers: Vec<Written>,
@@ -46,8 +51,13 @@ pub fn read(installation: &Installation, reader: &mut TextReader) -> IndexMap<St
     };
     let mut agents = IndexMap::new();
     for source in sources(installation) {
+        // Only a plugin's agent may go without a name or a description.
+        let is_an_agent = |about: &FrontMatter| {
+            let has = |key: &str| about.fields[key].as_str().is_some_and(|text| !text.trim().is_empty());
+            if source.plugin.is_some() { about.is_present() } else { has("name") && has("description") }
+        };
         for path in markdown_files(&source.path) {
-            let Some(about) = reader.front_matter_of(&path).filter(FrontMatter::is_present) else { continue };
+            let Some(about) = reader.front_matter_of(&path).filter(is_an_agent) else { continue };
             let own_name = about.fields["name"].as_str().map_or_else(|| stem(&path), str::to_owned);
             let name = source.plugin.map_or_else(|| own_name.clone(), |plugin| format!("{plugin}:{own_name}"));
             if agents.contains_key(&name) || is_denied(&name) {
@@ -102,6 +112,9 @@ impl AgentFile {
             disallowed_tools: names("disallowedTools"),
             description: fields["description"].as_str().unwrap_or_default().trim().to_owned(),
             servers: one_or_many(servers).iter().flat_map(super::values::listed).collect(),
+            omits_instructions: about.is_on("omitClaudeMd"),
+            auto_compact_window: scalar(&fields["autoCompactWindow"]).and_then(|tokens| tokens.parse().ok()),
+            cache_ttl: fields["experimental"]["cacheTtl"].as_str().and_then(|lifetime| lifetime.parse().ok()),
             prompt: about.body,
             path: path.to_owned(),
             author: source.author,

@@ -11,8 +11,9 @@ pub struct ContextReport {
     pub window: Option<u32>,
     /// Whether it says that tools are deferred. Its silence proves nothing.
     pub shows_search: bool,
-    pub system_prompt: u32,
-    pub system_tools: u32,
+    /// A row that would be empty is not shown, as that of the system prompt is not under the Agent SDK.
+    pub system_prompt: Option<u32>,
+    pub system_tools: Option<u32>,
     pub deferred_system_tools: Option<u32>,
     /// Memory files, skills and custom agents.
     pub memory: Option<u32>,
@@ -25,12 +26,13 @@ impl ContextReport {
         let plain = anstream::adapter::strip_str(text).to_string().replace("\r\n", "\n");
         let text = plain.to_lowercase();
         let row = |label: &str| text.lines().find_map(|line| figure_after(line.split_once(label)?.1));
-        let missing = |label| {
-            error!("there is no line such as `{label}: 3.1k tokens`")
+        let (system_prompt, system_tools) = (row("system prompt"), row("system tools"));
+        if system_prompt.or(system_tools).is_none() {
+            return Err(error!("there is no line such as `System prompt: 3.1k tokens` or `System tools: 12k tokens`")
                 .in_file(path)
-                .remedy("run /context in a new session, and paste all of its output")
-        };
-        let (heading, _) = text.split_once("system prompt").unwrap_or_default();
+                .remedy("run /context in a new session, and paste all of its output"));
+        }
+        let (heading, _) = text.split_once("system prompt").or(text.split_once("system tools")).unwrap_or_default();
         let is_model = |word: &&str| {
             word.contains("claude-") && word.contains(|c: char| c.is_ascii_digit()) && !word.contains('/')
         };
@@ -39,8 +41,8 @@ impl ContextReport {
             model: heading.split_whitespace().find(is_model).map(str::to_owned),
             window: totals.filter_map(|line| line.split_once('/')).find_map(|(_, rest)| first_figure(rest)),
             shows_search: text.contains("(deferred)") || text.contains("(loaded on-demand)"),
-            system_prompt: row("system prompt").ok_or_else(|| missing("System prompt"))?,
-            system_tools: row("system tools").ok_or_else(|| missing("System tools"))?,
+            system_prompt,
+            system_tools,
             deferred_system_tools: row("system tools (deferred)"),
             memory: ["memory files", "skills", "custom agents"]
                 .into_iter()
@@ -107,8 +109,8 @@ mod tests {
             model: Some("claude-opus-4-6".into()),
             window: Some(1_000_000),
             shows_search: true,
-            system_prompt: 3100,
-            system_tools: 12_400,
+            system_prompt: Some(3100),
+            system_tools: Some(12_400),
             deferred_system_tools: Some(9000),
             memory: Some(2000),
             mcp_tools: Vec::new(),
@@ -125,6 +127,14 @@ mod tests {
                     └ mcp__A__four\n\nSkills: 50 tokens";
         let expected = [("one", Some(1500)), ("two", Some(900)), ("three", Some(1200)), ("four", None)];
         assert_eq!(mcp_tools(text), expected.map(|(tool, tokens)| (format!("mcp__A__{tool}"), tokens)));
+    }
+
+    #[test]
+    fn a_paste_with_no_system_prompt_gives_the_rows_that_it_has() {
+        let text = "**Model:** claude-opus-5-5\n**Tokens:** 12.3k / 1m (1%)\n| System tools | 11.1k | 1.0% |";
+        let report = ContextReport::parse(Path::new("c"), text).unwrap();
+        assert_eq!((report.system_prompt, report.system_tools), (None, Some(11_100)));
+        assert_eq!(report.model_setting().unwrap(), "claude-opus-5-5[1m]");
     }
 
     #[test]

@@ -44,6 +44,12 @@ facts! {
         SettingNotUnderstood { setting: String, place: String, expected: &'static str },
         #[display("`{setting}` is ignored: Claude Code reads it from release {since} on.")]
         SettingNeedsLaterRelease { setting: &'static str, since: Version },
+        #[display("Not counted: {}. Claude Code asks once before it imports a file from outside the folder that it \
+                   starts in, and you have not yet agreed.", listed(files, MOST_NAMES))]
+        ImportsAwaitApproval { files: Vec<String> },
+        #[display("`@{import}` in {file} loads nothing, as Claude Code takes the punctuation for a part of the name. \
+                   Put a space before it.")]
+        ImportEndsInPunctuation { import: String, file: String },
         #[display("Not counted: {cause}")]
         FileNotCounted { cause: String },
         #[display("The front matter of {file} passes the limit of {levels} levels or {aliases} aliases, so it is read \
@@ -92,6 +98,7 @@ pub enum Effect {
     ChangesPrompt,
     ChangesModel,
     ChangesOutput,
+    ChangesResults,
     ChangesPrice,
     ChangesSettings,
 }
@@ -118,6 +125,7 @@ fn consequence(effect: Effect) -> &'static str {
         Effect::ChangesPrompt => "it changes the system prompt or the tools. --context takes your own figures",
         Effect::ChangesModel => "it can change which model runs. --model names yours",
         Effect::ChangesOutput => "it changes how much the model writes, which only your own transcripts show",
+        Effect::ChangesResults => "it changes how long a result can be, which only your own transcripts show",
         Effect::ChangesPrice => "it changes what you pay, and costs here are at list prices",
         Effect::ChangesSettings => "it supplies settings that cannot be read from a file",
     }

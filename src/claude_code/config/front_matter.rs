@@ -2,7 +2,10 @@
 
 use serde_json::{Map, Value};
 
+use super::values::strings;
 use super::yaml::{self, YamlFault};
+use crate::claude_code::client::env::parse_switch;
+use crate::mcp::entry::scalar;
 
 const FENCE: &str = "---";
 
@@ -17,7 +20,8 @@ pub struct FrontMatter {
 impl FrontMatter {
     pub fn of(text: &str) -> Self {
         let mut lines = text.trim_start().lines().map(str::trim_end).peekable();
-        let head: Vec<&str> = match lines.next_if_eq(&FENCE) {
+        let is_closed = lines.clone().skip(1).any(|line| line == FENCE);
+        let head: Vec<&str> = match lines.next_if(|line| *line == FENCE && is_closed) {
             Some(_) => lines.by_ref().take_while(|line| *line != FENCE).collect(),
             None => Vec::new(),
         };
@@ -30,9 +34,14 @@ impl FrontMatter {
         self.fields.as_object().is_some_and(|fields| !fields.is_empty())
     }
 
-    /// Whether a field is true, as YAML or in quotes.
+    /// Whether a field is true, in any spelling that the client takes.
     pub fn is_on(&self, key: &str) -> bool {
-        self.fields[key] == true || self.fields[key] == "true"
+        scalar(&self.fields[key]).and_then(|value| parse_switch(&value)) == Some(true)
+    }
+
+    /// Whether `paths` holds it back until one of those files is touched.
+    pub fn names_some_files(&self) -> bool {
+        strings(&self.fields["paths"]).any(|glob| !matches!(glob.trim(), "" | "**"))
     }
 
     /// Descriptions often have an unquoted colon, which Claude Code accepts and YAML does not.

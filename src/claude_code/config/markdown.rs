@@ -50,8 +50,9 @@ fn outside<'a>(source: &'a str, ranges: &[Range<usize>]) -> Vec<&'a str> {
 }
 
 fn import_in(word: &str) -> Option<String> {
-    let path = word.trim_start_matches('*').strip_prefix('@')?.split('#').next()?;
-    Some(path.trim_end_matches([',', '.', ';', ':', ')', '*']).to_owned())
+    // A path runs to the next space, or to the end of its emphasis.
+    let path = word.trim_start_matches('*').strip_prefix('@')?.split(['#', '*']).next()?;
+    (!path.is_empty()).then(|| path.to_owned())
 }
 
 #[cfg(test)]

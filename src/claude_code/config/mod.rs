@@ -12,6 +12,7 @@ mod markdown;
 mod mcp_config;
 mod memory;
 mod other_clients;
+mod plugin_sources;
 mod plugins;
 mod policy;
 mod servers;
@@ -32,6 +33,7 @@ pub use connectors::{Clues, EstimatedTools};
 pub use findings::{Effect, Exclusion, SetupFact, is_read_by, not_understood};
 pub use machine::Machine;
 pub use settings::SettingsFiles;
+pub use text_reader::OwnText;
 pub use texts::OwnTexts;
 
 use crate::error::Result;
@@ -49,7 +51,7 @@ pub struct Installation<'a> {
 impl<'a> Installation<'a> {
     pub fn read(setup: &'a ClientConfig, findings: &mut Findings) -> Result<Self> {
         let state = UserState::read(&setup.machine)?;
-        let plugins = plugins::enabled(&setup.machine, &setup.settings, findings)?;
+        let plugins = plugin_sources::enabled(setup, &state, findings)?;
 
         findings.extend(setup.settings.oddities(&setup.machine));
         findings.extend(unmodelled::find(setup, &state, &plugins));

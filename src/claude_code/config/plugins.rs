@@ -1,16 +1,18 @@
-//! The plugins that are enabled, and where each keeps its parts.
+//! Where a plugin keeps its parts.
 
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::values::{Written, one_or_many, read_if_present, strings};
-use super::{Machine, SettingsFiles, SetupFact};
+use super::{SettingsFiles, SetupFact};
 use crate::claude_code::client::sanitise;
 use crate::error::Result;
 use crate::finding::{Finding, Findings};
 use crate::mcp::entry::{PluginValues, scalar};
 
+pub const MANIFEST: &str = ".claude-plugin/plugin.json";
+pub const SKILL_FILE: &str = "SKILL.md";
 const BUNDLE_ENDINGS: [&str; 2] = [".mcpb", ".dxt"];
 
 pub struct Plugin {
@@ -18,37 +20,21 @@ pub struct Plugin {
     pub root: PathBuf,
     pub values: PluginValues,
     manifest: Value,
-}
-
-pub fn enabled(machine: &Machine, settings: &SettingsFiles, findings: &mut Findings) -> Result<Vec<Plugin>> {
-    let mut switches = settings.object("enabledPlugins");
-    switches.retain(|_, on| **on != false);
-    let Some(user_folder) = machine.user_folder().filter(|_| !switches.is_empty()) else { return Ok(Vec::new()) };
-    let folder = user_folder.join("plugins");
-    let installed = read_if_present(&folder.join("installed_plugins.json"))?.unwrap_or_default();
-    let mut plugins = Vec::new();
-    for id in switches.into_keys() {
-        match root_of(&installed["plugins"][id], machine) {
-            Some(root) => plugins.push(Plugin::read(id, root, &folder, settings)?),
-            None => findings.push(Finding::warning(id, SetupFact::PluginNotFound { plugin: id.to_owned() })),
-        }
-    }
-    Ok(plugins)
-}
-
-/// A plugin may be installed once for the user, and once for each of several projects.
-fn root_of(installs: &Value, machine: &Machine) -> Option<PathBuf> {
-    let is_here = |path: &Path| path == machine.main_checkout() || machine.folders_to_root().any(|own| own == path);
-    let applies = |install: &&Value| install["projectPath"].as_str().is_none_or(|path| is_here(Path::new(path)));
-    let roots = one_or_many(installs).iter().filter(applies).filter_map(|install| install["installPath"].as_str());
-    roots.map(PathBuf::from).find(|root| root.is_dir())
+    /// Its entry in its marketplace, which can name the same parts as a manifest. Null if it has none.
+    entry: Value,
 }
 
 impl Plugin {
     /// `id` is `NAME@MARKETPLACE`.
-    fn read(id: &str, root: PathBuf, plugins_folder: &Path, settings: &SettingsFiles) -> Result<Self> {
+    pub fn read(
+        id: &str,
+        root: PathBuf,
+        entry: Value,
+        plugins_folder: &Path,
+        settings: &SettingsFiles,
+    ) -> Result<Self> {
         let name = id.split('@').next().unwrap_or_default();
-        let manifest = read_if_present(&root.join(".claude-plugin/plugin.json"))?.unwrap_or_default();
+        let manifest = read_if_present(&root.join(MANIFEST))?.unwrap_or_default();
         let mut values = values_at(&root, &manifest);
         let data = plugins_folder.join("data").join(sanitise(&id.replace(['@', '.'], "-")));
         values.folders.insert("CLAUDE_PLUGIN_DATA".into(), data.display().to_string());
@@ -57,7 +43,7 @@ impl Plugin {
             let options = configs.get(id).unwrap_or(&configs[name])["options"].as_object().into_iter().flatten();
             values.options.extend(options.filter_map(|(key, value)| Some((key.clone(), scalar(value)?))));
         }
-        Ok(Self { name: name.to_owned(), root, values, manifest })
+        Ok(Self { name: name.to_owned(), root, values, manifest, entry })
     }
 
     pub fn place(&self) -> String {
@@ -66,16 +52,26 @@ impl Plugin {
 
     pub fn servers(&self, findings: &mut Findings) -> Result<Vec<Written>> {
         let mut servers = servers_of_manifest(&self.manifest, &self.root, findings)?;
+        servers.extend(servers_of_manifest(&self.entry, &self.root, findings)?);
         servers.extend(servers_in(&self.root.join(".mcp.json"))?);
         Ok(servers)
     }
 
-    /// The manifest's paths add to the usual folder.
+    /// The paths that are named add to the usual folder. Where several plugins share a marketplace's root, each has only
+    /// those of its entry. A plugin with neither may be one skill.
     pub fn skill_paths(&self) -> Vec<PathBuf> {
-        std::iter::once(self.root.join("skills")).chain(self.own_paths("skills")).collect()
+        let (usual, named) = (self.root.join("skills"), Vec::from_iter(self.own_paths("skills")));
+        let shares_root = matches!(self.entry["source"].as_str(), Some("." | "./"));
+        if shares_root && !self.entry["skills"].is_null() && named.iter().any(|path| path.exists()) {
+            named
+        } else if named.is_empty() && !usual.is_dir() {
+            vec![self.root.join(SKILL_FILE)]
+        } else {
+            [vec![usual], named].concat()
+        }
     }
 
-    /// For `commands` and `agents`, the manifest's paths replace the folder of that name.
+    /// For `commands` and `agents`, the paths that are named replace the folder of that name.
     pub fn paths_of(&self, part: &str) -> Vec<PathBuf> {
         let own: Vec<PathBuf> = self.own_paths(part).collect();
         if own.is_empty() { vec![self.root.join(part)] } else { own }
@@ -85,13 +81,13 @@ impl Plugin {
     pub fn hooks(&self) -> Value {
         let files = self.own_paths("hooks").chain([self.root.join("hooks/hooks.json")]);
         let documents = files.filter_map(|path| read_if_present(&path).ok().flatten());
-        let documents = documents.chain([self.manifest["hooks"].clone()]);
+        let documents = documents.chain([&self.manifest, &self.entry].map(|own| own["hooks"].clone()));
         let by_event = documents.filter_map(|document| document.get("hooks").unwrap_or(&document).as_object().cloned());
         by_event.flatten().collect()
     }
 
     fn own_paths(&self, part: &str) -> impl Iterator<Item = PathBuf> {
-        strings(&self.manifest[part]).map(|path| in_plugin(&self.root, path))
+        strings(&self.manifest[part]).chain(strings(&self.entry[part])).map(|path| in_plugin(&self.root, path))
     }
 }
 

@@ -8,6 +8,7 @@ use super::mcp_config::{self};
 use super::policy::{Approval, same_endpoint};
 use super::values::{Written, read_if_present};
 use super::{Exclusion, Installation, OwnTexts, SetupFact};
+use crate::claude_code::client::definitions::PLUGIN_PREFIX;
 use crate::claude_code::client::{Client, Feature};
 use crate::error::Result;
 use crate::finding::{Finding, Findings};
@@ -21,10 +22,11 @@ impl Installation<'_> {
         let setup = self.setup;
         let exclusive_file = setup.machine.managed_servers();
         let provided = self.provided_servers(client, findings)?;
-        let provided_names: HashSet<String> = provided.iter().map(|entry| entry.name.clone()).collect();
+        let mut provided_names: HashSet<String> = provided.iter().map(|entry| entry.name.clone()).collect();
 
         let mut entries = Vec::new();
         if exclusive_file.exists() {
+            provided_names.extend(fixed_servers(&exclusive_file)?);
             entries.extend(setup.servers_in_file(&exclusive_file, Author::User, findings)?);
             entries.extend(provided);
         } else {
@@ -133,7 +135,7 @@ impl Installation<'_> {
         for plugin in self.plugins.iter().filter(|_| self.reads_every_scope()) {
             let mut written = plugin.servers(findings)?;
             for (name, _) in &mut written {
-                *name = format!("plugin_{}_{name}", plugin.name);
+                *name = format!("{PLUGIN_PREFIX}{}_{name}", plugin.name);
             }
             let scope = Scope {
                 plugin: Some(&plugin.values),
@@ -145,6 +147,15 @@ impl Installation<'_> {
         }
         Ok(entries)
     }
+}
+
+/// The servers of `managed-mcp.json` that no variable of the user's can point elsewhere.
+fn fixed_servers(file: &Path) -> Result<Vec<String>> {
+    let servers = super::values::listed(&read_if_present(file)?.unwrap_or_default()["mcpServers"]);
+    let is_fixed = |(_, entry): &Written| {
+        ["command", "args", "url", "headers"].iter().all(|key| !entry[key].to_string().contains("${"))
+    };
+    Ok(servers.into_iter().filter(is_fixed).map(|(name, _)| name).collect())
 }
 
 /// Reads entries as strictly as Claude Code does.

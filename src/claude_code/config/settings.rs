@@ -28,16 +28,34 @@ pub struct SettingsLayer {
     pub document: Value,
     /// The file, as it is shown.
     pub place: String,
-    owner: Owner,
+    pub(super) path: PathBuf,
+    pub(super) owner: Owner,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Owner {
+pub(super) enum Owner {
     /// The organisation, through Anthropic's servers.
     RemotePolicy,
     /// The organisation, in a file on this machine.
     FilePolicy,
-    UserOrProject,
+    /// The file of `--settings`.
+    Flag,
+    /// One person's own, in one project.
+    Local,
+    /// The project's, which is checked in.
+    Shared,
+    /// One person's own, in all projects.
+    User,
+}
+
+impl SettingsLayer {
+    pub(super) fn is_managed(&self) -> bool {
+        matches!(self.owner, Owner::RemotePolicy | Owner::FilePolicy)
+    }
+
+    pub(super) fn is_the_projects(&self) -> bool {
+        matches!(self.owner, Owner::Local | Owner::Shared)
+    }
 }
 
 impl SettingsFiles {
@@ -48,21 +66,30 @@ impl SettingsFiles {
         }
         let of_user = |name: &str| machine.user_folder().map(|folder| folder.join(name));
         let policy_files = drop_ins(machine).into_iter().chain([machine.managed_folder.join("managed-settings.json")]);
+        let (shared, of_all_projects) = (machine.working_folder.join(SHARED), of_user("settings.json"));
+        // In the home folder, or through a link, the project's file can be the user's.
+        let is_the_users = |path: &Path| of_all_projects.as_ref().is_some_and(|own| is_same_file(own, path));
         let other_files = [
-            from_flag.map(Path::to_owned),
-            Some(machine.main_checkout().join(LOCAL)),
-            Some(machine.working_folder.join(LOCAL)),
-            Some(machine.working_folder.join(SHARED)),
-            of_user("settings.json"),
+            (from_flag.map(Path::to_owned), Owner::Flag),
+            (Some(local_file(machine)), Owner::Local),
+            (Some(machine.working_folder.join(LOCAL)), Owner::Local),
+            (Some(shared), Owner::Shared),
+            (of_all_projects.clone(), Owner::User),
         ];
+        let other_files = other_files.into_iter().filter_map(|(path, owner)| Some((path?, owner)));
         let files = (of_user("remote-settings.json").into_iter().map(|path| (path, Owner::RemotePolicy)))
             .chain(policy_files.map(|path| (path, Owner::FilePolicy)))
-            .chain(other_files.into_iter().flatten().map(|path| (path, Owner::UserOrProject)));
+            .chain(other_files.filter(|(path, owner)| *owner != Owner::Shared || !is_the_users(path)));
 
         let (mut layers, mut seen) = (Vec::new(), HashSet::new());
         for (path, owner) in files.filter(|(path, _)| seen.insert(path.clone())) {
             let document = read_if_present(&path)?.filter(|document| *document != serde_json::json!({}));
-            layers.extend(document.map(|document| SettingsLayer { document, place: machine.shown(&path), owner }));
+            layers.extend(document.map(|document| SettingsLayer {
+                document,
+                place: machine.shown(&path),
+                path,
+                owner,
+            }));
         }
         let inherited = machine.variables.iter().filter(|(name, _)| VARIABLES.contains(&name.as_str()));
         Ok(Self { layers, inherited: inherited.map(|(name, value)| (name.clone(), value.clone())).collect() })
@@ -93,7 +120,7 @@ impl SettingsFiles {
     }
 
     pub fn managed_layers(&self) -> impl Iterator<Item = &SettingsLayer> {
-        self.layers().filter(|layer| layer.owner != Owner::UserOrProject)
+        self.layers().filter(|layer| layer.is_managed())
     }
 
     /// The value that wins, and its place.
@@ -114,7 +141,12 @@ impl SettingsFiles {
     /// Every layer, or only the organisation's if it has turned `lock` on.
     pub fn layers_under(&self, lock: &str) -> impl Iterator<Item = &SettingsLayer> {
         let is_locked = self.managed_value(lock) == true;
-        self.layers().filter(move |layer| !is_locked || layer.owner != Owner::UserOrProject)
+        self.layers().filter(move |layer| !is_locked || layer.is_managed())
+    }
+
+    /// Whether what the account syncs from claude.ai is hidden. Only `false` counts, and not in the shared file.
+    pub fn stops_syncing(&self, key: &str) -> bool {
+        self.layers().any(|layer| layer.owner != Owner::Shared && layer.document[key] == false)
     }
 
     /// Lists merge across files.
@@ -173,4 +205,13 @@ fn drop_ins(machine: &Machine) -> Vec<PathBuf> {
     files.retain(|path| path.extension().is_some_and(|ending| ending == "json"));
     files.sort_by(|a, b| b.cmp(a));
     files
+}
+
+/// Where the client keeps one person's own settings for this project.
+pub(super) fn local_file(machine: &Machine) -> PathBuf {
+    machine.main_checkout().join(LOCAL)
+}
+
+pub(super) fn is_same_file(one: &Path, other: &Path) -> bool {
+    one == other || one.canonicalize().is_ok_and(|real| other.canonicalize().is_ok_and(|other| other == real))
 }

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 
 use super::findings::not_understood;
 use super::front_matter::FrontMatter;
+use super::plugins::SKILL_FILE;
 use super::text_reader::{TextReader, listing_line, markdown_files};
 use super::{ClientConfig, Installation, SetupFact};
 use crate::claude_code::client::Client;
@@ -16,7 +17,6 @@ const SHARE_OF_WINDOW: f64 = 0.01;
 /// The client's own rate for this budget, whatever the tokenizer.
 const CHARS_PER_TOKEN: f64 = 4.0;
 const LONGEST_DESCRIPTION: usize = 1_536;
-const SKILL_FILE: &str = "SKILL.md";
 
 /// Descriptions by name. Of two skills with one name, the first is used.
 type Skills = IndexMap<String, String>;
@@ -31,7 +31,9 @@ pub fn listing(installation: &Installation, client: &Client, reader: &mut TextRe
         let Some(about) = reader.front_matter_of(&path) else { continue };
         let name = format!("{prefix}{}", name_of(&about, &path));
         let description = match overrides.get(&*name).and_then(|state| state.as_str()) {
-            _ if about.is_on("disable-model-invocation") => continue,
+            _ if about.is_on("disable-model-invocation") || is_skill_file(&path) && about.names_some_files() => {
+                continue;
+            }
             Some("off" | "user-invocable-only") => continue,
             Some("name-only") => String::new(),
             _ => description_of(&about).chars().take(longest).collect(),
@@ -41,21 +43,33 @@ pub fn listing(installation: &Installation, client: &Client, reader: &mut TextRe
     fit(&skills, budget_chars(setup, client, reader.findings), reader.findings)
 }
 
-/// Each file, after what its plugin puts before its name.
+/// Each file, after what its plugin and its folders put before its name.
 fn files(installation: &Installation) -> Vec<(String, PathBuf)> {
-    let machine = &installation.setup.machine;
+    let (machine, settings) = (&installation.setup.machine, &installation.setup.settings);
     let of_project = machine.folders_to_root().map(|folder| folder.join(".claude"));
     let folders: Vec<PathBuf> =
         [machine.managed_folder.join(".claude")].into_iter().chain(machine.user_folder()).chain(of_project).collect();
-    let skills = folders.iter().flat_map(|folder| skill_files(&folder.join("skills")));
-    let commands = folders.iter().flat_map(|folder| markdown_files(&folder.join("commands")));
-    let mut files: Vec<(String, PathBuf)> = skills.chain(commands).map(|path| (String::new(), path)).collect();
+    let skills_in = |folder: PathBuf| skill_files(&folder).into_iter().map(|path| (String::new(), path));
+    let mut files: Vec<_> = folders.iter().flat_map(|folder| skills_in(folder.join("skills"))).collect();
+    files.extend(folders.iter().flat_map(|folder| command_files(&folder.join("commands"))));
     for plugin in &installation.plugins {
-        let skills = plugin.skill_paths().into_iter().flat_map(|folder| skill_files(&folder));
-        let commands = plugin.paths_of("commands").into_iter().flat_map(|path| markdown_files(&path));
-        files.extend(skills.chain(commands).map(|path| (format!("{}:", plugin.name), path)));
+        let skills = plugin.skill_paths().into_iter().flat_map(skills_in);
+        let commands = plugin.paths_of("commands").into_iter().flat_map(|path| command_files(&path));
+        files.extend(skills.chain(commands).map(|(folders, path)| (format!("{}:{folders}", plugin.name), path)));
+    }
+    if let Some(folder) = machine.user_folder().filter(|_| !settings.stops_syncing("syncClaudeAiSkills")) {
+        files.extend(installation.state.synced_folders(&folder.join("skills/synced")).into_iter().flat_map(skills_in));
     }
     files
+}
+
+/// A command in a subfolder is named `FOLDER:NAME`.
+fn command_files(root: &Path) -> Vec<(String, PathBuf)> {
+    let with_folders = |path: PathBuf| {
+        let between = named_part(&path).parent().and_then(|folder| folder.strip_prefix(root).ok());
+        (between.into_iter().flatten().map(|folder| folder.to_string_lossy() + ":").collect(), path)
+    };
+    markdown_files(root).into_iter().map(with_folders).collect()
 }
 
 /// A skill is a folder with a `SKILL.md`: this one, or one directly inside it.
@@ -68,9 +82,14 @@ fn is_skill_file(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(SKILL_FILE))
 }
 
+/// A skill goes by its folder, and a command by its file.
+fn named_part(path: &Path) -> &Path {
+    path.parent().filter(|_| is_skill_file(path)).unwrap_or(path)
+}
+
 fn name_of(about: &FrontMatter, path: &Path) -> String {
-    let named = path.parent().filter(|_| is_skill_file(path)).unwrap_or(path);
-    about.fields["name"].as_str().map_or_else(|| stem(named), str::to_owned)
+    let own = about.fields["name"].as_str().filter(|_| is_skill_file(path));
+    own.map_or_else(|| stem(named_part(path)), str::to_owned)
 }
 
 /// Without a description of its own, a skill is described by its first line.

@@ -1,10 +1,11 @@
 //! `~/.claude.json`, where Claude Code keeps the user's servers and its record of each project.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::Machine;
+use super::text_reader::folders_in;
 use super::values::read_if_present;
 use crate::error::Result;
 
@@ -22,6 +23,16 @@ impl UserState {
         let document = read_if_present(&path)?.unwrap_or_default();
         let project = record_of_project(&document, machine).cloned().unwrap_or_default();
         Ok(Self { document, project, place: machine.shown(&path) })
+    }
+}
+
+impl UserState {
+    /// The folders below `synced` that hold what the account gets from claude.ai. Each account that has signed in has
+    /// one, so all are taken only where the present one's is not known.
+    pub fn synced_folders(&self, synced: &Path) -> Vec<PathBuf> {
+        let id = |key: &str| self.document["oauthAccount"][key].as_str().unwrap_or_default();
+        let own = synced.join(format!("{}_{}", id("organizationUuid"), id("accountUuid")));
+        if own.is_dir() { vec![own] } else { folders_in(synced) }
     }
 }
 

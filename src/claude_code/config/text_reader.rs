@@ -5,9 +5,24 @@ use std::path::{Path, PathBuf};
 
 use super::SetupFact;
 use super::front_matter::FrontMatter;
+use crate::claude_code::client::MemoryKind;
 use crate::files::read_text;
 use crate::finding::{Finding, Findings};
 use crate::limits;
+
+/// A text of the user's in the startup context.
+pub struct OwnText {
+    /// Its file as it is shown, or the name of its list.
+    pub name: String,
+    pub kind: MemoryKind,
+    pub text: String,
+}
+
+impl OwnText {
+    pub fn new(name: impl Into<String>, kind: MemoryKind, text: String) -> Self {
+        Self { name: name.into(), kind, text }
+    }
+}
 
 /// Reads each file once, however many links lead to it.
 pub struct TextReader<'a> {
@@ -53,4 +68,11 @@ pub fn markdown_files(path: &Path) -> Vec<PathBuf> {
     let entries = walkdir::WalkDir::new(path).max_depth(FOLDER_DEPTH).follow_links(true).sort_by_file_name();
     let paths = entries.into_iter().flatten().map(walkdir::DirEntry::into_path);
     paths.filter(|path| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md"))).collect()
+}
+
+/// The folders directly inside one, by name, without the hidden ones.
+pub fn folders_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(folder).min_depth(1).max_depth(1).follow_links(true).sort_by_file_name();
+    let shown = entries.into_iter().flatten().filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
+    shown.map(walkdir::DirEntry::into_path).filter(|path| path.is_dir()).collect()
 }

@@ -5,27 +5,28 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use super::agents::{self, AgentFile};
-use super::text_reader::{TextReader, listing_line};
+use super::text_reader::{OwnText, TextReader, listing_line};
 use super::{Installation, memory, skills};
-use crate::claude_code::client::Client;
+use crate::claude_code::client::{Client, MemoryKind};
 use crate::finding::Findings;
 
 pub struct OwnTexts {
-    /// Each text, after the name of its file or its kind.
-    pub startup: Vec<(String, String)>,
+    pub startup: Vec<OwnText>,
     pub agents: IndexMap<String, AgentFile>,
 }
 
 impl Installation<'_> {
     pub fn own_texts(&self, client: &Client, findings: &mut Findings) -> OwnTexts {
         let mut reader = TextReader { findings, seen: HashSet::new() };
-        let mut startup = memory::read(self.setup, client, &mut reader);
+        let mut startup = memory::read(self, client, &mut reader);
         let skills = skills::listing(self, client, &mut reader);
         let agents = agents::read(self, &mut reader);
         let agent_listing: String = agents.iter().map(|(name, agent)| listing_line(name, &agent.description)).collect();
-        let listings = [("skill descriptions", skills), ("agent descriptions", agent_listing)];
-        startup
-            .extend(listings.into_iter().filter(|(_, text)| !text.is_empty()).map(|(kind, text)| (kind.into(), text)));
+        let listings = [
+            OwnText::new("skill descriptions", MemoryKind::Skills, skills),
+            OwnText::new("agent descriptions", MemoryKind::Agents, agent_listing),
+        ];
+        startup.extend(listings.into_iter().filter(|listing| !listing.text.is_empty()));
         OwnTexts { startup, agents: agents::within_limit(agents, reader.findings) }
     }
 }

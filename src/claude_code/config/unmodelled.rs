@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::Effect::{
-    AddsToContext, ChangesModel, ChangesOutput, ChangesPrice, ChangesPrompt, ChangesSettings, TakesFromContext,
+    AddsToContext, ChangesModel, ChangesOutput, ChangesPrice, ChangesPrompt, ChangesResults, ChangesSettings,
+    TakesFromContext,
 };
 use super::plugins::Plugin;
 use super::settings::PROCESS;
@@ -19,7 +20,7 @@ enum When {
     Off,
 }
 
-const SETTINGS: [(&str, When, Effect); 17] = [
+const SETTINGS: [(&str, When, Effect); 16] = [
     ("outputStyle", When::Set, ChangesPrompt),
     ("agent", When::Set, ChangesPrompt),
     ("includeGitInstructions", When::Off, TakesFromContext),
@@ -33,14 +34,14 @@ const SETTINGS: [(&str, When, Effect); 17] = [
     ("fastMode", When::Set, ChangesPrice),
     ("advisorModel", When::Set, ChangesPrice),
     ("modelPricing", When::Set, ChangesPrice),
-    ("subagentPromptCacheTtl", When::Set, ChangesPrice),
     ("policyHelper", When::Set, ChangesSettings),
-    ("syncClaudeAiSkills", When::Set, AddsToContext),
-    ("syncClaudeAiPlugins", When::Set, AddsToContext),
+    ("enableWorkflows", When::Off, TakesFromContext),
+    ("bashOutputMaxChars", When::Set, ChangesResults),
 ];
 
 /// Beside those that a scenario carries, which the client reports by itself.
-const VARIABLES: [(&str, Effect); 8] = [
+const VARIABLES: [(&str, Effect); 9] = [
+    ("CLAUDE_CODE_EXPERIMENTAL_CODE_MODE", ChangesPrompt),
     ("CLAUDE_CODE_SIMPLE_SYSTEM_PROMPT", ChangesPrompt),
     ("CLAUDE_CODE_DISABLE_BUNDLED_SKILLS", TakesFromContext),
     ("CLAUDE_CODE_DISABLE_WORKFLOWS", TakesFromContext),

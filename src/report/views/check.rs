@@ -32,15 +32,17 @@ pub fn check(check: &Checked, detail: Detail) -> Document {
 }
 
 /// `memory` is what `memoryTokens` is made of.
-pub fn audit(audit: &Audit, memory: &[(String, u32)], detail: Detail) -> Document {
+pub fn audit(audit: &Audit, memory: &[crate::claude_code::client::MemoryPart], detail: Detail) -> Document {
     let check = &audit.check;
     let mut document =
         Document::new(format!("Audit: {}", check.inputs.scenario), &check.findings.messages(Severity::Warning));
     add_answer(&mut document, check);
     document.text(format!("Decided by {}.", audit.decided_by));
     add_breakdown(&mut document, check, detail);
-    document
-        .table(["memory and skills", ">tokens"], memory.iter().map(|(name, size)| vec![name.clone(), grouped(*size)]));
+    document.table(
+        ["memory and skills", ">tokens"],
+        memory.iter().map(|part| vec![part.name.clone(), grouped(part.tokens)]),
+    );
     if !audit.usage.is_empty() {
         document.heading(format!("Use in your {}", crate::units::quantity(audit.transcripts, "session")));
         plan::add_server_use(&mut document, &audit.usage);

@@ -153,6 +153,12 @@ section! {
         disallowed_tools: Names,
         /// The size of its own prompt, on top of the client's fixed costs.
         prompt_tokens: Tokens,
+        /// The memory files and lists that it carries. The default is the session's memoryTokens.
+        memory_tokens: Tokens,
+        /// Compact as if its window were no larger than this.
+        auto_compact_window: Whole<1, { limits::TOKENS }>,
+        /// Its cache's lifetime, unless CLAUDE_CODE_SUBAGENT_PROMPT_CACHE_TTL or FORCE_PROMPT_CACHING_5M sets that.
+        cache_ttl: crate::claude_code::client::CacheTtl,
         /// Servers of its own, which cost the parent nothing.
         mcp_servers: IndexMap<String, ServerSection>,
         /// Whether it inherits the parent's context and cache.

@@ -200,7 +200,9 @@ impl Inference {
 impl InferredSetup<'_> {
     /// The memory and the agent's own prompt that a scenario gives this conversation.
     pub fn memory_in(&self, scenario: &Scenario) -> u32 {
-        scenario.memory_tokens + scenario.agent(self.agent_type).map_or(0, |agent| agent.prompt_tokens)
+        scenario
+            .agent(self.agent_type)
+            .map_or(scenario.memory_tokens, |agent| agent.text_tokens(scenario.memory_tokens))
     }
 
     /// The size of all its MCP definitions, loaded or not.

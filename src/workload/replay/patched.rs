@@ -10,7 +10,9 @@ use super::inference::InferredSetup;
 use super::limits::ContextLimits;
 use super::servers;
 use super::steps::{self, Mapping};
-use crate::claude_code::client::{MODE_VARIABLE, Prices, Settings, sanitise, server_of};
+use crate::claude_code::client::{
+    AGENTS_WITH_OWN_MODEL, MODE_VARIABLE, Prices, SUBAGENT_MODEL_VARIABLE, Settings, sanitise, server_of,
+};
 use crate::claude_code::transcript::{Call, Turn};
 use crate::scenario::values::TokenChange;
 use crate::scenario::{RecordedKey, Scenario, Server, Via};
@@ -125,10 +127,7 @@ pub(super) fn setup_under(
     let mut settings = settings_under(stated, &inferred.scenario.settings);
     let mut offset = inferred.correction;
     if inferred.recording.is_subagent() {
-        if inferred.sized.client.model.id != main.sized.client.model.id {
-            settings.model.clone_from(&inferred.scenario.settings.model);
-        }
-        settings = settings.of_agent(agent.and_then(|agent| agent.model.as_deref()));
+        settings = subagent_settings(history, stated, inferred, main);
     } else if let Some(own) = stated.settings.baseline_offset {
         offset += i64::from(own) - i64::from(history.inference.written.settings.baseline_offset.unwrap_or(0));
     }
@@ -162,6 +161,28 @@ pub(super) fn setup_under(
     let (by_rule, shown) = (inferred.limits_by_rule, ContextLimits::of(&inferred.sized.client));
     ContextLimits::of(&sized.client).unless_changed_from(by_rule, shown, &stated.settings).impose_on(&mut sized.client);
     ChangedSetup { scenario, sized: Arc::new(sized), sets_lifetime }
+}
+
+/// A subagent that ran on neither its session's model nor the variable's had its own named, in its definition or its
+/// call. It keeps that one wherever such a name would outrank a change.
+fn subagent_settings(history: &History, stated: &Scenario, inferred: &InferredSetup, main: &InferredSetup) -> Settings {
+    let (model, written) = (&inferred.sized.client.model, &history.inference.written.settings);
+    let by_variable = written.env.text(SUBAGENT_MODEL_VARIABLE).map(|_| written.of_agent(None).chosen_model());
+    let is_built_with_one = inferred.agent_type.is_some_and(|name| AGENTS_WITH_OWN_MODEL.contains(&name));
+    let follows_variable = !is_built_with_one && by_variable.is_some_and(|own| own.family() == model.family());
+    let has_another_model = model.id != main.sized.client.model.id;
+
+    let mut settings = settings_under(stated, &inferred.scenario.settings);
+    if has_another_model && follows_variable {
+        settings.model = settings_under(stated, &main.scenario.settings).model;
+    } else if has_another_model {
+        settings.model.clone_from(&inferred.scenario.settings.model);
+    }
+    let mut agent = stated.agent(inferred.agent_type).filter(|agent| !agent.fork).cloned().unwrap_or_default();
+    if is_built_with_one || has_another_model && !follows_variable {
+        agent.model.get_or_insert_with(|| "inherit".into());
+    }
+    agent.settings(&settings)
 }
 
 /// The scenario's settings, with the recorded ones wherever it states none.

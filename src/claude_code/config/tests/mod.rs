@@ -1,6 +1,7 @@
 //! Each test lays out a home, a project and a managed folder on disk.
 
 mod configs;
+mod layouts;
 mod servers;
 mod settings;
 mod texts;

@@ -116,7 +116,8 @@ fn a_plugins_servers_get_its_prefix_and_options_and_give_way_to_the_same_endpoin
 #[test]
 fn an_agents_own_servers_count_unless_only_the_flags_servers_do() {
     let mut disk = Disk::new();
-    let agent = "---\ndescription: Use when: asked\nmcpServers:\n  - own:\n      command: run\n\n  - shared\n---\n";
+    let agent =
+        "---\nname: a\ndescription: Use when: asked\nmcpServers:\n  - own:\n      command: run\n\n  - shared\n---\n";
     disk.write("project/.claude/agents/a.md", agent);
     let of_agents = |disk: &Disk| {
         let (entries, _) = disk.with_findings(|installation, client, findings| {

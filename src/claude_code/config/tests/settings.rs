@@ -129,3 +129,25 @@ fn a_long_paths_sessions_are_found_by_its_start_and_a_variable_names_another_fol
     let named = folder_of(&disk, "mine");
     assert_eq!(disk.setup().machine.history_folder(), named);
 }
+
+#[test]
+fn artifacts_stay_off_once_any_file_turns_them_off_and_auto_restores_a_models_window() {
+    let mut disk = Disk::new();
+    disk.client.model = Some("claude-opus-5".into());
+    let by_model = json!({ "claude-opus-5": { "autoCompactWindow": "auto" } });
+    let of_user = json!({ "enableArtifact": false, "autoCompactWindow": 150_000, "modelSettings": by_model });
+    disk.write("home/.claude/settings.json", of_user);
+    disk.write("project/.claude/settings.json", json!({ "enableArtifact": true }));
+    let (scenario, findings) = scenario_and_findings(&disk);
+    assert_eq!(scenario["env"], json!({ "CLAUDE_CODE_DISABLE_ARTIFACT": "1" }));
+    assert_eq!((&scenario["client"]["autoCompactWindow"], findings.len()), (&Value::Null, 0));
+}
+
+#[test]
+fn settings_that_change_the_tools_or_their_results_get_a_warning() {
+    let mut disk = Disk::new();
+    disk.set("CLAUDE_CODE_EXPERIMENTAL_CODE_MODE", "1");
+    disk.write("home/.claude/settings.json", json!({ "enableWorkflows": false, "bashOutputMaxChars": 8000 }));
+    let expected = ["enableWorkflows", "bashOutputMaxChars", "CLAUDE_CODE_EXPERIMENTAL_CODE_MODE"];
+    assert_eq!(scenario_and_findings(&disk).1, expected.map(|name| format!("setting-not-modelled {name}")));
+}

@@ -8,7 +8,7 @@ fn read(disk: &Disk) -> (OwnTexts, Vec<String>) {
 }
 
 fn texts(disk: &Disk) -> Vec<String> {
-    read(disk).0.startup.into_iter().map(|(_, text)| text).collect()
+    read(disk).0.startup.into_iter().map(|own| own.text).collect()
 }
 
 fn described_as(description: &str) -> String {
@@ -87,10 +87,11 @@ fn skills_and_agents_come_from_each_folder_to_the_root_and_from_a_manifests_path
         "plugin/more/extra/SKILL.md",
         "plugin/crew/one.md",
         "plugin/agents/replaced.md",
-        "project/.claude/agents/denied.md",
     ] {
         disk.write(file, described_as("x"));
     }
+    disk.write("project/.claude/agents/denied.md", "---\nname: denied\ndescription: x\n---\n");
+    disk.write("project/.claude/agents/README.md", described_as("Our agents"));
     disk.write("project/.claude/commands/plain.md", "# First line\nrest");
     let reviewer =
         "---\nname: reviewer\ndescription: Use when: asked\nmodel: haiku\ntools: Agent(a, b), mcp__a\n---\nbody";
