@@ -31,6 +31,8 @@ mod advise;
 mod answers;
 mod api;
 #[cfg(feature = "cli")]
+mod apply;
+#[cfg(feature = "cli")]
 mod bench;
 #[cfg(feature = "cli")]
 mod capture;

@@ -9,7 +9,7 @@ use syn::{Item, UseTree};
 
 /// The order that docs/architecture.md describes.
 const ORDER: &str = "named_enum units limits progress stats error finding files json system catalog tokens mcp \
-                     claude_code scenario setup workload sim compare advise tools answers capture bench report serve \
+                     claude_code scenario setup workload sim compare advise apply tools answers capture bench report serve \
                      cli api internals";
 
 /// A path from the crate's root, such as `["compare", "judge"]`.

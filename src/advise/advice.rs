@@ -10,7 +10,8 @@ use super::advisers;
 use super::proposal::Proposal;
 use super::recorded_saving::RecordedSaving;
 use super::settings_change::SettingsChange;
-use crate::claude_code::client::settings_file::MANAGED_FILE;
+use crate::claude_code::client::settings_file::{FileEdit, MANAGED_FILE, merge_patch};
+use crate::claude_code::client::{MemoryKind, MemoryPart};
 use crate::compare::phrases::it_depends;
 use crate::compare::{Confidence, Depth, Judgement, Metric, OptionSet, ResolvedOption, Results, Status, Study};
 use crate::error::Result;
@@ -34,7 +35,7 @@ facts! {
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Advice {
-    pub id: &'static str,
+    pub id: String,
     pub name: String,
     #[serde(flatten)]
     pub proposal: Proposal,
@@ -46,8 +47,10 @@ pub struct Advice {
     pub saving_share: Option<f64>,
     /// The least and the greatest such share under the assumptions that were tried.
     pub saving_range: Option<Range>,
-    /// Whether the saving rests on how the model makes up for text that it no longer has.
+    /// Whether the saving rests on how the work goes with less text, or with another model.
     pub is_estimate: bool,
+    /// Whether it may make the work worse, which only real runs can show.
+    pub needs_bench: bool,
     pub confidence: Option<Confidence>,
     pub depends_on: Vec<&'static str>,
     /// The setup's status once the change is made.
@@ -58,14 +61,20 @@ pub struct Advice {
     pub dearer_sessions: usize,
     /// The JSON to merge into Claude Code's settings or, for pins, into its MCP config.
     pub settings: Option<Value>,
-    /// Where `settings` goes, if the command knows the user's files.
+    /// Where `settings` goes, if that is known.
     pub file: Option<String>,
+    /// Empty where no setting of the user's carries it out, or where its file is not known.
+    pub edits: Vec<FileEdit>,
+    /// What to do in place of edits, or why there are none.
+    pub by_hand: Option<String>,
+    #[serde(skip)]
+    pub change: SettingsChange,
 }
 
 /// Changes that mend a problem come first, then the largest savings, and last the estimates. Each was run alone, so
-/// they do not add up.
-pub fn advise(study: &Study, progress: &dyn Progress) -> Result<Vec<Advice>> {
-    let proposals = advisers::propose(&study.varied(|_| Vec::new())?)?;
+/// they do not add up. `memory` is what `memoryTokens` is made of, where that is known.
+pub fn advise(study: &Study, memory: &[MemoryPart], progress: &dyn Progress) -> Result<Vec<Advice>> {
+    let proposals = advisers::propose(&study.varied(|_| Vec::new())?, memory)?;
     let vary = |present: &ResolvedOption| {
         proposals.chunks(1).map(|one| Proposal::variation(one, &present.scenario().draft)).collect()
     };
@@ -80,7 +89,7 @@ pub fn advise(study: &Study, progress: &dyn Progress) -> Result<Vec<Advice>> {
     let results = results.only(&options).with_trials()?;
     let proposal = |place: usize| &proposals[options[place] - 1];
 
-    let mut alternatives = indexmap::IndexMap::<&str, Vec<usize>>::new();
+    let mut alternatives = indexmap::IndexMap::<String, Vec<usize>>::new();
     for place in (1..options.len()).filter(|&place| results.only(&[0, place]).judge(None).calls_for_a_change()) {
         alternatives.entry(proposal(place).id()).or_default().push(place);
     }
@@ -128,6 +137,7 @@ impl Advice {
             saving_share,
             saving_range: saving_share.and(results.range_of_saving(1)),
             is_estimate: proposal.is_estimate(),
+            needs_bench: proposal.needs_bench(),
             confidence: judgement.confidence,
             depends_on: judgement.depends_on(),
             status: judgement.statuses[1],
@@ -135,15 +145,44 @@ impl Advice {
             cheaper_sessions: recorded.cheaper.round() as usize,
             dearer_sessions: recorded.dearer.round() as usize,
             file: (change.managed && change.settings_json.is_some()).then(|| MANAGED_FILE.into()),
-            settings: change.settings_json.or(change.mcp_json),
+            settings: change.settings_json.clone().or(change.mcp_json.clone()),
+            edits: Vec::new(),
+            by_hand: by_hand(proposal),
+            change,
         };
         let more_compactions = runs.difference(1, 0, Metric::Compactions).mean * recorded.sessions;
-        advice.text =
-            advice.describe(&judgement, recorded.sessions.round() as usize, more_compactions.round() as usize);
+        let months = results.study.teams[lead].first().replayer().and_then(|replayer| replayer.history.months());
+        let basis = Basis {
+            sessions: recorded.sessions.round() as usize,
+            months,
+            more_compactions: more_compactions.round() as usize,
+        };
+        advice.text = advice.describe(&judgement, &basis);
         advice
     }
 
-    fn describe(&self, judgement: &Judgement, recorded_sessions: usize, more_compactions: usize) -> String {
+    /// The lines of settings as one merge patch. None where a step of another kind has to come first.
+    pub fn wanted_settings(&self) -> Option<Value> {
+        let lines = self.change.settings_json.as_ref().filter(|_| !self.change.managed)?;
+        self.change.other_changes.is_empty().then(|| merge_patch(lines, &self.change.outranked_by))
+    }
+
+    /// For a command that has not read the user's files. It cannot repeat a list of rules that it has not seen, or say
+    /// which file has a server's entry, so those get no edit.
+    pub fn direct_to(&mut self, settings_file: &str) {
+        if self.change.settings_json.is_some() && !self.change.managed {
+            self.file = Some(settings_file.into());
+        }
+        let patch = self.wanted_settings().filter(|patch| patch["permissions"].is_null());
+        self.edits.extend(patch.map(|patch| FileEdit {
+            file: settings_file.into(),
+            path: settings_file.into(),
+            patch,
+        }));
+    }
+
+    fn describe(&self, judgement: &Judgement, basis: &Basis) -> String {
+        let Basis { sessions: recorded_sessions, months, more_compactions } = *basis;
         let mended = match judgement.statuses[0] {
             present if present <= self.status => None,
             Status::Fails => Some("As it is, sessions fail or stop early."),
@@ -155,6 +194,20 @@ impl Advice {
                 Some(GatewayFact::new(*is_known_to_reject, self.saving_share).to_string())
             }
             (_, Some((share, _))) if share < 0.0 => Some(format!("This costs {} more.", percent(-share))),
+            (Proposal::Memory { tokens, .. }, Some((share, saved))) => {
+                let monthly = months.map(|months| format!(", or about {} a month", rough_usd(saved / months)));
+                let cost = match recorded_sessions {
+                    0 => format!("{} of a typical session", percent(share)),
+                    sessions => {
+                        format!("{} ({}) on your {}", rough_usd(saved), percent(share), quantity(sessions, "session"))
+                    }
+                };
+                let size = grouped(*tokens);
+                Some(format!(
+                    "These {size} tokens cost {cost}{}. You save the part that you cut.",
+                    monthly.unwrap_or_default()
+                ))
+            }
             (_, Some((share, _))) if recorded_sessions == 0 => {
                 Some(format!("This saves {} of a session's cost.", percent(share)))
             }
@@ -182,6 +235,12 @@ impl Advice {
                  forgets.",
                 quantity(more_compactions, "compaction")
             )),
+            Proposal::SubagentModel { .. } => Some(
+                "That assumes the same work in as many requests. Whether it is as good is a matter of quality, which \
+                 only `ctxbudget bench` can judge."
+                    .into(),
+            ),
+            Proposal::Memory { .. } => None,
             _ if self.dearer_sessions > 0 => {
                 Some(format!("It makes {} of them dearer.", grouped(self.dearer_sessions as u64)))
             }
@@ -197,6 +256,31 @@ impl Advice {
         let sentences = [mended.map(str::to_owned), saving, caveat, left.map(str::to_owned), doubt];
         Vec::from_iter(sentences.into_iter().flatten()).join(" ")
     }
+}
+
+/// The sessions behind a saving.
+struct Basis {
+    /// Zero unless they are recorded.
+    sessions: usize,
+    months: Option<f64>,
+    more_compactions: usize,
+}
+
+/// The step that stands in for a setting.
+fn by_hand(proposal: &Proposal) -> Option<String> {
+    Some(match proposal {
+        Proposal::Memory { kind: MemoryKind::Skills, .. } => {
+            "Turn off the skills and plugins that you do not use here, with skillOverrides or /plugin.".into()
+        }
+        Proposal::Memory { kind: MemoryKind::Agents, .. } => "Remove the agents that you do not use here.".into(),
+        Proposal::Memory { kind: MemoryKind::Notes, .. } => {
+            "Delete the notes that no longer hold, with /memory.".into()
+        }
+        Proposal::Memory { .. } => "Move what only some tasks need into a skill, or into a rule with `paths`.".into(),
+        Proposal::SubagentModel { agent: Some(_), model } => format!("Write `model: {model}` in the agent's file."),
+        Proposal::Gateway { .. } => "Change the gateway first, and the setting after it.".into(),
+        _ => return None,
+    })
 }
 
 impl GatewayFact {

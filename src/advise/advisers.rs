@@ -3,8 +3,9 @@
 use super::deny;
 use super::proposal::Proposal;
 use super::search::PinSearch;
+use super::subagents::cheaper_subagents;
 use super::usage::CallCounts;
-use crate::claude_code::client::{CacheTtl, Decision, Gateway, Mode, Role};
+use crate::claude_code::client::{CacheTtl, Decision, Feature, Gateway, MemoryKind, MemoryPart, Mode, Role};
 use crate::claude_code::transcript::Recording;
 use crate::compare::{DEFAULT_MODES, Metric, OptionSet, Sessions, Study};
 use crate::error::Result;
@@ -18,8 +19,11 @@ const COMPACTION_WINDOWS: [u32; 2] = [200_000, 150_000];
 /// The client compacts no further than this below its window.
 const LARGEST_RESERVE: u64 = 45_000;
 
+/// More would bury the other advice. `audit` prices them all in a table.
+const MOST_TEXTS: usize = 3;
+
 /// Every adviser's proposals. `study` has each team's present setup as its first option.
-pub fn propose(study: &Study) -> Result<Vec<Proposal>> {
+pub fn propose(study: &Study, memory: &[MemoryPart]) -> Result<Vec<Proposal>> {
     let lead = &study.teams[study.fullest_team()];
     let sessions = Sessions::new(lead)?;
     let usage = CallCounts::of(lead, &sessions);
@@ -32,7 +36,9 @@ pub fn propose(study: &Study) -> Result<Vec<Proposal>> {
         proposals.extend(cache_lifetimes(lead, &replayer.history));
         proposals.extend(result_cap(&replayer.history));
         proposals.extend(compaction_window(&replayer.history));
+        proposals.extend(cheaper_subagents(lead.first().scenario(), &replayer.history));
     }
+    proposals.extend(largest_texts(memory));
     Ok(proposals)
 }
 
@@ -104,7 +110,8 @@ fn cache_lifetimes(options: &OptionSet, history: &History) -> Vec<Proposal> {
         }
     };
     let open = CacheTtl::ALL.iter().copied().filter(|lifetime| !is_in_force(*lifetime));
-    open.map(|lifetime| Proposal::CacheLifetime { lifetime }).collect()
+    let by_variable = !client.has(Feature::CacheTtlSetting);
+    open.map(|lifetime| Proposal::CacheLifetime { lifetime, by_variable }).collect()
 }
 
 fn result_cap(history: &History) -> Option<Proposal> {
@@ -121,4 +128,13 @@ fn compaction_window(history: &History) -> Option<Proposal> {
     let [standard, smaller] = COMPACTION_WINDOWS;
     let tokens = if peak > standard.into() { standard } else { smaller };
     (peak + LARGEST_RESERVE > tokens.into()).then_some(Proposal::CompactionWindow { tokens })
+}
+
+/// The largest memory files, and the lists of skills and agents. The organisation's own text is not the user's to cut.
+fn largest_texts(memory: &[MemoryPart]) -> Vec<Proposal> {
+    let own = memory.iter().filter(|part| part.kind != MemoryKind::Policy);
+    let (lists, mut files): (Vec<_>, Vec<_>) =
+        own.partition(|part| matches!(part.kind, MemoryKind::Skills | MemoryKind::Agents));
+    files.sort_by_key(|part| std::cmp::Reverse(part.tokens));
+    files.into_iter().take(MOST_TEXTS).chain(lists).map(Proposal::without).collect()
 }

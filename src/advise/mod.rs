@@ -5,12 +5,14 @@ mod advisers;
 mod bisect;
 mod break_even;
 mod deny;
+mod follow_up;
 mod headroom;
 mod proposal;
 mod recommendation;
 mod recorded_saving;
 mod search;
 mod settings_change;
+mod subagents;
 mod usage;
 mod ways;
 

@@ -2,15 +2,18 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::claude_code::client::{CacheTtl, Mode, RESULT_CAP_VARIABLE, server_of};
+use crate::claude_code::client::{
+    COMPACT_WINDOW_VARIABLE, CacheTtl, MemoryKind, MemoryPart, Mode, RESULT_CAP_VARIABLE, Role,
+    SUBAGENT_MODEL_VARIABLE, server_of,
+};
 use crate::compare::Variation;
 use crate::scenario::{Patch, ScenarioDraft};
 use crate::units::{excerpt, listed, tokens};
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Proposal {
     Mode {
@@ -26,12 +29,27 @@ pub enum Proposal {
     },
     CacheLifetime {
         lifetime: CacheTtl,
+        /// For a release that has no setting for it. A variable also holds for subagents.
+        #[serde(skip)]
+        by_variable: bool,
     },
     CapResults {
         tokens: u32,
     },
     CompactionWindow {
         tokens: u32,
+    },
+    /// All of one memory file or list, as the most that a shorter one could save.
+    Memory {
+        source: String,
+        #[serde(rename = "sourceKind")]
+        kind: MemoryKind,
+        tokens: u32,
+    },
+    /// For the agent whose file names its model, or with None for all that name none.
+    SubagentModel {
+        agent: Option<String>,
+        model: String,
     },
     /// Search on, behind a gateway that forwards tool references.
     Gateway {
@@ -42,21 +60,37 @@ pub enum Proposal {
 
 impl Proposal {
     /// Proposals with one id are alternatives, of which one at most is advised.
-    pub fn id(&self) -> &'static str {
-        match self {
+    pub fn id(&self) -> String {
+        let id = match self {
             Self::Mode { .. } => "mode",
             Self::Pins { .. } => "pins",
             Self::Deny { .. } => "deny",
             Self::CacheLifetime { .. } => "cache-lifetime",
             Self::CapResults { .. } => "cap-results",
             Self::CompactionWindow { .. } => "compaction-window",
+            Self::Memory { kind: MemoryKind::Skills, .. } => "skills",
+            Self::Memory { kind: MemoryKind::Agents, .. } => "agents",
+            Self::Memory { source, .. } => return format!("memory:{source}"),
+            Self::SubagentModel { agent: Some(agent), .. } => return format!("subagent-model:{agent}"),
+            Self::SubagentModel { .. } => "subagent-model",
             Self::Gateway { .. } => "gateway",
-        }
+        };
+        id.into()
     }
 
-    /// Whether the change takes text away from the model, so that its saving rests on how the model makes up for that.
+    pub fn without(part: &MemoryPart) -> Self {
+        Self::Memory { source: part.name.clone(), kind: part.kind, tokens: part.tokens }
+    }
+
+    /// Whether it may make the work worse, which no replay can show.
+    pub fn needs_bench(&self) -> bool {
+        matches!(self, Self::SubagentModel { .. })
+    }
+
+    /// Whether its saving rests on how the work goes with less text, or with another model.
     pub fn is_estimate(&self) -> bool {
-        matches!(self, Self::CapResults { .. } | Self::CompactionWindow { .. })
+        matches!(self, Self::CapResults { .. } | Self::CompactionWindow { .. } | Self::Memory { .. })
+            || self.needs_bench()
     }
 
     /// The change to one setup. Teams differ in their servers, their rules and their gateways.
@@ -77,9 +111,23 @@ impl Proposal {
                 let present = setup.file.permissions.iter().flat_map(|permissions| permissions.deny.iter().flatten());
                 Patch::setting(&["permissions", "deny"], Vec::from_iter(present.chain(rules).cloned()))
             }
-            Self::CacheLifetime { lifetime } => variable(lifetime.variable(), 1),
+            Self::CacheLifetime { lifetime, by_variable } => {
+                let others = CacheTtl::ALL.iter().filter(|other| *other != lifetime).map(|other| other.variable());
+                let unset = others.chain([Role::Session.cache_lifetime_variable()]);
+                let wanted = match by_variable {
+                    true => variable(lifetime.variable(), 1),
+                    false => Patch::setting(&["client", "cacheTtl"], lifetime.name()),
+                };
+                wanted.and(&unset.map(|name| Patch::setting(&["env", name], Value::Null)).collect())
+            }
+            Self::Memory { tokens, .. } => Patch::setting(
+                &["memoryTokens"],
+                setup.file.memory_tokens.map_or(0, |all| all.0.saturating_sub(*tokens)),
+            ),
+            Self::SubagentModel { agent: Some(agent), model } => Patch::setting(&["agents", agent, "model"], &**model),
+            Self::SubagentModel { agent: None, model } => Patch::setting(&["env", SUBAGENT_MODEL_VARIABLE], &**model),
             Self::CapResults { tokens } => variable(RESULT_CAP_VARIABLE, *tokens),
-            Self::CompactionWindow { tokens } => variable("CLAUDE_CODE_AUTO_COMPACT_WINDOW", *tokens),
+            Self::CompactionWindow { tokens } => variable(COMPACT_WINDOW_VARIABLE, *tokens),
             Self::Gateway { .. } if !setup.env().names_a_gateway() => Patch::default(),
             Self::Gateway { .. } => {
                 Patch::setting(&["client", "gatewayForwardsReferences"], true).and(&Patch::mode(Mode::True))
@@ -120,12 +168,20 @@ impl fmt::Display for Proposal {
                 let servers = Vec::from_iter(rules.iter().map(|rule| rule.trim_start_matches("mcp__").to_owned()));
                 write!(f, "Deny {}, which no session calls", some(&servers))
             }
-            Self::CacheLifetime { lifetime: CacheTtl::OneHour } => write!(f, "Keep the cache for an hour"),
-            Self::CacheLifetime { lifetime: CacheTtl::FiveMinutes } => write!(f, "Keep the cache for five minutes"),
+            Self::CacheLifetime { lifetime: CacheTtl::OneHour, .. } => write!(f, "Keep the cache for an hour"),
+            Self::CacheLifetime { lifetime: CacheTtl::FiveMinutes, .. } => write!(f, "Keep the cache for five minutes"),
             Self::CapResults { tokens: cap } => write!(f, "Cap MCP results at {} tokens", tokens(f64::from(*cap))),
             Self::CompactionWindow { tokens: window } => {
                 write!(f, "Compact as if the window were {}", tokens(f64::from(*window)))
             }
+            Self::Memory { kind: MemoryKind::Instructions | MemoryKind::Notes, source, .. } => {
+                write!(f, "Shorten {}", excerpt(source, 60))
+            }
+            Self::Memory { source, .. } => write!(f, "Shorten your {source}"),
+            Self::SubagentModel { agent: Some(agent), model } => {
+                write!(f, "Run the subagent {} on {model}", excerpt(agent, 40))
+            }
+            Self::SubagentModel { agent: None, model } => write!(f, "Run subagents on {model}"),
             Self::Gateway { .. } => write!(f, "Have the gateway forward tool_reference blocks, with search on"),
         }
     }

@@ -103,8 +103,14 @@ impl<'a> PinSearch<'a> {
 
     /// The servers that match, leaving out plugins' and connectors', whose entries the user cannot edit.
     fn servers_where(&self, holds: impl Fn(&SizedServer) -> bool) -> Vec<usize> {
-        let servers = self.usage.sized.servers.iter().enumerate();
-        servers.filter(|(_, server)| server.is_editable && holds(server)).map(|(place, _)| place).collect()
+        let (servers, scenario) = (self.usage.sized.servers.iter().enumerate(), self.options.first().scenario());
+        // Recorded sessions keep a server that they called, although its entry may be gone.
+        let is_there =
+            |name: &str| !scenario.draft.lists_servers || scenario.servers.iter().any(|own| own.name == name);
+        servers
+            .filter(|(_, server)| server.is_editable && is_there(&server.name) && holds(server))
+            .map(|(place, _)| place)
+            .collect()
     }
 
     pub fn as_proposals(&self, choice: &PinChoice) -> Vec<Proposal> {

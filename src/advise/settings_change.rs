@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::claude_code::client::definitions::can_have_an_entry;
 use crate::claude_code::client::removes_something;
 use crate::claude_code::client::settings_file::{
-    URL_VARIABLE, denied_servers_json, forced_search_json, managed_server_json, merge_into, pins_json, settings_json,
+    Restated, URL_VARIABLE, denied_servers_json, forced_search_json, managed_server_json, merge_into, pins_json,
+    rivals, settings_json,
 };
 use crate::compare::{ResolvedOption, Study};
 use crate::scenario::{Patch, RecordedKey, Scenario, Server};
@@ -20,6 +22,8 @@ pub struct SettingsChange {
     /// Whether `settings_json` is for managed settings, and not for the user's own.
     pub managed: bool,
     pub settings_json: Option<Value>,
+    /// Variables and settings that outrank `settings_json`, and so must not be set anywhere.
+    pub outranked_by: Vec<&'static str>,
     pub mcp_json: Option<Value>,
     /// Servers to delete `alwaysLoad` from. Setting it to false would also override their tools' own marks.
     pub unpin: Vec<String>,
@@ -73,8 +77,10 @@ impl SettingsChange {
         let find =
             |scenario: &Scenario, name: &str| scenario.servers.iter().find(|server| server.name == name).cloned();
         let is_pinned = |server: &Server| server.always_load == Some(true);
-        let mut change =
-            Self { managed, settings_json: settings_json(&old.settings, &new.settings, new_mode), ..Self::default() };
+        let lifetime = new.draft.states(RecordedKey::CacheLifetime) && !old.draft.states(RecordedKey::CacheLifetime);
+        let settings_json = settings_json(&old.settings, &new.settings, Restated { mode: new_mode, lifetime });
+        let outranked_by = settings_json.iter().flat_map(|lines| rivals(lines, &new.settings)).collect();
+        let mut change = Self { managed, settings_json, outranked_by, ..Self::default() };
 
         let mut pins = Vec::new();
         for server in &new.servers {
@@ -90,6 +96,7 @@ impl SettingsChange {
                 continue;
             }
             match (before.as_ref().is_some_and(is_pinned), is_pinned(server)) {
+                _ if !can_have_an_entry(&server.name) => {}
                 (false, true) => pins.push(&*server.name),
                 (true, false) => change.unpin.push(server.name.clone()),
                 _ => {}
@@ -113,8 +120,10 @@ impl SettingsChange {
             old.draft.changes_to(&new.draft).without("model").without("name").without("budget").without("growth");
         let is_told = |key: &str| {
             let mut whole_servers = change.add_servers.iter().chain(&change.remove_servers);
-            key.ends_with(".alwaysLoad")
-                || key == "client.idleCompaction"
+            let pinned = key.strip_prefix("servers.").and_then(|rest| rest.strip_suffix(".alwaysLoad"));
+            pinned.is_some_and(can_have_an_entry)
+                || matches!(key, "client.idleCompaction" | "client.cacheTtl")
+                || key == "client.autoCompactWindow" && new.settings.auto_compact_window.is_some()
                 || key == "client.managedToolSearch" && is_forced
                 || !key.ends_with(".only")
                     && whole_servers.any(|name| format!("{key}.").starts_with(&format!("servers.{name}.")))
@@ -136,6 +145,7 @@ impl SettingsChange {
             let pins = [all.mcp_json, own.mcp_json].into_iter().flatten().map(|json| Patch::of(&json));
             all.mcp_json = pins.reduce(|all, own| all.and(&own)).map(|pins| pins.to_value());
             all.settings_json = all.settings_json.or(own.settings_json);
+            all.outranked_by = distinct([all.outranked_by, own.outranked_by].concat());
             all.other_changes.extend(own.other_changes);
             Self { managed: all.managed || own.managed, unpin: distinct([all.unpin, own.unpin].concat()), ..all }
         };

@@ -131,7 +131,8 @@ pub fn plan(
 ) -> Result<Plan> {
     let study = Study::new(whole, question)?;
     study.require_teams_for_a_monthly_limit()?;
-    let advice = advise::advise(&study, progress)?;
+    let mut advice = advise::advise(&study, &[], progress)?;
+    advice.iter_mut().for_each(|advice| advice.direct_to(crate::claude_code::client::settings_file::SHARED_FILE));
     let best = advise::recommend(&study, minimize.metric(), &advice, progress)?;
     let (results, judgement, lead) = (&best.results, best.results.judge(None), study.fullest_team());
 

@@ -1,19 +1,21 @@
 //! One try at one run: prepare the task, run `claude`, judge its work and save it.
 
-use std::io::Write;
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use super::arguments::APPEND_FLAG;
 use super::invocation::Invocation;
-use super::process::{self, End};
+use super::process::{self, End, Event, Reaction};
 use super::series::Series;
 use super::store::{self, RunFiles, RunOutcome};
 use super::tasks::{Task, Words};
+use super::watcher::{Halt, Log, Seen, Watcher};
 use crate::answers::bench::SavedRun;
-use crate::claude_code::transcript::{self, Interner, Launch, PriceList};
+use crate::claude_code::client::SEARCH_TOOL;
+use crate::claude_code::transcript::PriceList;
 use crate::error::{Error, Result, error};
 use crate::system::child::Program;
 use crate::system::private_file::PrivateFile;
+use crate::units::excerpt;
 
 /// Tells a task's check where the run's output is.
 const RUN_VARIABLE: &str = "CTXBUDGET_RUN";
@@ -27,14 +29,6 @@ pub struct Attempt<'s> {
     pub left_usd: f64,
 }
 
-/// What `claude` printed.
-struct RunOutput {
-    path: PathBuf,
-    timed_out: bool,
-    /// Whether it had the line that shows its servers and its mode.
-    was_checked: bool,
-}
-
 impl Attempt<'_> {
     /// None if the limit of dollars cut the run short. An error is a fault that every further run would meet too.
     pub fn make(&self) -> Result<Option<SavedRun>> {
@@ -46,23 +40,35 @@ impl Attempt<'_> {
             return Err(error!("the `prepare` of task `{task}` failed").remedy(see_log));
         }
 
-        let RunOutput { path, timed_out, was_checked } = self.run_claude()?;
-        let measured = store::measure(&path, &PriceList::default())?;
-        if measured.hit_spending_limit {
+        self.task.require_programs(&self.series.working_folder, true)?;
+        let (path, seen) = self.run_claude()?;
+        let (measured, timed_out) = (store::measure(&path, &PriceList::default())?, seen.timed_out);
+        if measured.hit_spending_limit || seen.passed_limit && !measured.ended_well {
             return Ok(None);
         }
-        if measured.requests == 0 && !timed_out {
-            let error = error!("`claude` made no request for task `{task}` under `{option}`");
-            return Err(error.in_file(&path).remedy(format!("check that it is logged in, and {see_log}")));
+        let in_retries =
+            seen.timed_out_in_retries.then(|| "its time ran out while it tried a request again".to_owned());
+        if let Some(cause) = measured.outage.clone().filter(|_| !timed_out).or(in_retries) {
+            let error = error!("the API ended the run of task `{task}` under `{option}`, so it is no result: {cause}");
+            let wait = "wait for an outage or a usage limit to pass, or mend the login";
+            return Err(error.in_file(&path).remedy(format!("{wait}; {RESUME}, and makes this run again")));
         }
-        if measured.requests > 0 && !was_checked {
+        if measured.requests == 0 && !timed_out {
+            let (said, remedy) = match excerpt(seen.last_complaint.trim(), 300) {
+                said if said.is_empty() => (said, format!("check that it is logged in, and {see_log}")),
+                said => (format!(", and said: {said}"), see_log),
+            };
+            let error = error!("`claude` made no request for task `{task}` under `{option}`{said}");
+            return Err(error.in_file(&path).remedy(remedy));
+        }
+        if measured.requests > 0 && !seen.launch {
             let error = error!("`claude` printed no `init` line, so its servers and mode cannot be checked");
             return Err(error.in_file(&path).remedy("check that --claude names Claude Code itself"));
         }
 
         // With a check that cannot start, the attempt stays unsaved, since nothing can judge it later.
         let success = match &self.task.check {
-            _ if !measured.ended_well => Some(false),
+            _ if timed_out || !measured.ended_well => Some(false),
             Some(check) => {
                 let whole_path = self.series.working_folder.join(&path).display().to_string();
                 Some(self.passes(check, vec![(RUN_VARIABLE.to_owned(), whole_path)])?)
@@ -73,32 +79,24 @@ impl Attempt<'_> {
         Ok(Some(SavedRun { option, task, round: self.place.round.to_string(), measured, judged: success, timed_out }))
     }
 
-    fn run_claude(&self) -> Result<RunOutput> {
+    /// Returns the file of its stream.
+    fn run_claude(&self) -> Result<(PathBuf, Seen)> {
         // In files, as any user of the machine can read a process's arguments.
         let private =
-            |content| PrivateFile::of_json(&content).map_err(|cause| store::unwritable(&std::env::temp_dir(), &cause));
-        let (settings, mcp_config) = (private(self.invocation.settings())?, private(self.invocation.mcp_config())?);
-        let program = self.program(self.command(settings.path(), mcp_config.path()), Vec::new());
+            |content| PrivateFile::of_json(content).map_err(|cause| store::unwritable(&std::env::temp_dir(), &cause));
+        let servers = self.invocation.mcp_config();
+        let (settings, mcp_config) = (private(self.invocation.settings())?, private(&servers)?);
+        let program = self.program(self.command(settings.path(), mcp_config.path())?, Vec::new());
 
-        let (path, mut file) = self.place.new_attempt()?;
-        let mut was_checked = false;
-        let watch = |line: &[u8]| {
-            if let Err(cause) = file.write_all(line) {
-                return ControlFlow::Break(store::unwritable(&path, &cause));
-            }
-            let Some(launch) = (!was_checked).then(|| launch_in(line)).flatten() else {
-                return ControlFlow::Continue(());
-            };
-            was_checked = true;
-            match self.invocation.mismatch(&launch) {
-                Some(fault) => ControlFlow::Break(self.not_as_asked(&fault).in_file(&path)),
-                None => ControlFlow::Continue(()),
-            }
-        };
-        match process::run(&program, self.task.prompt.clone(), self.place.open_log()?, self.series.timeout, watch) {
-            Ok(End::Exited(_)) => Ok(RunOutput { path, timed_out: false, was_checked }),
-            Ok(End::TimedOut) => Ok(RunOutput { path, timed_out: true, was_checked }),
-            Ok(End::Stopped(error)) => Err(error),
+        let ((path, file), expected) = (self.place.new_attempt()?, &self.invocation.expected);
+        let mut watcher =
+            Watcher { path, file, log: self.log()?, expected, left_usd: self.left_usd, seen: Seen::default() };
+        let end = process::run(&program, self.task.prompt.clone(), self.series.timeout, |event| watcher.watch(event));
+        let Watcher { path, seen, .. } = watcher;
+        match end {
+            Ok(End::Exited(_) | End::Interrupted) => Ok((path, seen)),
+            Ok(End::Stopped(Halt::NotAsAsked(fault))) => Err(self.not_as_asked(&fault).in_file(&path)),
+            Ok(End::Stopped(Halt::Failed(error))) => Err(error),
             Err(cause) => {
                 drop(std::fs::remove_file(&path));
                 Err(error!("cannot start `{}`: {cause}", self.series.claude)
@@ -108,32 +106,47 @@ impl Attempt<'_> {
     }
 
     /// The prompt goes to stdin, since a flag that takes a list would swallow it as an argument.
-    fn command(&self, settings: &Path, mcp_config: &Path) -> Vec<String> {
-        let switches = [self.series.claude.as_str(), "--print", "--verbose", "--strict-mcp-config"];
+    fn command(&self, settings: &Path, mcp_config: &Path) -> Result<Vec<String>> {
+        let arguments = &self.series.arguments;
+        let switches =
+            [&*self.series.claude, "--print", "--verbose", "--strict-mcp-config", "--no-session-persistence"];
         let mut command: Vec<String> = switches.map(str::to_owned).into();
         let mut add_flag = |flag: &str, value: String| command.extend([flag.to_owned(), value]);
         add_flag("--mcp-config", mcp_config.display().to_string());
         add_flag("--settings", settings.display().to_string());
         add_flag("--output-format", "stream-json".into());
         add_flag("--max-budget-usd", ((self.left_usd * 1e4).floor() / 1e4).to_string());
-        if let Some(model) = &self.invocation.model {
+        if let Some(model) = &self.invocation.expected.model {
             add_flag("--model", model.clone());
         }
-        command.extend(self.series.arguments.iter().cloned());
-        command
+        if let Some(tools) = self.invocation.builtin_tools().filter(|_| !arguments.has("--tools")) {
+            add_flag("--tools", [tools, &[SEARCH_TOOL.into()]].concat().join(","));
+        }
+        // Some releases would start in a mode in which a classifier approves calls.
+        if !self.series.has_permission_mode {
+            add_flag("--permission-mode", "default".into());
+        }
+        // Without a line of its own, a repeat would read an earlier run's whole conversation from the cache.
+        let mark = getrandom::u64().map_err(|cause| error!("cannot make a random number: {cause}"))?;
+        add_flag(APPEND_FLAG, format!("{} (Run {mark:016x})", arguments.appended_prompt).trim_start().into());
+        command.extend(arguments.passed_on.iter().cloned());
+        Ok(command)
+    }
+
+    fn log(&self) -> Result<Log<'_>> {
+        Ok(Log { path: self.place.log(), file: self.place.open_log()?, masks: &self.series.masks })
     }
 
     /// Whether one of a task's own programs exits with 0 in time. What it prints goes to the run's log.
     fn passes(&self, words: &Words, env: Vec<(String, String)>) -> Result<bool> {
-        let mut log = self.place.open_log()?;
-        let watch = |line: &[u8]| match log.write_all(line) {
-            Ok(()) => ControlFlow::Continue(()),
-            Err(cause) => ControlFlow::Break(store::unwritable(&self.place.log(), &cause)),
+        let mut log = self.log()?;
+        let watch = |event: Event| match event {
+            Event::Output(line) | Event::Log(line) => log.write(line).map_or_else(Reaction::Stop, |_| Reaction::Go),
+            Event::TimeIsUp | Event::Quiet => Reaction::Go,
         };
-        let program = self.program(words.0.clone(), env);
-        match process::run(&program, String::new(), self.place.open_log()?, self.series.timeout, watch) {
+        match process::run(&self.program(words.0.clone(), env), String::new(), self.series.timeout, watch) {
             Ok(End::Exited(status)) => Ok(status.success()),
-            Ok(End::TimedOut) => Ok(false),
+            Ok(End::Interrupted) => Ok(false),
             Ok(End::Stopped(error)) => Err(error),
             Err(cause) => Err(error!("cannot start `{}`: {cause}", words.program())
                 .remedy(format!("give a task's program and its arguments as separate strings; {RESUME}"))),
@@ -146,10 +159,6 @@ impl Attempt<'_> {
 
     fn not_as_asked(&self, fault: &str) -> Error {
         error!("a run of option `{}` was stopped at its start: {fault}", self.invocation.name)
-            .remedy(format!("mend the server, or the managed setting or gateway that decides the mode; {RESUME}"))
+            .remedy(format!("mend the server, or the setting, release or gateway that overrules the option; {RESUME}"))
     }
-}
-
-fn launch_in(line: &[u8]) -> Option<Launch> {
-    transcript::read(Path::new("claude"), line, &Interner::default()).ok()?.run?.launch
 }

@@ -2,8 +2,11 @@
 //!
 //! `answers::bench` turns saved runs into an answer. Nothing here compares them.
 
+mod arguments;
 mod attempt;
+mod expected;
 mod invocation;
+mod masks;
 mod order;
 mod process;
 mod runnable;
@@ -11,8 +14,12 @@ mod runner;
 mod series;
 mod store;
 mod tasks;
+mod watcher;
 
-pub use invocation::{McpConfig, invocations, refuse_own_flags};
+pub use arguments::{Arguments, shown_arguments};
+pub use invocation::{McpConfig, invocations};
+pub use masks::Masks;
+pub use runnable::refuse_managed_servers;
 pub use runner::SeriesEnd;
 pub use series::Series;
 pub use store::Store;

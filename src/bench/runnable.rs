@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use crate::claude_code::client::region;
+use crate::claude_code::config::ClientConfig;
 use crate::error::{Error, Result};
 use crate::scenario::Scenario;
 
@@ -25,6 +26,30 @@ pub fn refuse_unappliable(options: &[(String, Scenario)]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// `wanted` has the settings in which an option differs from others, and `lifted` the rules that only others have.
+pub fn refuse_overruled(option: &str, wanted: &Value, lifted: &[String], client: &ClientConfig) -> Result<()> {
+    let error = |cause: &str| Error::new(format!("option `{option}` cannot really be run: {cause}"));
+    if let Err(obstacle) = client.refuse_overruled(wanted) {
+        return Err(error("managed settings outrank it").remedy(obstacle.to_string()));
+    }
+    match client.settings.deny_rules().find(|(rule, _)| lifted.iter().any(|lifted| lifted == rule)) {
+        Some((rule, place)) => Err(error(&format!("{place} denies `{rule}`, and no option can lift a rule of a file"))
+            .remedy("take the rule out of that file for the series; the options that have it still get it")),
+        None => Ok(()),
+    }
+}
+
+/// Under these policies the client exits at once when it is given servers by a flag.
+pub fn refuse_managed_servers(client: &ClientConfig) -> Result<()> {
+    let policy = match client.settings.managed_value("disableSideloadFlags") == true {
+        true => "disableSideloadFlags",
+        false if client.machine.managed_servers().exists() => "managed-mcp.json",
+        false => return Ok(()),
+    };
+    Err(Error::new(format!("your organisation's {policy} keeps bench from choosing each run's servers"))
+        .remedy("run the series on a machine without that policy"))
 }
 
 /// These say where requests and credentials go. A scenario only describes them, and keeps no more of a URL

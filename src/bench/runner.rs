@@ -1,14 +1,17 @@
 //! Makes the runs of a series in turn, until they are done or the money is spent.
 
+use super::arguments::shown_arguments;
 use super::attempt::Attempt;
 use super::invocation::Invocation;
 use super::order::{Slot, slots};
 use super::series::{Series, checksum};
 use super::store::{self, OptionRecord, RunFiles};
+use super::tasks::Task;
 use crate::answers::bench::{PlannedOption, Saved, SavedRun, SeriesPlan};
 use crate::error::{Result, error};
 use crate::limits;
-use crate::units::grouped;
+use crate::mcp::secrets::Secrets;
+use crate::units::{distinct, grouped};
 
 /// Less than this pays for no request.
 const LEAST_USD: f64 = 0.001;
@@ -36,16 +39,20 @@ impl Series {
                 estimate_usd: saved.mean_usd(&invocation.name).or(predicted_usd).map(|each| each * runs as f64),
             }
         };
-        let own_programs = self.tasks.iter().flat_map(|task| task.prepare.iter().chain(&task.check));
-        let own_programs: indexmap::IndexSet<Vec<String>> = own_programs.map(|words| words.0.clone()).collect();
+        self.tasks
+            .iter()
+            .filter(|_| !pending.is_empty())
+            .try_for_each(|task| task.require_programs(&self.working_folder, false))?;
+        let own_programs =
+            self.tasks.iter().flat_map(Task::programs).map(|words| Secrets::default().shown_command(&words.0));
         Ok(SeriesPlan {
             options: self.invocations.iter().enumerate().map(planned).collect(),
             tasks: self.tasks.len(),
             runs_saved: saved.runs.len(),
             spent_usd: saved.spent_usd(),
             max_usd: self.max_usd,
-            claude: std::iter::once(&self.claude).chain(&self.arguments).cloned().collect(),
-            own_programs: own_programs.into_iter().collect(),
+            claude: [vec![self.claude.clone()], shown_arguments(&self.arguments.as_typed)].concat(),
+            own_programs: distinct(own_programs),
             working_folder: self.working_folder.clone(),
         })
     }
@@ -61,9 +68,10 @@ impl Series {
             let (invocation, task) = (&self.invocations[slot.option], &self.tasks[slot.task]);
             let left_usd = self.max_usd - saved.spent_usd();
             // A run that the limit cuts short is paid for and shows nothing.
-            if left_usd < saved.mean_usd(&invocation.name).unwrap_or(0.0).max(LEAST_USD) {
+            if left_usd < saved.likely_usd(&invocation.name).max(LEAST_USD) {
                 return Ok(limit_reached);
             }
+            self.place(slot).set_aside()?;
             let attempt = Attempt { series: self, invocation, task, place: self.place(slot), left_usd };
             let Some(run) = attempt.make()? else { return Ok(limit_reached) };
             on_run(&run, saved.spent_usd() + run.measured.spent_usd);
@@ -83,7 +91,7 @@ impl Series {
         let saved = self.store.read()?;
         self.refuse_changes(&saved)?;
         let mut pending = slots(self.invocations.len(), self.tasks.len(), self.rounds);
-        pending.retain(|slot| !self.place(*slot).is_taken());
+        pending.retain(|slot| !self.place(*slot).has_a_result());
         Ok((pending, saved))
     }
 
@@ -92,7 +100,7 @@ impl Series {
     }
 
     fn option_checksum(&self, invocation: &Invocation) -> u32 {
-        checksum(&(invocation.essence(), &self.arguments))
+        checksum(&(invocation.essence(), &self.arguments.as_typed))
     }
 
     /// Runs of an option or a task that has changed since cannot be pooled with new ones.

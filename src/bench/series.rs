@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::arguments::Arguments;
 use super::invocation::Invocation;
+use super::masks::Masks;
 use super::store::Store;
 use super::tasks::Task;
 use crate::answers::bench::Prediction;
@@ -23,7 +25,10 @@ pub struct Series {
     pub timeout: Duration,
     pub claude: String,
     /// The user's own further arguments to it.
-    pub arguments: Vec<String>,
+    pub arguments: Arguments,
+    /// Whether the user's settings or arguments choose a permission mode.
+    pub has_permission_mode: bool,
+    pub masks: Masks,
     pub working_folder: PathBuf,
     pub store: Store,
 }

@@ -101,9 +101,12 @@ impl Store {
         };
         let mut abandoned: Vec<MeasuredRun> =
             attempts.iter().map(|file| measure(file, &prices)).collect::<Result<_>>()?;
-        abandoned.retain(|attempt| attempt.spent_usd > 0.0);
+        let mut runs: Vec<SavedRun> = runs.into_par_iter().zip(streams).map(read_run).collect::<Result<_>>()?;
+        abandoned
+            .extend(runs.extract_if(.., |run| run.measured.outage.is_some() && !run.timed_out).map(|run| run.measured));
+        abandoned.retain(|attempt| attempt.spent_usd > 0.0 || attempt.outage.is_some());
         Ok(Saved {
-            runs: runs.into_par_iter().zip(streams).map(read_run).collect::<Result<_>>()?,
+            runs,
             abandoned,
             predictions: manifest.options.into_iter().map(|(name, record)| (name, record.predicted)).collect(),
         })
@@ -141,8 +144,22 @@ impl Store {
 }
 
 impl RunFiles {
-    pub fn is_taken(&self) -> bool {
-        self.file("jsonl").exists()
+    /// A saved run that an outage ended is none.
+    pub fn has_a_result(&self) -> bool {
+        let path = self.file("jsonl");
+        let timed_out = || read_outcome(&self.file("json")).is_ok_and(|outcome| outcome.timed_out);
+        path.exists() && !measure(&path, &PriceList::default()).is_ok_and(|run| run.outage.is_some() && !timed_out())
+    }
+
+    /// Makes room for another try. What is there stays as an attempt, so that its cost still counts.
+    pub fn set_aside(&self) -> Result<()> {
+        let (path, attempt) = (self.file("jsonl"), self.next_attempt());
+        if path.exists() { fs::rename(&path, &attempt).map_err(|cause| unwritable(&attempt, &cause)) } else { Ok(()) }
+    }
+
+    fn next_attempt(&self) -> PathBuf {
+        let mut paths = (1..=u32::MAX).map(|number| self.file(&format!("{ATTEMPT}{number}")));
+        paths.find(|path| !path.exists()).expect("no folder holds four billion attempts")
     }
 
     /// Where the programs of this run write their errors.
@@ -158,8 +175,7 @@ impl RunFiles {
     }
 
     pub fn new_attempt(&self) -> Result<(PathBuf, File)> {
-        let mut paths = (1..=u32::MAX).map(|number| self.file(&format!("{ATTEMPT}{number}")));
-        let path = paths.find(|path| !path.exists()).expect("no folder holds four billion attempts");
+        let path = self.next_attempt();
         let file = fs::create_dir_all(&self.folder).and_then(|()| File::create_new(&path));
         let file = file.map_err(|cause| unwritable(&path, &cause))?;
         Ok((path, file))

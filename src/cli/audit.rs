@@ -1,4 +1,4 @@
-//! `audit`: gathers the user's own setup into a scenario, and writes nothing.
+//! `audit`: gathers the user's own setup into a scenario. It writes nothing without `--apply` or `--undo`.
 
 use super::args::{Output, Sampling, SetupFlags};
 use super::connecting::Connecting;
@@ -6,15 +6,24 @@ use super::progress::Meter;
 use super::project::{Known, Project};
 use super::scenarios::resolve_whole;
 use crate::answers::GateStatus;
-use crate::answers::audit::{self, Provenance};
-use crate::capture::{self};
+use crate::answers::audit::{self, Audit, Provenance};
+use crate::apply::{self, Journal};
+use crate::capture;
+use crate::claude_code::client::RELEASES;
+use crate::claude_code::config::{ClientConfig, Machine};
 use crate::error::Result;
-use crate::finding::Findings;
+use crate::finding::{Findings, Severity};
 use crate::report::views;
 use crate::scenario::{Paths, ScenarioDraft, ServerSection};
 
 #[derive(clap::Args)]
 pub struct AuditArgs {
+    /// Make the edits of the advice with this id, or of all. It may be repeated
+    #[arg(long, value_name = "ID", value_delimiter = ',', conflicts_with_all = ["add", "remove", "set", "mode"])]
+    pub apply: Vec<String>,
+    /// Take back the edits of the last --apply in this folder
+    #[arg(long, conflicts_with = "apply")]
+    pub undo: bool,
     #[command(flatten)]
     pub known: Known,
     #[command(flatten)]
@@ -26,20 +35,42 @@ pub struct AuditArgs {
 }
 
 pub fn run(args: &AuditArgs) -> Result<GateStatus> {
+    if args.undo {
+        let edited = apply::undo(&Machine::current()?)?;
+        args.output.show(&edited, || views::edited::undone(&edited))?;
+        return Ok(GateStatus::Passes);
+    }
     let setup = args.connecting.read_setup()?;
+    let audit = audit(args, &setup)?;
+    if args.apply.is_empty() {
+        args.output.show(&audit, || views::audit::audit(&audit, args.output.detail()))?;
+        return Ok(audit.check.status);
+    }
+    let chosen = apply::choose(&audit.advice, &args.apply)?.into_iter();
+    let chosen = Vec::from_iter(chosen.map(|advice| (advice, audit.ways_back.get(&advice.id).cloned())));
+    let edited = apply::apply(&setup.machine, &chosen)?;
+    let warnings = audit.check.findings.messages(Severity::Warning);
+    args.output.show(&edited, || views::edited::applied(&edited, &audit.advice, &warnings))?;
+    Ok(GateStatus::Passes)
+}
+
+fn audit(args: &AuditArgs, setup: &ClientConfig) -> Result<Audit> {
+    let journal = Journal::read(&setup.machine)?;
     let mut findings = Findings::default();
-    let mut project = Project::read(&setup, &args.known, &args.changes, &mut findings)?;
+    let mut project = Project::read(setup, &args.known, &args.changes, &mut findings)?;
     let unwanted = project.entries.extract_if(.., |entry| args.changes.remove.contains(&entry.name));
     let unwanted: Vec<String> = unwanted.map(|entry| entry.name).collect();
     args.connecting.ask(&project.entries)?;
-    let mut captured = args.connecting.connect(&setup, &project.entries, findings);
+    let mut captured = args.connecting.connect(setup, &project.entries, findings);
     project.complete(&mut captured)?;
 
-    let Project { mut file, history, memory_sizes, guessed_keys, .. } = project;
+    let Project { mut file, history, memory_sizes, guessed_keys, entries, .. } = project;
     capture::add_inline_servers(&captured, &mut file);
     // They were never started, but --remove checks that its names exist.
     file.servers.get_or_insert_default().extend(unwanted.into_iter().map(|name| (name, ServerSection::default())));
     if let Some((folder, _)) = &history {
+        // Recorded sessions would otherwise keep the releases that they ran on.
+        file.client.get_or_insert_default().version.get_or_insert(RELEASES.newest);
         file.workload.get_or_insert_default().transcripts = Some(Paths(vec![folder.to_string_lossy().into_owned()]));
     }
     // The project's servers are all that there are from now on, even if it has none.
@@ -50,11 +81,16 @@ pub fn run(args: &AuditArgs) -> Result<GateStatus> {
         scenario.set_recordings(recordings);
     }
 
-    let servers = captured.servers.iter().map(|server| (&*server.name, &*server.source)).collect();
     let (has_mode_flag, has_model_flag) = (args.changes.mode.is_some(), args.changes.model.is_some());
-    let places = Provenance { settings: &setup.settings, servers, has_mode_flag, has_model_flag };
+    let places = Provenance {
+        config: setup,
+        servers: &entries,
+        memory: &memory_sizes,
+        journal: &journal,
+        has_mode_flag,
+        has_model_flag,
+    };
     let mut audit = audit::audit(&scenario, &places, &Meter::new("Simulating"))?;
     audit.check.findings.extend(captured.findings);
-    args.output.show(&audit, || views::check::audit(&audit, &memory_sizes, args.output.detail()))?;
-    Ok(audit.check.status)
+    Ok(audit)
 }

@@ -7,9 +7,12 @@ use super::args::{Force, Output};
 use super::output;
 use super::scenarios::read;
 use crate::answers::GateStatus;
-use crate::answers::bench::{self, BenchFact};
-use crate::bench::{McpConfig, Series, SeriesEnd, Store, invocations, read_tasks, refuse_own_flags};
+use crate::answers::bench::{self, BenchFact, NoRuns};
+use crate::bench::{
+    Arguments, Masks, McpConfig, Series, SeriesEnd, Store, invocations, read_tasks, refuse_managed_servers,
+};
 use crate::claude_code::client::Mode;
+use crate::claude_code::config::{ClientConfig, Flags, Machine};
 use crate::compare::{Question, Study, distinct_modes};
 use crate::error::{Result, error};
 use crate::finding::Finding;
@@ -89,7 +92,9 @@ pub fn run(args: &BenchArgs) -> Result<GateStatus> {
 }
 
 fn series(args: &BenchArgs, scenario: &Path, tasks: &Path, max_usd: f64, folder: &Path) -> Result<Series> {
-    refuse_own_flags(&args.arguments)?;
+    let (arguments, client) =
+        (Arguments::new(&args.arguments)?, ClientConfig::read(Machine::current()?, &Flags::default())?);
+    refuse_managed_servers(&client)?;
     let mut draft = read(scenario)?;
     if !args.option.is_empty() {
         draft.choose_options(&args.option)?;
@@ -103,9 +108,14 @@ fn series(args: &BenchArgs, scenario: &Path, tasks: &Path, max_usd: f64, folder:
     let resolve = |option: &ScenarioOption| Ok((option.name.clone(), whole.under(None, option)?));
     let scenarios: Vec<(String, Scenario)> = options.iter().map(resolve).collect::<Result<_>>()?;
     let mcp_config = args.mcp_config.as_deref().map(McpConfig::read).transpose()?.unwrap_or_default();
+    let (invocations, tasks) = (invocations(&scenarios, &mcp_config, &client)?, read_tasks(tasks)?);
+    let by_flag = ["--permission-mode", "--dangerously-skip-permissions"].iter().any(|flag| arguments.has(flag));
+    let by_setting = client.settings.layers().any(|layer| layer.document["permissions"]["defaultMode"].is_string());
     Ok(Series {
-        invocations: invocations(&scenarios, &mcp_config)?,
-        tasks: read_tasks(tasks)?,
+        masks: Masks::new(&invocations, &mcp_config, &arguments, &client),
+        has_permission_mode: by_flag || by_setting,
+        invocations,
+        tasks,
         predictions: bench::predict(Study::new(
             &whole,
             &Question { reference: options[0].clone(), options, teams: Vec::new() },
@@ -114,8 +124,8 @@ fn series(args: &BenchArgs, scenario: &Path, tasks: &Path, max_usd: f64, folder:
         max_usd,
         timeout: args.timeout,
         claude: args.claude.display().to_string(),
-        arguments: args.arguments.clone(),
-        working_folder: std::env::current_dir().map_err(|cause| error!("cannot find the working folder: {cause}"))?,
+        arguments,
+        working_folder: client.machine.working_folder,
         store: Store::at(folder),
     })
 }
@@ -160,13 +170,17 @@ fn run_series(series: &Series, args: &BenchArgs) -> Result<SeriesEnd> {
 
 fn report(args: &BenchArgs, folder: &Path, stopped: Option<BenchFact>) -> Result<GateStatus> {
     let saved = Store::at(folder).read()?;
-    if let Some(stopped) = stopped.as_ref().filter(|_| saved.runs.is_empty()) {
-        output::warning(&stopped.to_string());
+    let is_stopped = stopped.is_some();
+    let stopped = stopped.map(|fact| Finding::warning("--max-usd", fact));
+    if is_stopped && saved.runs.is_empty() {
+        let result =
+            NoRuns { spent_usd: saved.spent_usd(), findings: stopped.into_iter().collect(), ..NoRuns::default() };
+        args.output.show(&result, || views::bench::no_runs(&result))?;
         return Ok(GateStatus::Fails);
     }
     let mut result = bench::bench(saved, args.first.as_deref()).map_err(|error| error.in_file(folder))?;
-    let status = if stopped.is_some() { GateStatus::Fails } else { GateStatus::Passes };
-    result.findings.extend(stopped.map(|fact| Finding::warning("--max-usd", fact)));
+    let status = if is_stopped { GateStatus::Fails } else { GateStatus::Passes };
+    result.findings.extend(stopped);
     args.output.show(&result, || views::bench::bench(&result, args.output.detail()))?;
     if let Some(out) = &args.out {
         let (page, sheets) =

@@ -2,10 +2,12 @@
 
 use crate::scenario::{Patch, TypedOption};
 
-/// A report is handed out, and `--set` and `--option` can carry variables and rules that hold secrets.
+/// A report is handed out, and `--set` and `--option` can carry variables and rules that hold secrets. So can the
+/// arguments after `--`.
 pub fn without_secrets() -> String {
     let mut words = vec!["ctxbudget".to_owned()];
-    for word in std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()) {
+    let mut typed = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    for word in typed.by_ref().take_while(|word| word != "--") {
         let previous = words.last().map_or("", String::as_str);
         let cleaned = match word.split_once('=') {
             Some((flag @ ("--set" | "--option"), value)) => cleaned(flag, value).map(|value| format!("{flag}={value}")),
@@ -13,6 +15,8 @@ pub fn without_secrets() -> String {
         };
         words.push(cleaned.unwrap_or(word));
     }
+    let for_claude = crate::bench::shown_arguments(&Vec::from_iter(typed));
+    words.extend((!for_claude.is_empty()).then(|| "--".to_owned()).into_iter().chain(for_claude));
     let quoted = |word: &String| shlex::try_quote(word).map_or_else(|_| word.clone(), String::from);
     words.iter().map(quoted).collect::<Vec<_>>().join(" ")
 }

@@ -20,7 +20,9 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// What does my own setup cost, and what should I change?
-    #[command(after_help = "Example:\n  ctxbudget audit --context context.txt")]
+    #[command(
+        after_help = "Examples:\n  ctxbudget audit --all\n  ctxbudget audit --apply mode\n  ctxbudget audit --undo"
+    )]
     Audit(super::audit::AuditArgs),
     /// Where did my money go, and what would have saved some?
     #[command(

@@ -54,7 +54,16 @@ pub fn run(args: &ProfileArgs) -> Result<GateStatus> {
     let (whole, recordings) = load_on_transcripts(args.scenario.as_deref(), &paths, &args.teams)?;
 
     let period = Period { since: args.since, until: args.until, zone: TimeZone::system() };
-    let question = ProfileQuestion { period, grouping: args.by, split: args.split, with_levers: !args.no_levers };
+    let real = |path: &PathBuf| path.canonicalize().ok();
+    let own = own_history().ok().as_ref().and_then(real);
+    let is_whole_history = own.is_some_and(|own| paths.iter().filter_map(real).any(|path| own.starts_with(path)));
+    let question = ProfileQuestion {
+        period,
+        grouping: args.by,
+        split: args.split,
+        with_levers: !args.no_levers,
+        is_whole_history,
+    };
     let profile = profile::profile(&recordings, &whole, &question, &Meter::new("Working"))?;
     let document = || views::profile::profile(&profile, args.output.detail());
     args.output.show(&profile, document)?;

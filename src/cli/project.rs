@@ -8,7 +8,7 @@ use super::progress::Meter;
 use super::scenarios::resolve;
 use crate::capture::{self, Capture};
 use crate::claude_code::client::{
-    Client, LONG_WINDOW, MODE_VARIABLE, MemoryKind, MemoryPart, Model, Settings, Version,
+    Client, LONG_WINDOW, MODE_VARIABLE, MemoryKind, MemoryPart, Model, RELEASES, Settings, Version,
 };
 use crate::claude_code::config::context_report::ContextReport;
 use crate::claude_code::config::{ClientConfig, Clues, Installation, OwnText, OwnTexts, SetupFact};
@@ -22,13 +22,16 @@ use crate::setup::SizedSetup;
 use crate::workload::replay::{History, startup_offset};
 use crate::{files, limits};
 
+/// The client updates itself, so an older session does not show the release that the next one will have.
+const RELEASE_LASTS_DAYS: f64 = 30.0;
+
 /// What the user knows of their client, and no file holds.
 #[derive(clap::Args)]
 pub struct Known {
     /// A file with the output of /context, for your own fixed costs and connectors; - reads it from stdin
     #[arg(long, value_name = "FILE")]
     pub context: Option<PathBuf>,
-    /// Your release of Claude Code [default: that of your last session here, or the newest known]
+    /// Your release of Claude Code [default: that of a recent session here, or the newest known]
     #[arg(long, value_name = "VERSION")]
     pub client_version: Option<Version>,
 }
@@ -61,8 +64,7 @@ impl Project {
         file.env.get_or_insert_default().entry(MODE_VARIABLE.into()).or_insert(EnvValue(String::new()));
         let mut guessed_keys = Vec::new();
         if let Some(session) = last_session {
-            learn_from(session, &mut file, findings);
-            guessed_keys.push(RecordedKey::CacheLifetime);
+            learn_from(session, known, &mut file, findings);
         }
         if let Some(version) = known.client_version {
             file.client.get_or_insert_default().version = Some(version);
@@ -77,6 +79,10 @@ impl Project {
         }
         let client = Client::new(&without_servers(&file, changes)?.settings);
         setup.add_settings_of(&client, &mut file, findings);
+        if let Some(session) = last_session.filter(|_| file.client.as_ref().is_none_or(|own| own.cache_ttl.is_none())) {
+            file.client.get_or_insert_default().cache_ttl = Some(session.cache_ttl());
+            guessed_keys.push(RecordedKey::CacheLifetime);
+        }
         findings.extend(context.as_ref().and_then(|context| mismatch(context, &client)));
 
         let texts = installation.own_texts(&client, findings);
@@ -191,18 +197,23 @@ fn read_history(setup: &ClientConfig, findings: &mut Findings) -> Option<(PathBu
     }
 }
 
+/// A program's runs choose their own model and settings, so they speak for the user only where there is nothing else.
 fn last_session(recordings: &Recordings) -> Option<&Recording> {
-    let ended = |session: &Recording| session.turns.last().and_then(|turn| turn.started).unwrap_or_default();
-    recordings.sessions.iter().max_by(|a, b| ended(a).total_cmp(&ended(b)))
+    let ended = |session: &Recording| session.ended().unwrap_or_default();
+    recordings.sessions.iter().max_by(|a, b| b.is_headless().cmp(&a.is_headless()).then(ended(a).total_cmp(&ended(b))))
 }
 
-/// No file need hold the release or the cache's lifetime, but a transcript shows them.
-fn learn_from(session: &Recording, file: &mut ScenarioFile, findings: &mut Findings) {
-    let Some(last) = session.turns.last() else { return };
-    let client = file.client.get_or_insert_default();
-    client.version = last.version;
-    client.cache_ttl = Some(session.cache_ttl());
-    findings.push(Finding::warning("client", SetupFact::TakenFromLastSession));
+/// No file holds the release, but a recent transcript shows it.
+fn learn_from(session: &Recording, known: &Known, file: &mut ScenarioFile, findings: &mut Findings) {
+    let now = jiff::Timestamp::now().as_second() as f64;
+    let is_recent = session.ended().is_some_and(|ended| now - ended <= RELEASE_LASTS_DAYS * 86_400.0);
+    let version = session.turns.last().and_then(|last| last.version);
+    let version = version.filter(|version| is_recent || *version > RELEASES.newest);
+    file.client.get_or_insert_default().version = version;
+    findings.push(Finding::assumption(
+        "client",
+        SetupFact::TakenFromLastSession { is_too_old: version.or(known.client_version).is_none() },
+    ));
 }
 
 /// Some plans give a model its long window with no `[1m]`, and a transcript records none. It shows only in

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::TempPath;
@@ -59,6 +59,27 @@ pub fn write_folder(folder: &Path, files: &[(String, Vec<u8>)], existing: Existi
     staged.into_iter().try_for_each(|(temporary, path)| publish(temporary, &path))
 }
 
+/// Changes files that are the user's own: all of them or none. Each keeps its permissions, and a link stays a link.
+/// None removes a file.
+pub fn replace_files(files: &[(PathBuf, Option<Vec<u8>>)]) -> Result<()> {
+    let _writing = hold_writes();
+    let mut staged = Vec::new();
+    for (path, bytes) in files {
+        let (real, permissions) = (path.canonicalize(), path.metadata().ok().map(|about| about.permissions()));
+        if permissions.as_ref().is_some_and(fs::Permissions::readonly) || path.is_symlink() && real.is_err() {
+            return Err(error!("the file is read-only, or a link to nothing")
+                .in_file(path)
+                .remedy("make it writable, or make the change by hand"));
+        }
+        let real = real.unwrap_or_else(|_| path.clone());
+        staged.push((bytes.as_ref().map(|bytes| stage_with(&real, bytes, permissions)).transpose()?, real));
+    }
+    staged.into_iter().try_for_each(|(temporary, path)| match temporary {
+        Some(temporary) => publish(temporary, &path),
+        None => fs::remove_file(&path).map_err(|cause| unwritable(&path, &cause)),
+    })
+}
+
 fn read_receipt(folder: &Path) -> BTreeMap<String, u32> {
     fs::read(folder.join(RECEIPT)).ok().and_then(|receipt| serde_json::from_slice(&receipt).ok()).unwrap_or_default()
 }
@@ -72,11 +93,16 @@ fn holds(path: &Path, bytes: &[u8]) -> bool {
 }
 
 fn stage(path: &Path, bytes: &[u8]) -> Result<TempPath> {
+    stage_with(path, bytes, None)
+}
+
+fn stage_with(path: &Path, bytes: &[u8], permissions: Option<fs::Permissions>) -> Result<TempPath> {
     let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let attempt = || {
         fs::create_dir_all(folder)?;
         // Opened as any new file is, since a temporary one would stay private to its owner.
         let mut file = tempfile::Builder::new().make_in(folder, |name| fs::File::create_new(name))?;
+        permissions.map_or(Ok(()), |own| file.as_file().set_permissions(own))?;
         file.as_file_mut().write_all(bytes)?;
         Ok(file.into_temp_path())
     };

@@ -1,10 +1,12 @@
 //! JSON as people write it, with errors that point into the file.
 
+mod edit;
 mod relax;
 mod size;
 mod source;
 mod tree;
 
+pub use edit::{JsonText, KeyChange, Splice, leaves, value_at};
 pub use relax::replace_lone_surrogates;
 pub use size::{check_values, openings};
 pub use source::{JsonFile, from_value, syntax_error};

@@ -59,16 +59,7 @@ impl Patch {
 
     /// Each value that is not an object, after its keys with dots between them.
     pub fn leaves(&self) -> Vec<(String, Value)> {
-        let mut leaves = Vec::new();
-        for (key, value) in &self.0 {
-            if value.is_object() {
-                leaves
-                    .extend(Self::of(value).leaves().into_iter().map(|(inner, leaf)| (format!("{key}.{inner}"), leaf)));
-            } else {
-                leaves.push((key.clone(), value.clone()));
-            }
-        }
-        leaves
+        crate::json::leaves(&self.to_value()).into_iter().map(|(keys, leaf)| (keys.join("."), leaf.clone())).collect()
     }
 
     pub fn without(mut self, key: &str) -> Self {

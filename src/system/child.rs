@@ -92,6 +92,16 @@ impl Child {
         children()[self.slot].as_mut()?.try_wait().ok()?
     }
 
+    /// Does what Ctrl-C would. False where the system has no way to.
+    pub fn interrupt(&self) -> bool {
+        #[cfg(unix)]
+        if let Some(child) = &children()[self.slot] {
+            // It may have exited already, and its last lines still count.
+            drop(child.signal(signal_hook::consts::SIGINT));
+        }
+        cfg!(unix)
+    }
+
     /// Waits a moment for the process to exit by itself.
     pub fn exit_status(&self) -> Option<ExitStatus> {
         wait_until(|| self.try_status().is_some());

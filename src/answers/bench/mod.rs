@@ -22,7 +22,7 @@ use saved::{COST, INPUT_TOKENS, REQUESTS, SEARCHES, SECONDS, mean};
 
 facts! {
     pub enum BenchFact {
-        #[display("\"{option}\" has {}{}, which cost at least {}. Each counts as a failure, and is in no mean.",
+        #[display("\"{option}\" has {}{}, which cost about {}. Each counts as a failure, and is in no mean.",
                   quantity(*runs, "unfinished run"),
                   if *timed_out > 0 { format!(" ({timed_out} ran out of time)") } else { String::new() },
                   usd(*cost_usd))]
@@ -30,6 +30,13 @@ facts! {
         #[display("The limit also counts {} for {} that did not become a run.", usd(*cost_usd),
                   quantity(*attempts, "attempt"))]
         AbandonedAttempts { attempts: usize, cost_usd: f64 },
+        #[display("The API ended {} early ({cause}). Such an attempt is no result, and its run is made again when the series is \
+                   resumed.",
+                  quantity(*attempts, "attempt"))]
+        Outages { attempts: usize, cause: String },
+        #[display("In {}, the permission mode was auto, in which a classifier approves calls that no rule allows.",
+                  quantity(*runs, "run"))]
+        AutoPermissions { runs: usize },
         #[display("In {} of \"{option}\" a call was denied, so the task may have been done another way. Allow its \
                    tools after --, as in `-- --allowedTools 'mcp__github__*'`.", quantity(*runs, "run"))]
         DeniedCalls { option: String, runs: usize },
@@ -61,6 +68,16 @@ pub struct Bench {
     pub findings: Findings,
     #[serde(skip)]
     pub runs: Vec<SavedRun>,
+}
+
+/// The answer where the limit stopped a series before it had saved a run.
+#[derive(Debug, Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NoRuns {
+    pub options: [BenchOption; 0],
+    pub winner: Option<String>,
+    pub spent_usd: f64,
+    pub findings: Findings,
 }
 
 /// Means are of the runs that finished. Successes are of all.
@@ -198,7 +215,7 @@ impl Arm<'_> {
                 option: option(),
                 runs: unfinished.len(),
                 timed_out: unfinished.iter().filter(|run| run.timed_out).count(),
-                cost_usd: unfinished.iter().map(|run| run.measured.cost_usd).sum(),
+                cost_usd: unfinished.iter().map(|run| run.measured.spent_usd).sum(),
             });
         }
         let denied = self.runs.iter().filter(|run| run.measured.denied_calls > 0).count();
@@ -235,6 +252,13 @@ fn findings(saved: &Saved, arms: &[Arm], tasks: &IndexSet<&str>) -> Findings {
         let cost_usd = saved.abandoned.iter().map(|attempt| attempt.spent_usd).sum();
         let fact = BenchFact::AbandonedAttempts { attempts: saved.abandoned.len(), cost_usd };
         findings.push(Finding::warning("runs", fact));
+    }
+    let outages = Vec::from_iter(saved.abandoned.iter().filter_map(|attempt| attempt.outage.clone()));
+    if let Some(cause) = outages.last().cloned() {
+        findings.push(Finding::warning("runs", BenchFact::Outages { attempts: outages.len(), cause }));
+    }
+    if let runs @ 1.. = saved.runs.iter().filter(|run| run.measured.had_auto_permissions).count() {
+        findings.push(Finding::warning("runs", BenchFact::AutoPermissions { runs }));
     }
     let doubts = saved.runs.iter().filter_map(|run| run.measured.doubt);
     findings.extend(Doubt::facts(doubts).map(|fact| Finding::warning("runs", fact)));

@@ -12,10 +12,10 @@ pub struct SeriesPlan {
     pub runs_saved: usize,
     pub spent_usd: f64,
     pub max_usd: f64,
-    /// The program, and the user's own arguments to it.
+    /// The program, and the user's own arguments to it, with what may be secret masked.
     pub claude: Vec<String>,
     /// The tasks' `prepare` and `check` programs.
-    pub own_programs: Vec<Vec<String>>,
+    pub own_programs: Vec<String>,
     pub working_folder: PathBuf,
 }
 
@@ -37,6 +37,7 @@ pub struct ShownSettings {
     pub variables: Vec<(String, Option<String>)>,
     pub deny_rules: usize,
     pub auto_compact_window: Option<u32>,
+    pub cache_lifetime: Option<crate::claude_code::client::CacheTtl>,
 }
 
 impl SeriesPlan {

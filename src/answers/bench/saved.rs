@@ -3,13 +3,13 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::claude_code::transcript::{Doubt, PriceList, Recording};
+use crate::claude_code::transcript::{Doubt, PriceList, Recording, Turn};
 
 /// All that a folder of runs holds.
 #[derive(Debug, Clone, Default)]
 pub struct Saved {
     pub runs: Vec<SavedRun>,
-    /// Attempts that were interrupted, stopped at their start, or cut by the limit.
+    /// Attempts that were interrupted, stopped at their start, cut by the limit, or ended by an outage.
     pub abandoned: Vec<MeasuredRun>,
     /// Each option's prediction, in the order of the series.
     pub predictions: IndexMap<String, Option<Prediction>>,
@@ -34,10 +34,17 @@ pub struct MeasuredRun {
     /// Whether that line reports no error.
     pub ended_well: bool,
     pub hit_spending_limit: bool,
+    /// Set where the API or the account ended it.
+    pub outage: Option<String>,
     /// At list prices, with its subagents.
     pub cost_usd: f64,
-    /// What counts against the limit: that cost, or the client's own estimate if it is higher.
+    /// What counts against the limit: that cost, or the client's own estimate if it is higher. Without totals, it also
+    /// has an estimate for the output, and `in_flight_usd`.
     pub spent_usd: f64,
+    /// For the request that may have been under way when the run was cut off, and that no line shows.
+    pub in_flight_usd: f64,
+    /// Whether a classifier could approve its calls.
+    pub had_auto_permissions: bool,
     /// These three are of the main conversation.
     pub requests: usize,
     pub searches: usize,
@@ -79,6 +86,15 @@ impl Saved {
         attempts.fold(0.0, |usd, attempt| usd + attempt.spent_usd)
     }
 
+    /// What an option's next run will probably take of the limit. Until it has runs, those that others did not finish
+    /// are the warning.
+    pub fn likely_usd(&self, option: &str) -> f64 {
+        let mean_where = |holds: &dyn Fn(&&SavedRun) -> bool| {
+            mean(&Vec::from_iter(self.runs.iter().filter(holds)), |run| Some(run.measured.spent_usd))
+        };
+        mean_where(&|run| run.option == option).or_else(|| mean_where(&|run| run.finished().is_none())).unwrap_or(0.0)
+    }
+
     /// The mean cost of an option's finished runs.
     pub fn mean_usd(&self, option: &str) -> Option<f64> {
         mean(&self.runs.iter().filter(|run| run.option == option).collect::<Vec<_>>(), COST)
@@ -86,8 +102,9 @@ impl Saved {
 }
 
 impl SavedRun {
+    /// An interrupted run still prints its totals, but has not done its work.
     pub fn finished(&self) -> Option<&MeasuredRun> {
-        self.measured.finished.then_some(&self.measured)
+        (self.measured.finished && (!self.timed_out || self.succeeded())).then_some(&self.measured)
     }
 
     pub fn succeeded(&self) -> bool {
@@ -99,12 +116,22 @@ impl MeasuredRun {
     pub fn of(stream: &Recording, prices: &PriceList) -> Self {
         let ending = stream.run.as_ref().and_then(|run| run.ending.as_ref());
         let cost_usd = prices.session_usd(stream);
+        // A crash can zero the totals.
+        let has_totals = ending.is_some_and(|ending| ending.total_cost_usd != Some(0.0));
+        let unshown_usd = if has_totals { 0.0 } else { unshown_output_usd(stream, prices) };
+        let last = stream.turns.last().filter(|_| ending.is_none());
+        let in_flight_usd = last.map_or(0.0, |turn| prices.bill(turn).rates.cache_read * turn.last_context() as f64);
+        let launch = stream.run.as_ref().and_then(|run| run.launch.as_ref());
         Self {
             finished: ending.is_some(),
             ended_well: ending.is_some_and(|ending| ending.is_success()),
-            hit_spending_limit: ending.is_some_and(|ending| ending.subtype == "error_max_budget_usd"),
+            hit_spending_limit: ending.is_some_and(|ending| ending.hit_spending_limit()),
+            outage: ending.and_then(|ending| ending.outage()),
             cost_usd,
-            spent_usd: cost_usd.max(ending.and_then(|ending| ending.total_cost_usd).unwrap_or(0.0)),
+            in_flight_usd,
+            had_auto_permissions: launch.is_some_and(|launch| launch.permission_mode.as_deref() == Some("auto")),
+            spent_usd: (cost_usd + unshown_usd + in_flight_usd)
+                .max(ending.and_then(|ending| ending.total_cost_usd).unwrap_or(0.0)),
             requests: stream.turns.len(),
             searches: stream.calls().filter(|call| call.is_search()).count(),
             input_tokens: stream.turns.iter().map(|turn| turn.usage.input()).sum(),
@@ -115,4 +142,13 @@ impl MeasuredRun {
             doubt: stream.run.as_ref().and_then(|run| run.doubt),
         }
     }
+}
+
+/// Until the totals come, a stream's counts of output are placeholders, so the length of each reply has to stand in.
+fn unshown_output_usd(stream: &Recording, prices: &PriceList) -> f64 {
+    let usd = |turn: &Turn| {
+        let tokens = f64::from(turn.reply_bytes) / prices.model(&turn.model).generation.chars_per_token();
+        (tokens - turn.usage.output as f64).max(0.0) * prices.bill(turn).rates.output
+    };
+    stream.conversations().flat_map(|conversation| &conversation.turns).map(usd).sum()
 }

@@ -10,6 +10,7 @@ mod growth;
 mod ledger;
 mod miss;
 
+mod shares;
 mod source;
 mod split;
 mod tally;
@@ -22,6 +23,7 @@ use serde::Serialize;
 pub use groups::{Group, Grouping};
 pub use miss::MissCause;
 
+pub use shares::{SetupShares, setup_shares};
 pub use source::{ByKind, Kind};
 pub use split::{Side, Split};
 pub use tally::{CauseCost, CompactionCost, Missed, RequestPlace, SourceCost, Trigger};
@@ -29,6 +31,7 @@ pub use timeline::ContextHistory;
 
 use crate::advise::{self, Advice};
 use crate::claude_code::client::MODELS;
+use crate::claude_code::client::settings_file::{LOCAL_FILE, USER_FILE};
 use crate::claude_code::transcript::{Period, PriceList, Recordings};
 use crate::compare::{Question, Study};
 use crate::error::{Error, Result};
@@ -53,6 +56,8 @@ pub struct ProfileQuestion {
     pub grouping: Option<Grouping>,
     pub split: Option<Date>,
     pub with_levers: bool,
+    /// Whether the sessions are all that the user has. Only those can speak for a setting of every project.
+    pub is_whole_history: bool,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -81,6 +86,9 @@ pub struct Profile {
     pub split: Option<Split>,
     /// The same advice as `audit` and `plan` give. None if it was not asked for.
     pub levers: Option<Vec<Advice>>,
+    /// How many projects the sessions are of.
+    #[serde(skip)]
+    pub projects: usize,
     pub findings: Findings,
     /// The groups of the chart of cost over time, whatever `groups` are.
     #[serde(skip)]
@@ -121,6 +129,8 @@ pub fn profile(
     let unit_of_time = if grouping.is_by_time() { grouping } else { Grouping::for_span(span) };
     let split = question.split.map(|date| split::split(&tally.sides, date)).transpose()?;
     let mut findings = recordings.findings_within(prices, |time| period.holds(period.day(time)));
+    let projects = crate::units::distinct(recordings.sessions.iter().map(|session| session.project())).len();
+    let covers_all_projects = question.is_whole_history && projects > 1;
     let mut levers = question.with_levers.then(Vec::new);
     if question.with_levers && tally.sessions > 0 && !recordings.sessions.is_empty() {
         let mut whole = whole.clone();
@@ -128,7 +138,9 @@ pub fn profile(
         let study = Study::new(&whole, &Question::of_one(&whole, None))?;
         let replayers = study.teams.iter().filter_map(|team| team.first().replayer());
         findings.extend(Findings::from_iter(replayers.flat_map(|replayer| replayer.findings())).distinct());
-        levers = Some(advise::advise(&study, progress)?);
+        let mut advice = advise::advise(&study, &[], progress)?;
+        advice.iter_mut().for_each(|advice| advice.direct_to(if covers_all_projects { USER_FILE } else { LOCAL_FILE }));
+        levers = Some(advice);
     }
     if tally.undated_requests > 0 {
         findings
@@ -154,6 +166,7 @@ pub fn profile(
         misses: tally.misses,
         split,
         levers,
+        projects,
         findings,
         timeline,
     })

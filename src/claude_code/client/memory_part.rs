@@ -1,8 +1,8 @@
 //! The parts of `memoryTokens`: the user's own text that every request carries.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum MemoryKind {
     /// A `CLAUDE.md`, a rule or an import of the user or the project.

@@ -74,6 +74,7 @@ pub struct Client {
     /// Whether the user measured the deferrable built-ins, which count towards the threshold.
     pub own_builtin_size: bool,
     pub description_limits: DescriptionLimits,
+    pub compaction_window: u32,
     pub compaction_trigger: Option<u32>,
     pub idle_compaction_trigger: Option<u32>,
     pub compacts_on_request: bool,
@@ -113,6 +114,7 @@ impl Client {
         findings.extend(caveats::of_model(&chosen, window, settings));
         let fixed_costs = FixedCosts::new(&chosen.model, settings, &deny, &mut findings);
         Self {
+            compaction_window: window::compaction_window(&chosen.model, window, settings),
             model: chosen.model,
             mode,
             entrypoint: settings.entrypoint,

@@ -1,6 +1,6 @@
 //! Which model a name means: aliases, the variables that repoint them, and names as people type them.
 
-use super::models::{Model, is_other_vendors};
+use super::models::{Model, is_other_vendors, known_id};
 use super::release::RELEASES;
 use super::{Provider, Settings, region};
 
@@ -96,6 +96,29 @@ impl<'a> TypedName<'a> {
 }
 
 impl Settings {
+    /// A model's name as the client takes it, which is an alias or an id, and never as `/model` displays it.
+    pub fn spelt_for_client(&self, typed: &str) -> String {
+        let TypedName { name, asks_long_window } = TypedName::parse(typed);
+        let alias = alias_in(name);
+        let is_alias = matches!(&*alias, "default" | "inherit")
+            || RELEASES.alias(&family_alias(&alias, self), self.version(), self.provider()).is_some();
+        // A gateway or a provider has names of its own, which may look like a misspelt id.
+        let is_routes_own = name.contains(['/', ':', '@'])
+            || self.env.names_a_gateway()
+            || self.provider() != Provider::Anthropic
+            || self.model_overrides.iter().any(|(_, id)| id == name);
+        let spelt = match known_id(name) {
+            _ if is_alias => alias,
+            _ if is_routes_own && !name.contains(char::is_whitespace) => name.to_owned(),
+            Some(id) if !name.contains(id) => id.to_owned(),
+            None if name.contains(char::is_whitespace) => {
+                format!("claude-{}", alias.split_whitespace().collect::<Vec<_>>().join("-").replace('.', "-"))
+            }
+            _ => name.to_owned(),
+        };
+        if asks_long_window { spelt + "[1m]" } else { spelt }
+    }
+
     /// As [`Self::regional_factor`], for a model that a transcript names without the region that the user asked for.
     pub fn recorded_regional_factor(&self, id: &str, model: &Model) -> f64 {
         let of_family = Self { model: model.family().map(str::to_owned), ..self.clone() };

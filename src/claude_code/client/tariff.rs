@@ -83,6 +83,10 @@ impl CacheTtl {
         }
     }
 
+    pub fn other(self) -> Self {
+        if self == Self::OneHour { Self::FiveMinutes } else { Self::OneHour }
+    }
+
     pub fn seconds(self) -> f64 {
         match self {
             Self::FiveMinutes => 300.0,

@@ -54,23 +54,29 @@ pub fn window(chosen: &ChosenModel, settings: &Settings, findings: &mut Findings
     }
 }
 
+/// The window that compaction goes by: the one that was asked for, or else the model's own.
+pub fn compaction_window(model: &Model, window: u32, settings: &Settings) -> u32 {
+    let asked = window_by_variable(settings, &mut Findings::default()).or(settings.auto_compact_window);
+    let clamped = |asked: u32| asked.clamp(SMALLEST_COMPACTION_WINDOW, LONG_WINDOW);
+    let inherited = asked.map(clamped).or(model.compaction_window).unwrap_or(window).min(window);
+    settings.largest_compact_window.map_or(inherited, |own| clamped(own).min(inherited))
+}
+
 /// The context size at which the client compacts by itself. None if it never does.
 pub fn compaction_trigger(model: &Model, window: u32, settings: &Settings, findings: &mut Findings) -> Option<u32> {
     let env = &settings.env;
     if env.is_on("DISABLE_COMPACT") || env.is_on("DISABLE_AUTO_COMPACT") {
         return None;
     }
-    let asked = window_by_variable(settings, findings).or(settings.auto_compact_window);
-    let inherited = asked.or(model.compaction_window).unwrap_or(window);
-    let asked = settings.largest_compact_window.map(|own| own.min(inherited)).or(asked);
+    let asked =
+        window_by_variable(settings, findings).or(settings.auto_compact_window).or(settings.largest_compact_window);
     let is_older_model = model.predates(4, 6);
     let older_models_wait_for_error = settings.version().has(Feature::OlderModelsCompactOnError);
     if is_older_model && older_models_wait_for_error && asked.is_none() {
         return Some(window);
     }
 
-    let asked = asked.map(|asked| asked.clamp(SMALLEST_COMPACTION_WINDOW, LONG_WINDOW));
-    let compaction_window = asked.or(model.compaction_window).unwrap_or(window).min(window);
+    let compaction_window = compaction_window(model, window, settings);
     let reserve = if is_older_model && !older_models_wait_for_error { EARLY_OUTPUT_RESERVE } else { OUTPUT_RESERVE };
     let output_limits = [model.max_output, env.number("CLAUDE_CODE_MAX_OUTPUT_TOKENS", findings)];
     let usable = compaction_window.saturating_sub(output_limits.into_iter().flatten().fold(reserve, u32::min));

@@ -63,9 +63,12 @@ facts! {
         AgentsPastLimit { agents: usize, limit: usize },
         #[display("Your sessions are not used: {cause}")]
         SessionsNotUsed { cause: String },
-        #[display("What your settings leave open (the release, the model, the cache's lifetime) is taken from your \
-                   last session here.")]
-        TakenFromLastSession,
+        #[display("What your settings leave open is taken from your last session here: {}", match is_too_old {
+            false => "the release, the model and the cache's lifetime.",
+            true => "the model and the cache's lifetime. It is too old to show your release, so the newest known is \
+                     assumed; --client-version gives yours.",
+        })]
+        TakenFromLastSession { is_too_old: bool },
         #[display("{model} is taken to have its 1M window, since your last session here reached {} tokens with it.",
                   tokens(*context_tokens as f64))]
         LongWindowFromLastSession { model: String, context_tokens: u64 },

@@ -66,6 +66,15 @@ impl Machine {
         in_project.or_else(in_home).unwrap_or_else(|| path.to_owned()).display().to_string()
     }
 
+    /// A path that leads to the file from the working folder, or from `~` if it is outside the repository.
+    pub fn reachable(&self, path: &Path) -> String {
+        let path = self.working_folder.join(path);
+        let in_home = self.home.as_ref().and_then(|home| path.strip_prefix(home).ok());
+        let in_home = in_home.filter(|_| !path.starts_with(self.repository().unwrap_or(&self.project)));
+        let relative = || pathdiff::diff_paths(&path, &self.working_folder).unwrap_or_else(|| path.clone());
+        in_home.map_or_else(relative, |rest| Path::new("~").join(rest)).display().to_string()
+    }
+
     /// The root of the repository, or of the worktree, that holds the working folder.
     pub(super) fn repository(&self) -> Option<&Path> {
         self.nearest_with(&[".git"])
@@ -104,7 +113,7 @@ impl Machine {
         Some(self.moved_folder().or(self.home.clone())?.join(".claude.json"))
     }
 
-    pub(super) fn managed_servers(&self) -> PathBuf {
+    pub fn managed_servers(&self) -> PathBuf {
         self.managed_folder.join("managed-mcp.json")
     }
 

@@ -1,10 +1,11 @@
-//! Finds and reads the files that Claude Code would. It changes none of them. `docs/rules.md` gives the
+//! Finds and reads the files that Claude Code would, and works out edits of them. It writes none. `docs/rules.md` gives the
 //! evidence for each rule.
 
 mod agents;
 mod client_config;
 mod connectors;
 pub mod context_report;
+mod edits;
 mod findings;
 pub mod front_matter;
 mod machine;
@@ -30,6 +31,7 @@ mod yaml;
 pub use agents::AgentFile;
 pub use client_config::{ClientConfig, Flags};
 pub use connectors::{Clues, EstimatedTools};
+
 pub use findings::{Effect, Exclusion, SetupFact, is_read_by, not_understood};
 pub use machine::Machine;
 pub use settings::SettingsFiles;

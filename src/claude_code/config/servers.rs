@@ -92,6 +92,10 @@ impl Installation<'_> {
         let local = super::values::listed(&state.project["mcpServers"]);
         let mut entries =
             entries_of(&local, &format!("{} (local)", state.place), self.setup.scope(Author::User), findings)?;
+        for entry in &mut entries {
+            let keys = ["projects", &state.project_key, "mcpServers", &entry.name].map(str::to_owned);
+            entry.in_project = machine.state_file().map(|file| (file, keys.into()));
+        }
         for folder in machine.working_folder.ancestors() {
             entries.extend(self.project_servers(folder, findings)?);
         }
@@ -115,7 +119,11 @@ impl Installation<'_> {
             findings.push(left_out(&name, Exclusion::NotApproved));
         }
         let scope = Scope { helper_folder: folder, ..self.setup.scope(Author::Stranger) };
-        let entries = entries_of(&written, &file, scope, findings)?;
+        let mut entries = entries_of(&written, &file, scope, findings)?;
+        let is_own = self.setup.machine.folders_to_root().any(|own| own == folder);
+        for entry in entries.iter_mut().filter(|_| is_own && document["mcpServers"].is_object()) {
+            entry.in_project = Some((path.clone(), vec!["mcpServers".into(), entry.name.clone()]));
+        }
 
         let names: Vec<String> = entries.iter().map(|entry| entry.name.clone()).collect();
         let pending: Vec<String> =

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::values::read_if_present;
 use super::{Machine, SetupFact};
+use crate::claude_code::client::settings_file::{LOCAL_FILE as LOCAL, SHARED_FILE as SHARED};
 use crate::claude_code::client::{RELEASES, ToolRules, VARIABLES};
 use crate::error::Result;
 use crate::finding::{Finding, Findings};
@@ -14,8 +15,6 @@ use crate::json::JsonFile;
 use crate::mcp::entry::{Variables, scalar};
 
 pub const PROCESS: &str = "your shell's environment";
-const SHARED: &str = ".claude/settings.json";
-const LOCAL: &str = ".claude/settings.local.json";
 
 pub struct SettingsFiles {
     /// The highest precedence first.

@@ -13,6 +13,8 @@ pub struct UserState {
     pub document: Value,
     /// This project's record, or null.
     pub project: Value,
+    /// The key of that record.
+    pub project_key: String,
     /// The file, as it is shown.
     pub place: String,
 }
@@ -21,8 +23,9 @@ impl UserState {
     pub fn read(machine: &Machine) -> Result<Self> {
         let path = machine.state_file().unwrap_or_default();
         let document = read_if_present(&path)?.unwrap_or_default();
-        let project = record_of_project(&document, machine).cloned().unwrap_or_default();
-        Ok(Self { document, project, place: machine.shown(&path) })
+        let own = keyed_record(&document, machine).map(|(key, record)| (key.clone(), record.clone()));
+        let (project_key, project) = own.unwrap_or_default();
+        Ok(Self { document, project, project_key, place: machine.shown(&path) })
     }
 }
 
@@ -36,10 +39,13 @@ impl UserState {
     }
 }
 
-/// It is kept under the repository's root. Earlier releases kept it under the folder that they started in.
 pub fn record_of_project<'v>(document: &'v Value, machine: &Machine) -> Option<&'v Value> {
+    keyed_record(document, machine).map(|(_, record)| record)
+}
+
+/// It is kept under the repository's root. Earlier releases kept it under the folder that they started in.
+fn keyed_record<'v>(document: &'v Value, machine: &Machine) -> Option<(&'v String, &'v Value)> {
     let projects = document["projects"].as_object()?;
     let record_of = |folder: &Path| projects.iter().find(|(path, _)| Path::new(path) == folder);
-    let (_, record) = record_of(&machine.main_checkout()).or_else(|| machine.folders_to_root().find_map(record_of))?;
-    Some(record)
+    record_of(&machine.main_checkout()).or_else(|| machine.folders_to_root().find_map(record_of))
 }

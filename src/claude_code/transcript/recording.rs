@@ -258,6 +258,11 @@ impl Recording {
         self.turns.iter().find_map(|turn| turn.started)
     }
 
+    /// When its last request was sent.
+    pub fn ended(&self) -> Option<f64> {
+        self.turns.iter().rev().find_map(|turn| turn.started)
+    }
+
     pub fn version(&self) -> Option<Version> {
         self.turns.iter().find_map(|turn| turn.version)
     }

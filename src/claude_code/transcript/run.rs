@@ -41,6 +41,8 @@ pub struct Launch {
     /// Every tool, deferred or not.
     pub tools: Vec<Name>,
     pub mcp_servers: Vec<ServerStatus>,
+    #[serde(rename = "permissionMode")]
+    pub permission_mode: Option<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -60,6 +62,7 @@ pub struct Ending {
     /// An API error can set this beside a subtype of `success`.
     pub is_error: bool,
     pub terminal_reason: Option<String>,
+    api_error_status: Option<serde_json::Value>,
     pub duration_ms: Option<f64>,
     /// The client's own estimate. Some releases price every write at the five-minute rate.
     pub total_cost_usd: Option<f64>,
@@ -135,6 +138,26 @@ impl Ending {
         for (key, totals) in earlier.by_model {
             self.by_model.entry(key).or_insert(totals);
         }
+    }
+
+    pub fn hit_spending_limit(&self) -> bool {
+        self.subtype == "error_max_budget_usd" || self.terminal_reason.as_deref() == Some("budget_exhausted")
+    }
+
+    /// The cause, if the API or the account ended the run, and not anything that the run did.
+    pub fn outage(&self) -> Option<String> {
+        let reason = match self.terminal_reason.as_deref() {
+            Some(reason @ ("api_error" | "model_error" | "five_hour_line_reached" | "turn_setup_failed")) => reason,
+            // Earlier releases give no reason, or take the message of the error for an ordinary end.
+            None | Some("completed")
+                if self.is_error && (self.subtype == "success" || self.api_error_status.is_some()) =>
+            {
+                "api_error"
+            }
+            _ => return None,
+        };
+        let status = self.api_error_status.as_ref().and_then(serde_json::Value::as_u64);
+        Some(status.map_or(reason.into(), |status| format!("{reason}, with HTTP status {status}")))
     }
 
     pub fn is_success(&self) -> bool {

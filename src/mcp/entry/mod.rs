@@ -23,6 +23,8 @@ pub struct ServerEntry {
     /// The agent that has it to itself.
     pub agent: Option<String>,
     pub is_from_flag: bool,
+    /// The file and the keys of its entry, where a change to that entry holds for this project alone.
+    pub in_project: Option<(std::path::PathBuf, Vec<String>)>,
     pub endpoint: Endpoint,
     /// The command or URL as written, with what may be secret masked.
     pub shown: String,

@@ -253,6 +253,7 @@ impl ServerEntry {
             source: source.to_owned(),
             agent: None,
             is_from_flag: false,
+            in_project: None,
             endpoint: Endpoint::Unusable { transport, cause: cause.to_owned() },
             shown: String::new(),
             always_load: None,

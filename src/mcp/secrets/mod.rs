@@ -13,6 +13,7 @@ use base64::Engine;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
+pub use mask::MASK;
 pub use recognise::{has_login, is_sensitive_name};
 pub use redactor::Redactor;
 pub use shown::shown_url;
@@ -56,6 +57,11 @@ impl Secrets {
             self.add_setting(value);
             self.add_fields(value);
         }
+    }
+
+    /// Without the values that are only private, such as a folder's name, which ordinary text may hold too.
+    pub fn credentials_only(self) -> Self {
+        Self { credentials: self.credentials, ..Self::default() }
     }
 
     pub fn add_url(&mut self, text: &str) {

@@ -1,25 +1,32 @@
 //! The one list of advice, each with its saving and the line to paste.
 
+use super::paste::rivals_step;
 use crate::advise::{Advice, Proposal};
+use crate::claude_code::client::settings_file::LOCAL_FILE;
 use crate::report::document::Document;
+use crate::units::listed;
 
 /// What fits a terminal of 80 columns, with the indent of code.
 const LONGEST_LINE: usize = 76;
 
-/// `settings_file` is for advice that names no file of its own.
-pub fn add(document: &mut Document, advice: &[Advice], settings_file: &str) {
+/// `whose` follows the name of a project's file, for a command that is not run in that project.
+pub fn add(document: &mut Document, advice: &[Advice], whose: &str) {
     for (rank, advice) in (1..).zip(advice) {
-        let is_of_servers = matches!(advice.proposal, Proposal::Pins { .. });
-        let file = advice.file.as_deref().unwrap_or(if is_of_servers { "your MCP config" } else { settings_file });
-        let place = if advice.settings.is_some() {
-            format!(" Merge into {file}:")
-        } else if is_of_servers {
-            format!(" It is in {file}.")
-        } else {
-            String::new()
-        };
-        document.text(format!("{rank}. {}. {}{place}", advice.name, advice.text));
-        advice.settings.iter().for_each(|settings| document.code(packed(settings)));
+        let by_hand = advice.by_hand.as_ref().map(|step| format!(" {step}")).unwrap_or_default();
+        let opening = format!("{rank}. {}. {}{by_hand}", advice.name, advice.text);
+        match (&advice.proposal, advice.file.as_ref().zip(advice.change.settings_json.as_ref())) {
+            (_, Some((file, lines))) => {
+                document.text(format!("{opening} Merge into {file}{}:", if file == LOCAL_FILE { whose } else { "" }));
+                document.code(packed(lines));
+                rivals_step(&advice.change.outranked_by).into_iter().for_each(|step| document.text(step));
+            }
+            // Pasted where the server is not defined, a line would make a new server with no command.
+            (Proposal::Pins { pin, .. }, _) if !pin.is_empty() => document.text(format!(
+                "{opening} Add \"alwaysLoad\": true to the entry of {}, in the MCP config that has it.",
+                listed(pin, usize::MAX)
+            )),
+            _ => document.text(opening),
+        }
     }
     if advice.len() > 1 {
         document.note("Each change was simulated alone, so the savings do not add up.");
@@ -30,7 +37,7 @@ pub fn add(document: &mut Document, advice: &[Advice], settings_file: &str) {
 pub const NOTHING: &str = "Change nothing: no setting that was tried saves 1% or more, beyond what sessions vary by.";
 
 /// JSON on as few lines as fit, so that a long list of servers does not push the next advice off the screen.
-fn packed(settings: &serde_json::Value) -> String {
+pub fn packed(settings: &serde_json::Value) -> String {
     let mut lines = vec![String::new()];
     for item in settings.to_string().split_inclusive(',') {
         match lines.last_mut() {

@@ -2,7 +2,9 @@
 
 use super::bench_charts::scope;
 use super::{Detail, bench_charts};
-use crate::answers::bench::{Bench, BenchOption, Mean, PlannedOption, SavedRun, SeriesPlan, ShownSettings, TaskResult};
+use crate::answers::bench::{
+    Bench, BenchOption, Mean, NoRuns, PlannedOption, SavedRun, SeriesPlan, ShownSettings, TaskResult,
+};
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
 use crate::units::{excerpt, fine_usd, grouped, listed, number, percent, quantity, seconds, signed, tokens, usd};
@@ -31,9 +33,8 @@ pub fn plan(plan: &SeriesPlan) -> Document {
     );
 
     document.heading(format!("These programs run in {}", plan.working_folder.display()));
-    let line =
-        |words: &Vec<String>| shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "));
-    document.code(std::iter::once(&plan.claude).chain(&plan.own_programs).map(line).collect::<Vec<_>>().join("\n"));
+    let claude = shlex::try_join(plan.claude.iter().map(String::as_str)).unwrap_or_else(|_| plan.claude.join(" "));
+    document.code([&[claude], &plan.own_programs[..]].concat().join("\n"));
     document.note(
         "claude starts the servers and this folder's hooks, and can change files here. It gets no permission beyond \
          your settings and the arguments after --, so a call that needs one is denied.",
@@ -50,6 +51,7 @@ fn settings(settings: &ShownSettings) -> String {
     parts.extend((settings.deny_rules > 0).then(|| quantity(settings.deny_rules, "deny rule")));
     parts
         .extend(settings.auto_compact_window.map(|window| format!("a compaction window of {}", tokens(window.into()))));
+    parts.extend(settings.cache_lifetime.map(|lifetime| format!("a cache of {}", lifetime.name())));
     parts.join("; ")
 }
 
@@ -61,8 +63,14 @@ pub fn progress(run: &SavedRun, done: usize, total: usize, spent_usd: f64) -> St
         Some(_) if run.succeeded() => "passed",
         Some(_) => "failed",
     };
-    let (option, task, cost) = (excerpt(&run.option, 24), excerpt(&run.task, 24), usd(run.measured.cost_usd));
+    let (option, task, cost) = (excerpt(&run.option, 24), excerpt(&run.task, 24), usd(run.measured.spent_usd));
     format!("[{done}/{total}] {option}, {task}: {outcome}, {cost} ({} spent)", usd(spent_usd))
+}
+
+pub fn no_runs(result: &NoRuns) -> Document {
+    let mut document = Document::new("Bench", &result.findings.messages(Severity::Warning));
+    document.lead(Tone::Notable, format!("No run was finished, and about {} is spent.", usd(result.spent_usd)));
+    document
 }
 
 pub fn bench(bench: &Bench, detail: Detail) -> Document {

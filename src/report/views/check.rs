@@ -1,10 +1,10 @@
-//! A check and an audit: the decision, and what the startup context is made of.
+//! A check: the decision, and what the startup context is made of.
 
 use std::cmp::Reverse;
 
-use super::{Detail, add_basis, add_cautions, add_cut_note, add_gate, advice, decision_words, diff, footer, plan};
+use super::{Detail, add_basis, add_cautions, add_cut_note, add_gate, decision_words, diff, footer};
 use crate::answers::GateStatus;
-use crate::answers::audit::Audit;
+
 use crate::answers::check::{Checked, Placement, ServerLoad, ServerState};
 use crate::claude_code::client::Decision;
 use crate::finding::Severity;
@@ -31,58 +31,22 @@ pub fn check(check: &Checked, detail: Detail) -> Document {
     document
 }
 
-/// `memory` is what `memoryTokens` is made of.
-pub fn audit(audit: &Audit, memory: &[crate::claude_code::client::MemoryPart], detail: Detail) -> Document {
-    let check = &audit.check;
-    let mut document =
-        Document::new(format!("Audit: {}", check.inputs.scenario), &check.findings.messages(Severity::Warning));
-    add_answer(&mut document, check);
-    document.text(format!("Decided by {}.", audit.decided_by));
-    add_breakdown(&mut document, check, detail);
-    document.table(
-        ["memory and skills", ">tokens"],
-        memory.iter().map(|part| vec![part.name.clone(), grouped(part.tokens)]),
-    );
-    if !audit.usage.is_empty() {
-        document.heading(format!("Use in your {}", crate::units::quantity(audit.transcripts, "session")));
-        plan::add_server_use(&mut document, &audit.usage);
+fn startup_size(check: &Checked) -> String {
+    let (size, window) = (grouped(check.startup_tokens), tokens(check.window as f64));
+    format!("{size} tokens, {} of the {window} window", share(check, check.startup_tokens))
+}
+
+pub(super) fn decision_sentence(check: &Checked) -> String {
+    let size = startup_size(check);
+    match check.decision {
+        Decision::Deferred => format!("Tool search is on. A session starts at {size}."),
+        Decision::Upfront => format!("Tool search is off, so every tool loads up front. A session starts at {size}."),
+        Decision::Fails => "Tool search is on, but the first request is rejected and nothing runs.".into(),
     }
-    document.heading("Advice");
-    if !check.unmeasured.is_empty() {
-        document.text(format!(
-            "First size {}: run `ctxbudget capture --out DIR`, then give each a preset, a catalog or an estimate in \
-             DIR/scenario.json.",
-            listed(&check.unmeasured, 5)
-        ));
-    } else if audit.advice.is_empty() {
-        document.text(if check.status == GateStatus::Passes {
-            advice::NOTHING
-        } else {
-            "No setting that was tried solves the problem above."
-        });
-    }
-    advice::add(&mut document, &audit.advice, ".claude/settings.json");
-    add_basis(&mut document, &check.inputs, &check.findings);
-    document
 }
 
 fn add_answer(document: &mut Document, check: &Checked) {
-    let size = format!(
-        "{} tokens, {} of the {} window",
-        grouped(check.startup_tokens),
-        share(check, check.startup_tokens),
-        tokens(check.window as f64)
-    );
-    document.lead(
-        Tone::Plain,
-        match check.decision {
-            Decision::Deferred => format!("Tool search is on. A session starts at {size}."),
-            Decision::Upfront => {
-                format!("Tool search is off, so every tool loads up front. A session starts at {size}.")
-            }
-            Decision::Fails => "Tool search is on, but the first request is rejected and nothing runs.".into(),
-        },
-    );
+    document.lead(Tone::Plain, decision_sentence(check));
     add_gate(document, &check.findings.messages(Severity::Problem), &check.unmeasured);
     add_cautions(document, &check.findings);
     add_reasons(document, check);
@@ -110,7 +74,7 @@ fn add_teams(document: &mut Document, check: &Checked) {
     add_reasons(document, check);
 }
 
-fn add_reasons(document: &mut Document, check: &Checked) {
+pub(super) fn add_reasons(document: &mut Document, check: &Checked) {
     let cost = check.session_usd.map(|cost| format!("A session costs {} on average.", usd(cost)));
     let to_defer = (!check.changes_to_defer.is_empty())
         .then(|| format!("For search to work, {}.", check.changes_to_defer.join(", and ")));
@@ -119,7 +83,7 @@ fn add_reasons(document: &mut Document, check: &Checked) {
     document.list(check.reasons.iter().cloned().chain(to_defer).chain(wait).chain(cost));
 }
 
-fn add_breakdown(document: &mut Document, check: &Checked, detail: Detail) {
+pub(super) fn add_breakdown(document: &mut Document, check: &Checked, detail: Detail) {
     let row = |name: &str, size: u64| vec![name.to_owned(), grouped(size), share(check, size)];
     let room = |trigger: u32| row("room before compaction", u64::from(trigger).saturating_sub(check.startup_tokens));
     let trigger = check.inputs.compaction_trigger.map(room);

@@ -1,6 +1,7 @@
 //! Each result as a document: the answer first, then its breakdown, then what it rests on.
 
 mod advice;
+pub mod audit;
 pub mod bench;
 mod bench_charts;
 pub mod capture;
@@ -9,6 +10,7 @@ pub mod compare;
 pub mod count;
 pub mod diff;
 mod diff_chart;
+pub mod edited;
 mod forecast;
 mod forecast_charts;
 pub mod listings;

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::advise::{Rollout, SettingsChange};
-use crate::claude_code::client::settings_file::MANAGED_FILE;
+use crate::claude_code::client::settings_file::{MANAGED_FILE, SHARED_FILE};
 use crate::report::document::Document;
 use crate::units::listed;
 
@@ -36,7 +36,7 @@ fn add_for(document: &mut Document, paste: &SettingsChange, teams: Option<&str>)
     let opening = teams.map_or("Merge".into(), |teams| format!("For {teams}, merge"));
     let files = match paste.managed {
         true => [MANAGED_FILE, "each server's own entry, in managed-mcp.json or wherever it is defined"],
-        false => [".claude/settings.json", "each server's own entry, in .mcp.json or wherever it is"],
+        false => [SHARED_FILE, "each server's own entry, in .mcp.json or wherever it is"],
     };
     let has_lines = paste.settings_json.is_some() || paste.mcp_json.is_some();
     if let Some(teams) = teams.filter(|_| !has_lines) {
@@ -56,6 +56,7 @@ fn add_for(document: &mut Document, paste: &SettingsChange, teams: Option<&str>)
             document.code(format!("{lines:#}"));
         }
     }
+    rivals_step(&paste.outranked_by).into_iter().for_each(|step| document.text(step));
     let where_to_add = match paste.managed {
         true => " to each project's .mcp.json, or to managed-mcp.json if you deploy one, which shuts out other servers",
         false => " to the MCP servers",
@@ -72,7 +73,16 @@ fn add_for(document: &mut Document, paste: &SettingsChange, teams: Option<&str>)
     document.list(of_servers.chain(others.map(|(key, value)| other_change(key, value))));
 }
 
+/// None where nothing can outrank the lines.
+pub fn rivals_step(rivals: &[&str]) -> Option<String> {
+    let them = if rivals.len() == 1 { "it outranks" } else { "they outrank" };
+    (!rivals.is_empty()).then(|| format!("Remove {} wherever set, as {them} this.", listed(rivals, usize::MAX)))
+}
+
 fn other_change(key: &str, value: &Value) -> String {
+    if let Some(server) = key.strip_prefix("servers.").and_then(|rest| rest.strip_suffix(".alwaysLoad")) {
+        return format!("No config of yours has an entry for {server}, so only its maker can change its alwaysLoad.");
+    }
     let toolset_of = key.strip_prefix("servers.").and_then(|rest| rest.strip_suffix(".only"));
     match (key, value, toolset_of) {
         (GATEWAY_KEY, Value::Bool(true), _) => {
@@ -82,6 +92,7 @@ fn other_change(key: &str, value: &Value) -> String {
             format!("Set ANTHROPIC_BASE_URL to the full address of {}.", address.trim_start_matches("https://"))
         }
         ("env.ANTHROPIC_BASE_URL", _, _) => "Unset ANTHROPIC_BASE_URL.".into(),
+        ("client.autoCompactWindow", Value::Null, _) => "Remove autoCompactWindow from the settings.".into(),
         (_, Value::Array(tools), Some(server)) => {
             let tools = tools.iter().filter_map(Value::as_str);
             format!("Configure {server} to offer only {}.", listed(tools, 8))

@@ -56,7 +56,7 @@ pub fn plan(plan: &Plan, detail: Detail) -> Document {
 fn add_advice(document: &mut Document, plan: &Plan) {
     if !plan.advice.is_empty() {
         document.heading("Advice on cost, with each change made alone");
-        advice::add(document, &plan.advice, ".claude/settings.json");
+        advice::add(document, &plan.advice, "");
     }
 }
 

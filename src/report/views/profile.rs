@@ -54,7 +54,11 @@ fn add_next_steps(document: &mut Document, profile: &Profile, detail: Detail) {
     let Some(all) = &profile.levers else { return };
     document.heading("What would have saved most");
     let shown = &all[..detail.rows(ADVICE_SHOWN).min(all.len())];
-    advice::add(document, shown, "~/.claude/settings.json");
+    advice::add(
+        document,
+        shown,
+        if profile.projects > 1 { ", in each of these projects" } else { ", in that project" },
+    );
     add_cut_note(document, all.len(), shown.len(), "change");
     if shown.is_empty() {
         document.text(advice::NOTHING);

@@ -62,7 +62,7 @@ pub fn next_step(kind: Kind) -> Option<&'static str> {
              subagent.",
         ),
         Kind::Miss => Some("A miss writes the context again. The table of misses below says what came before each."),
-        Kind::Subagent => Some("Subagents can run on a cheaper model, which CLAUDE_CODE_SUBAGENT_MODEL chooses."),
+        Kind::Subagent => Some("Each subagent starts a context of its own. Give small jobs to the session itself."),
         Kind::Definitions | Kind::Prompts | Kind::Advisor | Kind::Compaction | Kind::Other => None,
     }
 }

@@ -69,6 +69,17 @@ impl History {
         self.counted[number].1
     }
 
+    /// The time that the sessions span, in months of 30 days. Less than a week counts as a week, since a day or two
+    /// say little of the pace. None if they have no times.
+    pub fn months(&self) -> Option<f64> {
+        self.span().map(|span| ((span.high - span.low) / 86_400.0).max(7.0) / 30.0)
+    }
+
+    /// The times of the first request and of the last.
+    pub fn span(&self) -> Option<crate::stats::Range> {
+        crate::stats::Range::of(self.sessions().flat_map(|session| [session.started(), session.ended()]).flatten())
+    }
+
     pub fn infer(&self, number: usize, guess: Guess) -> InferredSession<'_> {
         self.inference.session(&self.recordings.sessions[self.counted[number].0], guess)
     }

@@ -210,6 +210,13 @@ impl InferredSetup<'_> {
         self.tools.iter().map(|tool| u64::from(tool.tokens)).sum::<u64>() + self.unseen_tool_tokens
     }
 
+    /// The tokens of its startup context: those of MCP servers, those of memory and skills, and all.
+    pub fn startup_parts(&self) -> [u64; 3] {
+        let startup = self.sized.startup(self.mode);
+        let memory = u64::from(self.sized.memory_tokens).saturating_sub(self.unseen_tool_tokens);
+        [startup.sums.at_startup(startup.decision()) + self.unseen_tool_tokens, memory, startup.tokens()]
+    }
+
     fn modelled_startup(&self) -> u64 {
         startup_at_launch(self.recording, &self.sized.startup(self.mode))
     }

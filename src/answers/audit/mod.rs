@@ -1,24 +1,31 @@
 //! What does my own setup cost, and what should I change?
 
+mod applied;
+mod spend;
+
 use serde::Serialize;
+use serde_json::json;
+
+pub use applied::AppliedAdvice;
+pub use spend::{MemoryCost, RecordedBill, TypicalSession};
 
 use super::check::{self, Checked};
 use crate::advise::{self, Advice, CallCounts, Proposal, ServerUse};
-use crate::claude_code::client::{MODE_VARIABLE, Rule, SEARCH_TOOL};
-use crate::claude_code::config::SettingsFiles;
+use crate::apply::Journal;
+use crate::claude_code::client::{MODE_VARIABLE, MemoryPart, Rule, SEARCH_TOOL};
+use crate::claude_code::config::ClientConfig;
 use crate::compare::{Question, Sessions, Study};
 use crate::error::Result;
+use crate::mcp::entry::ServerEntry;
 use crate::progress::Progress;
 use crate::scenario::Scenario;
-use crate::units::{distinct, listed};
-
-const PROJECT_SETTINGS: &str = ".claude/settings.json";
 
 /// Where the settings of an audited scenario were found.
 pub struct Provenance<'a> {
-    pub settings: &'a SettingsFiles,
-    /// By server: the file that has its entry.
-    pub servers: foldhash::HashMap<&'a str, &'a str>,
+    pub config: &'a ClientConfig,
+    pub servers: &'a [ServerEntry],
+    pub memory: &'a [MemoryPart],
+    pub journal: &'a Journal,
     pub has_mode_flag: bool,
     pub has_model_flag: bool,
 }
@@ -33,33 +40,60 @@ pub struct Audit {
     /// The sessions behind `usage`. Zero if the project has no transcripts.
     pub transcripts: usize,
     pub usage: Vec<ServerUse>,
+    /// One of these two is set: what the project's sessions cost, or else what a typical one would.
+    pub bill: Option<RecordedBill>,
+    pub typical_session: Option<TypicalSession>,
+    /// The costliest first.
+    pub memory: Vec<MemoryCost>,
     pub advice: Vec<Advice>,
+    /// What `--apply` changed and the files still have, the latest first.
+    pub applied: Vec<AppliedAdvice>,
+    /// For each piece of advice, the proposal that would lead back to the present setup.
+    #[serde(skip)]
+    pub ways_back: indexmap::IndexMap<String, Proposal>,
 }
 
 pub fn audit(scenario: &Scenario, provenance: &Provenance, progress: &dyn Progress) -> Result<Audit> {
     let study = Study::new(scenario, &Question::of_one(scenario, None))?;
-    let (mut check, mut advice, options) = (check::check(&study)?, advise::advise(&study, progress)?, &study.teams[0]);
-    advice.iter_mut().for_each(|advice| advice.file = file_for(advice, provenance));
+    let (mut check, options) = (check::check(&study)?, &study.teams[0]);
+    let mut advice = advise::advise(&study, provenance.memory, progress)?;
+    advice.iter_mut().for_each(|advice| find_edits(advice, provenance));
+    let way_back = |advice: &Advice| Some((advice.id.clone(), advice.proposal.way_back(options.first())?));
+    let spend = spend::of(&study, provenance.memory, progress)?;
     let (mut transcripts, mut usage) = (0, Vec::new());
     if let Some(replayer) = options.first().replayer() {
         check.findings.extend(replayer.findings());
         (transcripts, usage) =
             (replayer.history.sessions().len(), CallCounts::of(options, &Sessions::new(options)?).by_server());
     }
-    Ok(Audit { decided_by: decided_by(&check, provenance), check, transcripts, usage, advice })
+    Ok(Audit {
+        decided_by: decided_by(&check, provenance),
+        check,
+        transcripts,
+        usage,
+        bill: spend.bill,
+        typical_session: spend.typical_session,
+        memory: spend.memory,
+        applied: applied::of(&study, provenance.journal, progress)?,
+        ways_back: advice.iter().filter_map(way_back).collect(),
+        advice,
+    })
 }
 
-fn file_for(advice: &Advice, provenance: &Provenance) -> Option<String> {
+fn find_edits(advice: &mut Advice, provenance: &Provenance) {
+    let mut pins = Vec::new();
     if let Proposal::Pins { pin, unpin } = &advice.proposal {
-        let files = distinct(pin.iter().chain(unpin).filter_map(|name| provenance.servers.get(name.as_str())));
-        return (!files.is_empty()).then(|| listed(files, usize::MAX));
+        pins.extend(pin.iter().map(|server| (server, true)).chain(unpin.iter().map(|server| (server, false))));
     }
-    let mut variables = advice.settings.as_ref()?["env"].as_object().into_iter().flatten();
-    Some(variables.find_map(|(name, _)| provenance.settings.file_setting(name)).unwrap_or(PROJECT_SETTINGS).into())
+    match provenance.config.edits(&advice.wanted_settings().unwrap_or(json!({})), &pins, provenance.servers) {
+        Ok(edits) => advice.edits = edits,
+        Err(obstacle) => advice.by_hand = Some(obstacle.to_string()),
+    }
+    advice.file = advice.edits.first().map(|edit| edit.file.clone()).or(advice.file.take());
 }
 
 fn decided_by(check: &Checked, provenance: &Provenance) -> String {
-    let settings = provenance.settings;
+    let settings = &provenance.config.settings;
     let variable = |name: &str| settings.place_of_variable(name).map(|place| format!("{name} in {place}"));
     let found = match check.rule {
         Rule::BetasDisabled => variable("CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS"),

@@ -1,0 +1,128 @@
+//! Follows one run of `claude`: saves its lines, checks them against the option, and holds it to the dollars left.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use serde_json::Value;
+
+use super::expected::Expected;
+use super::masks::Masks;
+use super::process::{Event, Reaction};
+use super::store;
+use crate::claude_code::transcript::{self, Interner, Launch, PriceList};
+use crate::error::Error;
+
+/// Pricing a run reads all of its file, so it waits this many times as long as the last pricing took.
+const REST_BETWEEN_PRICINGS: u32 = 10;
+
+pub enum Halt {
+    /// How the run differs from its option.
+    NotAsAsked(String),
+    Failed(Error),
+}
+
+pub struct Watcher<'w> {
+    pub path: PathBuf,
+    pub file: File,
+    pub log: Log<'w>,
+    pub expected: &'w Expected,
+    pub left_usd: f64,
+    pub seen: Seen,
+}
+
+/// Where the programs of a run write all but the run's stream.
+pub struct Log<'w> {
+    pub path: PathBuf,
+    pub file: File,
+    pub masks: &'w Masks,
+}
+
+#[derive(Default)]
+pub struct Seen {
+    /// The line that shows its servers and its mode.
+    pub launch: bool,
+    /// Whether its time was up before it had printed a result.
+    pub timed_out: bool,
+    /// Whether it was then waiting to try a request again, which is the API's doing and not the option's.
+    pub timed_out_in_retries: bool,
+    pub passed_limit: bool,
+    pub last_complaint: String,
+    has_result: bool,
+    is_retrying: bool,
+    has_unpriced_lines: bool,
+    next_pricing: Option<Instant>,
+}
+
+impl Watcher<'_> {
+    pub fn watch(&mut self, event: Event) -> Reaction<Halt> {
+        let taken = match event {
+            Event::Output(line) => self.take_line(line),
+            Event::Log(line) => self.log.write(line).map_err(Halt::Failed).map(|text| {
+                if !text.trim().is_empty() {
+                    self.seen.last_complaint = text;
+                }
+            }),
+            Event::TimeIsUp => {
+                (self.seen.timed_out, self.seen.timed_out_in_retries) = (!self.seen.has_result, self.seen.is_retrying);
+                Ok(())
+            }
+            Event::Quiet => Ok(()),
+        };
+        match taken {
+            Err(halt) => Reaction::Stop(halt),
+            Ok(()) if self.has_passed_limit() => Reaction::Interrupt,
+            Ok(()) => Reaction::Go,
+        }
+    }
+
+    fn take_line(&mut self, bytes: &[u8]) -> Result<(), Halt> {
+        let mut line: Value = serde_json::from_slice(bytes).unwrap_or_default();
+        let written = if line.is_null() {
+            self.file.write_all(self.log.masks.clean_text(bytes).as_bytes())
+        } else if self.log.masks.clean_line(&mut line) {
+            writeln!(self.file, "{line}")
+        } else {
+            self.file.write_all(bytes)
+        };
+        written.map_err(|cause| Halt::Failed(store::unwritable(&self.path, &cause)))?;
+
+        let seen = &mut self.seen;
+        if line["type"] == "assistant" || line["type"] == "result" {
+            (seen.has_result, seen.is_retrying) = (line["type"] == "result", false);
+            seen.has_unpriced_lines = !seen.has_result;
+        }
+        seen.is_retrying |= line["subtype"] == "api_retry";
+        let launch = (!seen.launch).then(|| launch_in(bytes)).flatten();
+        seen.launch |= launch.is_some();
+        let fault = launch
+            .map_or_else(|| self.expected.fault_in_request(&line), |launch| self.expected.fault_at_launch(&launch));
+        fault.map_or(Ok(()), |fault| Err(Halt::NotAsAsked(fault)))
+    }
+
+    /// The client has a limit of its own, but goes by its own prices, and may not stop inside a subagent.
+    fn has_passed_limit(&mut self) -> bool {
+        let (seen, start) = (&mut self.seen, Instant::now());
+        if seen.has_unpriced_lines && !seen.timed_out && seen.next_pricing.is_none_or(|next| start >= next) {
+            let so_far = store::measure(&self.path, &PriceList::default());
+            seen.passed_limit |= so_far.is_ok_and(|run| run.spent_usd - run.in_flight_usd > self.left_usd);
+            (seen.has_unpriced_lines, seen.next_pricing) =
+                (false, Some(start + start.elapsed() * REST_BETWEEN_PRICINGS));
+        }
+        seen.passed_limit
+    }
+}
+
+impl Log<'_> {
+    /// Returns the text as it was written.
+    pub fn write(&mut self, line: &[u8]) -> Result<String, Error> {
+        let text = self.masks.clean_text(line);
+        self.file.write_all(text.as_bytes()).map_err(|cause| store::unwritable(&self.path, &cause))?;
+        Ok(text)
+    }
+}
+
+fn launch_in(line: &[u8]) -> Option<Launch> {
+    transcript::read(Path::new("claude"), line, &Interner::default()).ok()?.run?.launch
+}

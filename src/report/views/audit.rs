@@ -1,0 +1,198 @@
+//! An audit. The first screen has the cost, what earlier changes saved, the best changes and the next step.
+
+use super::check::{add_breakdown, add_reasons, decision_sentence};
+use super::{Detail, add_basis, add_cautions, add_gate, advice, plan};
+use crate::advise::{Advice, Proposal};
+use crate::answers::GateStatus;
+use crate::answers::audit::{AppliedAdvice, Audit, MemoryCost, RecordedBill};
+use crate::finding::Severity;
+use crate::report::document::{Document, Tone};
+use crate::units::{grouped, listed, percent, quantity, rough_usd, usd};
+
+const ADVICE_SHOWN: usize = 3;
+/// Beyond this share, a reader would not get from the bill to a saving's percentage.
+const NOTABLE_GAP: f64 = 0.1;
+
+pub fn audit(audit: &Audit, detail: Detail) -> Document {
+    let check = &audit.check;
+    let mut document =
+        Document::new(format!("Audit: {}", check.inputs.scenario), &check.findings.messages(Severity::Warning));
+    match &audit.bill {
+        Some(bill) => {
+            document.lead(Tone::Plain, recorded_cost(bill, audit.transcripts));
+            document.text(decision_sentence(check) + &todays_cost(bill).unwrap_or_default());
+        }
+        None => {
+            document.lead(Tone::Plain, decision_sentence(check) + &typical_cost(audit).unwrap_or_default());
+            document
+                .text("This project has no recorded sessions, so the figures are for typical ones, at list prices.");
+        }
+    }
+    add_gate(&mut document, &check.findings.messages(Severity::Problem), &check.unmeasured);
+    add_cautions(&mut document, &check.findings);
+    if !audit.applied.is_empty() {
+        document.heading("What your changes saved");
+        document.list(audit.applied.iter().map(outcome));
+    }
+    add_best_changes(&mut document, audit);
+    if detail == Detail::Full {
+        add_details(&mut document, audit);
+    } else {
+        document.note("--all shows each change's edits, each server and file, and the assumptions.");
+    }
+    document
+}
+
+fn recorded_cost(bill: &RecordedBill, sessions: usize) -> String {
+    let days = match (&bill.first_day, &bill.last_day) {
+        (Some(first), Some(last)) if first != last => format!(" from {first} to {last}"),
+        (Some(day), _) => format!(" on {day}"),
+        _ => String::new(),
+    };
+    let part = |own: f64| format!("{} ({})", usd(own), percent(own / bill.cost_usd.max(f64::MIN_POSITIVE)));
+    format!(
+        "Your {} here{days} cost {} at list prices: {} for MCP servers, {} for memory and skills, and {} for the rest.",
+        quantity(sessions, "session"),
+        usd(bill.cost_usd),
+        part(bill.mcp_usd),
+        part(bill.memory_usd),
+        part(bill.rest_usd)
+    )
+}
+
+fn todays_cost(bill: &RecordedBill) -> Option<String> {
+    let today = bill.simulated_usd.filter(|today| (today - bill.cost_usd).abs() > NOTABLE_GAP * bill.cost_usd)?;
+    Some(format!(
+        " With today's setup, the same work would cost about {}, and savings count from that.",
+        rough_usd(today)
+    ))
+}
+
+fn typical_cost(audit: &Audit) -> Option<String> {
+    let session = audit.typical_session.as_ref()?;
+    let part = |name: &str| audit.check.parts.iter().find(|part| part.name == name).map_or(0, |part| part.tokens);
+    Some(format!(
+        " MCP servers take {} of those tokens, and memory and skills {}. Carrying them all costs about {} of a session's {}.",
+        grouped(part("MCP servers")),
+        grouped(part("memory and skills")),
+        rough_usd(session.startup_usd),
+        rough_usd(session.cost_usd)
+    ))
+}
+
+fn outcome(applied: &AppliedAdvice) -> String {
+    let sessions = quantity(applied.sessions, "session");
+    let predicted =
+        applied.predicted_share.map(|share| format!(" The prediction was {}.", percent(share))).unwrap_or_default();
+    let result = match applied.saving_usd.zip(applied.saving_share) {
+        Some((saved, share)) if saved >= 0.0 => {
+            format!("saved {} ({}) on the {sessions} since.{predicted}", usd(saved), percent(share))
+        }
+        Some((saved, share)) => format!(
+            "cost {} more ({}) on the {sessions} since.{predicted} If that goes on, take it back with --undo.",
+            usd(-saved),
+            percent(-share)
+        ),
+        None if applied.sessions_rescued > 0 => "is in force.".into(),
+        None if applied.sessions > 0 => format!("holds in the {sessions} since, but no replay can show what it saved."),
+        None if applied.sessions_without_it > 0 => "has not taken effect.".into(),
+        None => "no session has started since. Work as usual, then audit again.".into(),
+    };
+    let mut text = format!("{} ({}): {result}", applied.name, applied.day.as_deref().unwrap_or_default());
+    if applied.sessions_rescued > 0 {
+        text += &format!(" Without it, {} would have stopped early.", quantity(applied.sessions_rescued, "session"));
+    }
+    if applied.sessions_without_it > 0 {
+        let others = quantity(applied.sessions_without_it, "later session");
+        text += &format!(" {others} still had the old setting, so restart Claude Code, and check how you start it.");
+    }
+    text
+}
+
+fn add_best_changes(document: &mut Document, audit: &Audit) {
+    let check = &audit.check;
+    document.heading("What to change");
+    let row = |advice: &Advice| {
+        let how = if advice.edits.is_empty() { "by hand".into() } else { format!("--apply {}", advice.id) };
+        vec![advice.name.clone() + if advice.needs_bench { " (test first)" } else { "" }, saving(advice, audit), how]
+    };
+    document.table(["change", ">saves", ">how"], audit.advice.iter().take(ADVICE_SHOWN).map(row));
+    document.text(match audit.advice.first() {
+        _ if !check.unmeasured.is_empty() => format!(
+            "Next: size {}. Run `ctxbudget capture --out DIR`, then give each a preset, a catalog or an estimate in \
+             DIR/scenario.json.",
+            listed(&check.unmeasured, 5)
+        ),
+        Some(best) => next_step(best),
+        None if check.status != GateStatus::Passes => "No setting that was tried solves the problem above.".into(),
+        None if audit.bill.is_some() => format!("{} `ctxbudget profile` shows where the rest went.", advice::NOTHING),
+        None => format!("{} Audit again once you have worked here.", advice::NOTHING),
+    });
+}
+
+fn saving(advice: &Advice, audit: &Audit) -> String {
+    let Some((saved, share)) = advice.saving_usd.zip(advice.saving_share).filter(|(saved, _)| *saved > 0.0) else {
+        // Advice that saves nothing is given only because it mends a problem.
+        return "makes it work".into();
+    };
+    let amount = match advice.proposal {
+        Proposal::Memory { .. } => format!("up to {}", rough_usd(saved)),
+        _ if advice.is_estimate || audit.bill.is_none() => format!("about {}", rough_usd(saved)),
+        _ => usd(saved),
+    };
+    format!("{amount}{} ({})", if audit.bill.is_none() { " a session" } else { "" }, percent(share))
+}
+
+fn next_step(best: &Advice) -> String {
+    let step = match &best.by_hand {
+        Some(step) => step.clone(),
+        None if best.edits.is_empty() => "--all has the lines to paste.".into(),
+        None => format!(
+            "Run this command with `--apply {}`, which edits {}. A later audit shows what it saved.",
+            best.id,
+            listed(best.edits.iter().map(|edit| &edit.file), 3)
+        ),
+    };
+    format!("Next: {}. {} {step}", best.name, best.text)
+}
+
+fn add_details(document: &mut Document, audit: &Audit) {
+    if !audit.advice.is_empty() {
+        document.heading("Each change, simulated alone");
+    }
+    for (rank, advice) in (1..).zip(&audit.advice) {
+        document.text(format!(
+            "{rank}. {}. {} {}",
+            advice.name,
+            advice.text,
+            advice.by_hand.as_deref().unwrap_or_default()
+        ));
+        for edit in &advice.edits {
+            document.text(format!("`--apply {}` merges this into {}, where null removes a key:", advice.id, edit.file));
+            document.code(advice::packed(&edit.patch));
+        }
+        if let Some(lines) = advice.change.settings_json.as_ref().filter(|_| advice.edits.is_empty()) {
+            document.code(advice::packed(lines));
+        }
+    }
+    document.heading("The startup context");
+    document.text(format!("Tool search is decided by {}.", audit.decided_by));
+    add_reasons(document, &audit.check);
+    add_breakdown(document, &audit.check, Detail::Full);
+    let has_months = audit.memory.iter().any(|own| own.monthly_usd.is_some());
+    let row = |own: &MemoryCost| {
+        let cost = if has_months { own.monthly_usd } else { own.cost_usd };
+        vec![own.part.name.clone(), grouped(own.part.tokens), cost.map_or("-".into(), rough_usd)]
+    };
+    let cost = match (has_months, &audit.bill) {
+        (true, _) => ">a month",
+        (false, Some(_)) => ">cost",
+        (false, None) => ">a session",
+    };
+    document.table(["memory and skills", ">tokens", cost], audit.memory.iter().map(row));
+    if !audit.usage.is_empty() {
+        document.heading(format!("Use in your {}", quantity(audit.transcripts, "session")));
+        plan::add_server_use(document, &audit.usage);
+    }
+    add_basis(document, &audit.check.inputs, &audit.check.findings);
+}
