@@ -10,7 +10,7 @@ use super::advisers;
 use super::proposal::Proposal;
 use super::recorded_saving::RecordedSaving;
 use super::settings_change::SettingsChange;
-use crate::claude_code::client::settings_file::{FileEdit, MANAGED_FILE, merge_patch};
+use crate::claude_code::client::settings_file::{FileEdit, MANAGED_FILE};
 use crate::claude_code::client::{MemoryKind, MemoryPart};
 use crate::compare::phrases::it_depends;
 use crate::compare::{Confidence, Depth, Judgement, Metric, OptionSet, ResolvedOption, Results, Status, Study};
@@ -161,19 +161,13 @@ impl Advice {
         advice
     }
 
-    /// The lines of settings as one merge patch. None where a step of another kind has to come first.
-    pub fn wanted_settings(&self) -> Option<Value> {
-        let lines = self.change.settings_json.as_ref().filter(|_| !self.change.managed)?;
-        self.change.other_changes.is_empty().then(|| merge_patch(lines, &self.change.outranked_by))
-    }
-
     /// For a command that has not read the user's files. It cannot repeat a list of rules that it has not seen, or say
     /// which file has a server's entry, so those get no edit.
     pub fn direct_to(&mut self, settings_file: &str) {
         if self.change.settings_json.is_some() && !self.change.managed {
             self.file = Some(settings_file.into());
         }
-        let patch = self.wanted_settings().filter(|patch| patch["permissions"].is_null());
+        let patch = self.change.as_merge_patch().filter(|patch| patch["permissions"].is_null());
         self.edits.extend(patch.map(|patch| FileEdit {
             file: settings_file.into(),
             path: settings_file.into(),

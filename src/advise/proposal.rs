@@ -82,6 +82,12 @@ impl Proposal {
         Self::Memory { source: part.name.clone(), kind: part.kind, tokens: part.tokens }
     }
 
+    /// Each server whose `alwaysLoad` it changes, and whether it sets that key.
+    pub fn pins(&self) -> Vec<(&String, bool)> {
+        let Self::Pins { pin, unpin } = self else { return Vec::new() };
+        pin.iter().map(|server| (server, true)).chain(unpin.iter().map(|server| (server, false))).collect()
+    }
+
     /// Whether it may make the work worse, which no replay can show.
     pub fn needs_bench(&self) -> bool {
         matches!(self, Self::SubagentModel { .. })

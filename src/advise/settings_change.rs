@@ -8,8 +8,8 @@ use serde_json::Value;
 use crate::claude_code::client::definitions::can_have_an_entry;
 use crate::claude_code::client::removes_something;
 use crate::claude_code::client::settings_file::{
-    Restated, URL_VARIABLE, denied_servers_json, forced_search_json, managed_server_json, merge_into, pins_json,
-    rivals, settings_json,
+    Restated, URL_VARIABLE, denied_servers_json, forced_search_json, managed_server_json, merge_into, merge_patch,
+    pins_json, rivals, settings_json,
 };
 use crate::compare::{ResolvedOption, Study};
 use crate::scenario::{Patch, RecordedKey, Scenario, Server};
@@ -150,6 +150,13 @@ impl SettingsChange {
             Self { managed: all.managed || own.managed, unpin: distinct([all.unpin, own.unpin].concat()), ..all }
         };
         study.teams.iter().map(|team| Self::between(&team.all[0], &team.all[1])).fold(Self::default(), merged)
+    }
+
+    /// The lines of settings, with their rivals removed. None where they are not the user's to set, or where a step of
+    /// another kind has to come first.
+    pub fn as_merge_patch(&self) -> Option<Value> {
+        let lines = self.settings_json.as_ref().filter(|_| !self.managed && self.other_changes.is_empty())?;
+        Some(merge_patch(lines, &self.outranked_by))
     }
 
     pub fn is_empty(&self) -> bool {

@@ -8,6 +8,7 @@ use crate::advise::{
     self, Advice, CallCounts, DenyRules, Headroom, Proposal, Recommendation, Rollout, ServerUse, SettingsChange,
     ToolUse,
 };
+use crate::claude_code::client::settings_file::{LOCAL_FILE, SHARED_FILE};
 use crate::claude_code::client::{Decision, Mode};
 use crate::compare::{Confidence, Judgement, Metric, Question, Results, Sessions, Status, Study};
 use crate::error::Result;
@@ -132,7 +133,9 @@ pub fn plan(
     let study = Study::new(whole, question)?;
     study.require_teams_for_a_monthly_limit()?;
     let mut advice = advise::advise(&study, &[], progress)?;
-    advice.iter_mut().for_each(|advice| advice.direct_to(crate::claude_code::client::settings_file::SHARED_FILE));
+    // Recorded sessions are one person's, and a scenario describes a project's setup.
+    let file = if whole.draft.has_transcripts() { LOCAL_FILE } else { SHARED_FILE };
+    advice.iter_mut().for_each(|advice| advice.direct_to(file));
     let best = advise::recommend(&study, minimize.metric(), &advice, progress)?;
     let (results, judgement, lead) = (&best.results, best.results.judge(None), study.fullest_team());
 

@@ -1,6 +1,8 @@
 //! Carries advice out in the user's files, and takes it back.
 
 mod journal;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 
@@ -10,6 +12,7 @@ use serde::Serialize;
 pub use journal::{Journal, MadeChange};
 
 use crate::advise::{Advice, Proposal};
+use crate::claude_code::client::settings_file::FileEdit;
 use crate::claude_code::config::Machine;
 use crate::error::{Result, error};
 use crate::files;
@@ -31,6 +34,14 @@ pub struct Edited {
 pub struct EditedAdvice {
     pub id: String,
     pub name: String,
+}
+
+/// A piece of advice that is to be carried out.
+pub struct ChosenAdvice<'a> {
+    pub proposal: &'a Proposal,
+    pub edits: &'a [FileEdit],
+    pub way_back: Option<Proposal>,
+    pub predicted_share: Option<f64>,
 }
 
 /// A file that is being changed.
@@ -72,12 +83,11 @@ pub fn choose<'a>(advice: &'a [Advice], ids: &[String]) -> Result<Vec<&'a Advice
     Ok(advice.iter().filter(is_chosen).collect())
 }
 
-/// Each piece of advice comes with the proposal that leads back from it.
-pub fn apply(machine: &Machine, chosen: &[(&Advice, Option<Proposal>)]) -> Result<Edited> {
+pub fn apply(machine: &Machine, chosen: Vec<ChosenAdvice>) -> Result<Edited> {
     let (mut open, mut changes) = (IndexMap::<&PathBuf, OpenFile>::new(), Vec::new());
-    for (advice, way_back) in chosen {
+    for ChosenAdvice { proposal, edits, way_back, predicted_share } in chosen {
         let mut keys = Vec::new();
-        for edit in &advice.edits {
+        for edit in edits {
             let file = match open.entry(&edit.path) {
                 indexmap::map::Entry::Occupied(file) => file.into_mut(),
                 indexmap::map::Entry::Vacant(place) => place.insert(OpenFile::read(&edit.path)?),
@@ -85,11 +95,10 @@ pub fn apply(machine: &Machine, chosen: &[(&Advice, Option<Proposal>)]) -> Resul
             let made = file.json.merge(&edit.patch).map_err(|error| error.in_file(&edit.path))?;
             keys.extend(made.into_iter().map(|change| (edit.path.clone(), change)));
         }
-        let (proposal, way_back) = (advice.proposal.clone(), way_back.clone());
-        changes.extend((!keys.is_empty()).then_some(MadeChange {
-            proposal,
+        changes.extend((!keys.is_empty()).then(|| MadeChange {
+            proposal: proposal.clone(),
             way_back,
-            predicted_share: advice.saving_share,
+            predicted_share,
             keys,
         }));
     }

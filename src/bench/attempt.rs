@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::arguments::APPEND_FLAG;
 use super::invocation::Invocation;
-use super::process::{self, End, Event, Reaction};
+use super::process::{self, End, Happening, Reaction};
 use super::series::Series;
 use super::store::{self, RunFiles, RunOutcome};
 use super::tasks::{Task, Words};
@@ -140,9 +140,11 @@ impl Attempt<'_> {
     /// Whether one of a task's own programs exits with 0 in time. What it prints goes to the run's log.
     fn passes(&self, words: &Words, env: Vec<(String, String)>) -> Result<bool> {
         let mut log = self.log()?;
-        let watch = |event: Event| match event {
-            Event::Output(line) | Event::Log(line) => log.write(line).map_or_else(Reaction::Stop, |_| Reaction::Go),
-            Event::TimeIsUp | Event::Quiet => Reaction::Go,
+        let watch = |event: Happening| match event {
+            Happening::Output(line) | Happening::Log(line) => {
+                log.write(line).map_or_else(Reaction::Stop, |_| Reaction::Go)
+            }
+            Happening::TimeIsUp | Happening::Quiet => Reaction::Go,
         };
         match process::run(&self.program(words.0.clone(), env), String::new(), self.series.timeout, watch) {
             Ok(End::Exited(status)) => Ok(status.success()),

@@ -16,7 +16,7 @@ const LAST_LINES: Duration = Duration::from_millis(500);
 /// it does not.
 const WINDING_UP: Duration = Duration::from_secs(10);
 
-pub enum Event<'l> {
+pub enum Happening<'l> {
     Output(&'l [u8]),
     Log(&'l [u8]),
     /// It is about to be interrupted.
@@ -43,7 +43,7 @@ pub fn run<T>(
     program: &Program,
     input: String,
     timeout: Duration,
-    mut watch: impl FnMut(Event) -> Reaction<T>,
+    mut watch: impl FnMut(Happening) -> Reaction<T>,
 ) -> io::Result<End<T>> {
     let (child, mut pipes) = Child::spawn(program)?;
     let deadline = Instant::now() + timeout;
@@ -58,14 +58,14 @@ pub fn run<T>(
     loop {
         let received = lines.recv_timeout(POLL);
         let mut reaction = watch(match &received {
-            Ok((true, line)) => Event::Output(line),
-            Ok((false, line)) => Event::Log(line),
-            Err(_) => Event::Quiet,
+            Ok((true, line)) => Happening::Output(line),
+            Ok((false, line)) => Happening::Log(line),
+            Err(_) => Happening::Quiet,
         });
         let is_drained = received == Err(RecvTimeoutError::Disconnected);
         exited = exited.or_else(|| Some((child.try_status()?, Instant::now())));
         if matches!(reaction, Reaction::Go) && exited.is_none() && interrupted.is_none() && Instant::now() > deadline {
-            watch(Event::TimeIsUp);
+            watch(Happening::TimeIsUp);
             reaction = Reaction::Interrupt;
         }
         match reaction {

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::expected::Expected;
 use super::masks::Masks;
-use super::process::{Event, Reaction};
+use super::process::{Happening, Reaction};
 use super::store;
 use crate::claude_code::transcript::{self, Interner, Launch, PriceList};
 use crate::error::Error;
@@ -56,19 +56,19 @@ pub struct Seen {
 }
 
 impl Watcher<'_> {
-    pub fn watch(&mut self, event: Event) -> Reaction<Halt> {
+    pub fn watch(&mut self, event: Happening) -> Reaction<Halt> {
         let taken = match event {
-            Event::Output(line) => self.take_line(line),
-            Event::Log(line) => self.log.write(line).map_err(Halt::Failed).map(|text| {
+            Happening::Output(line) => self.take_line(line),
+            Happening::Log(line) => self.log.write(line).map_err(Halt::Failed).map(|text| {
                 if !text.trim().is_empty() {
                     self.seen.last_complaint = text;
                 }
             }),
-            Event::TimeIsUp => {
+            Happening::TimeIsUp => {
                 (self.seen.timed_out, self.seen.timed_out_in_retries) = (!self.seen.has_result, self.seen.is_retrying);
                 Ok(())
             }
-            Event::Quiet => Ok(()),
+            Happening::Quiet => Ok(()),
         };
         match taken {
             Err(halt) => Reaction::Stop(halt),

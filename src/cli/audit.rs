@@ -7,7 +7,7 @@ use super::project::{Known, Project};
 use super::scenarios::resolve_whole;
 use crate::answers::GateStatus;
 use crate::answers::audit::{self, Audit, Provenance};
-use crate::apply::{self, Journal};
+use crate::apply::{self, ChosenAdvice, Journal};
 use crate::capture;
 use crate::claude_code::client::RELEASES;
 use crate::claude_code::config::{ClientConfig, Machine};
@@ -43,12 +43,20 @@ pub fn run(args: &AuditArgs) -> Result<GateStatus> {
     let setup = args.connecting.read_setup()?;
     let audit = audit(args, &setup)?;
     if args.apply.is_empty() {
-        args.output.show(&audit, || views::audit::audit(&audit, args.output.detail()))?;
+        let SetupFlags { add, remove, set, mode, .. } = &args.changes;
+        let is_as_it_is = add.is_empty() && remove.is_empty() && set.is_empty() && mode.is_none();
+        let command = is_as_it_is.then(super::command_line::without_secrets);
+        args.output.show(&audit, || views::audit::audit(&audit, command.as_deref(), args.output.detail()))?;
         return Ok(audit.check.status);
     }
     let chosen = apply::choose(&audit.advice, &args.apply)?.into_iter();
-    let chosen = Vec::from_iter(chosen.map(|advice| (advice, audit.ways_back.get(&advice.id).cloned())));
-    let edited = apply::apply(&setup.machine, &chosen)?;
+    let chosen = chosen.map(|advice| ChosenAdvice {
+        proposal: &advice.proposal,
+        edits: &advice.edits,
+        way_back: audit.ways_back.get(&advice.id).cloned(),
+        predicted_share: advice.saving_share,
+    });
+    let edited = apply::apply(&setup.machine, chosen.collect())?;
     let warnings = audit.check.findings.messages(Severity::Warning);
     args.output.show(&edited, || views::edited::applied(&edited, &audit.advice, &warnings))?;
     Ok(GateStatus::Passes)

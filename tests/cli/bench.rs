@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use crate::sandbox::{MOCK_SERVER, Ran, Sandbox, files_below, items, synthetic};
 
-const SECRET: &str = "hunter2-hunter2";
+pub const SECRET: &str = "hunter2-hunter2";
 
 /// With a task for each prompt, whose check always passes.
-fn project(prompts: &[&str]) -> Sandbox {
+pub fn project(prompts: &[&str]) -> Sandbox {
     let sandbox = Sandbox::new();
     let mode = |mode| json!({ "env": { "ENABLE_TOOL_SEARCH": mode } });
     with_options(&sandbox, &json!({ "off": mode("false"), "on": mode("true") }));
@@ -19,21 +19,21 @@ fn project(prompts: &[&str]) -> Sandbox {
     sandbox
 }
 
-fn with_options(sandbox: &Sandbox, options: &Value) {
+pub fn with_options(sandbox: &Sandbox, options: &Value) {
     let servers = json!({ "depot": synthetic(20, 300) });
     sandbox.write_json("s.json", &json!({ "model": "claude-sonnet-4-6", "servers": servers, "options": options }));
 }
 
-fn line(flags: &str) -> String {
+pub fn line(flags: &str) -> String {
     format!("bench s.json --tasks tasks.json --mcp-config mcp.json --out runs --claude '{MOCK_SERVER}' {flags}")
 }
 
-fn bench(sandbox: &Sandbox, flags: &str) -> Ran {
+pub fn bench(sandbox: &Sandbox, flags: &str) -> Ran {
     sandbox.run(&line(flags))
 }
 
 /// The runs that the stand-in was asked for since this was last called.
-fn take_calls(sandbox: &Sandbox) -> Vec<Value> {
+pub fn take_calls(sandbox: &Sandbox) -> Vec<Value> {
     let log = std::fs::read_to_string(sandbox.path("calls.log")).unwrap_or_default();
     sandbox.write("calls.log", "");
     log.lines().map(|call| serde_json::from_str(call).unwrap()).collect()
@@ -117,7 +117,7 @@ fn an_option_is_really_applied_or_refused() {
     let [pinned, without] = &take_calls(&sandbox)[..] else { panic!("each option runs once") };
     assert_eq!(pinned["config"]["mcpServers"]["depot"]["alwaysLoad"], true);
     assert_eq!(without["config"]["mcpServers"], json!({}));
-    assert_eq!([pinned, without].map(|call| &call["settings"]["env"]["ENABLE_PROMPT_CACHING_1H"]), ["1", ""]);
+    assert_eq!([pinned, without].map(|call| &call["settings"]["env"]["CLAUDE_CODE_PROMPT_CACHE_TTL"]), ["1h", "5m"]);
 }
 
 #[cfg(unix)]

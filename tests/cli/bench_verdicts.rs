@@ -61,7 +61,8 @@ fn an_unfinished_run_is_a_failure_and_is_in_no_mean() {
         json!([b["runs"], b["unfinished"], b["successes"], b["costUsd"]["mean"], result["findings"][0]["code"]]),
         json!([4, 1, 3, 1.0, "unfinished-runs"])
     );
-    assert!((result["spentUsd"].as_f64().unwrap() - 11.1).abs() < 1e-9);
+    // The unfinished run may have sent one more request, which would have read its context again.
+    assert!((result["spentUsd"].as_f64().unwrap() - (11.1 + 0.01)).abs() < 1e-9);
 }
 
 #[test]
@@ -80,17 +81,16 @@ fn one_pair_decides_nothing_and_one_task_is_paired_by_round() {
 }
 
 #[test]
-fn an_api_error_is_no_success_whatever_the_subtype_says() {
-    let successes = |ending: Value| {
+fn an_api_error_is_no_result_and_another_early_end_is_no_success_whatever_the_subtype_says() {
+    let report = |ending: Value| {
         let sandbox = Sandbox::new();
         sandbox.write("runs/a/0/1.jsonl", stream(1.0, Some(ending)));
-        sandbox.json("bench --from runs")["options"][0]["successes"].take()
+        sandbox.run("bench --from runs --json")
     };
-    let endings = [
-        json!({}),
-        json!({ "terminal_reason": "completed" }),
-        json!({ "is_error": true }),
-        json!({ "terminal_reason": "model_error" }),
-    ];
-    assert_eq!(endings.map(successes), [1, 1, 0, 0]);
+    let endings =
+        [json!({}), json!({ "terminal_reason": "completed" }), json!({ "terminal_reason": "prompt_too_long" })];
+    assert_eq!(endings.map(|ending| report(ending).json()["options"][0]["successes"].take()), [1, 1, 0]);
+    for ending in [json!({ "is_error": true }), json!({ "terminal_reason": "model_error" })] {
+        report(ending).expect(2, "no run here is a result");
+    }
 }

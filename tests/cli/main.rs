@@ -2,9 +2,11 @@
 
 mod advice;
 mod agreement;
+mod apply;
 mod audit;
 mod bad_input;
 mod bench;
+mod bench_faults;
 mod bench_verdicts;
 mod bills;
 mod capture;

@@ -61,7 +61,7 @@ fn the_first_screen_has_the_best_lever_and_audit_gives_the_same() {
     let sandbox = Sandbox::new();
     sandbox.write_transcript("a.jsonl", &session(0, "2.1.260", 20));
     let first_screen = sandbox.run("profile").stdout.lines().take(24).collect::<String>();
-    assert!(first_screen.contains(r#"{"env":{"ENABLE_PROMPT_CACHING_1H":"1"}}"#), "{first_screen}");
+    assert!(first_screen.contains(r#"{"promptCacheTtl":"1h"}"#), "{first_screen}");
     assert!(sandbox.json("profile --no-levers")["levers"].is_null());
     assert_eq!(sandbox.json("audit --yes")["advice"][0]["name"], sandbox.json("profile")["levers"][0]["name"]);
 }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::sandbox::{Sandbox, with_keys};
 
+const START: &str = "2026-08-01T10:00:00Z";
 const REPLY_TOKENS: u64 = 100;
 
 /// Writes a transcript whose requests each read all that the one before wrote, unless told otherwise.
@@ -22,7 +23,7 @@ impl Script {
     }
 
     pub fn line(&mut self, mut line: Value) -> &mut Value {
-        let start: jiff::Timestamp = "2026-08-01T10:00:00Z".parse().unwrap();
+        let start: jiff::Timestamp = START.parse().unwrap();
         line["timestamp"] = (start + jiff::SignedDuration::from_secs(self.seconds)).to_string().into();
         line["version"] = "2.1.260".into();
         self.lines.push(line);
@@ -121,6 +122,15 @@ impl Recorded {
         }
     }
 
+    fn save(self, sandbox: &Sandbox, name: &str, day: usize) {
+        sandbox.write_transcript(&format!("{name}.jsonl"), &self.script(format!("main{name}"), day).text(&json!({})));
+        if self.has_subagent {
+            let script = Self { requests: 4, ..self }.script(format!("agent{name}"), day);
+            let text = script.text(&json!({ "isSidechain": true, "agentId": "a" }));
+            sandbox.write_transcript(&format!("{name}/subagents/agent-a.jsonl"), &text);
+        }
+    }
+
     fn script(self, name: String, day: usize) -> Script {
         let mut script = Script { name, seconds: day as i64 * 86_400, ..Script::default() };
         if self.has_search {
@@ -156,15 +166,16 @@ impl Recorded {
     }
 }
 
+/// Adds sessions that start after now, as those after a change do.
+pub fn record_later(sandbox: &Sandbox, name: &str, sessions: &[Recorded]) {
+    let days = (jiff::Timestamp::now().as_second() - START.parse::<jiff::Timestamp>().unwrap().as_second()) / 86_400;
+    for (number, session) in sessions.iter().enumerate() {
+        session.save(sandbox, &format!("{name}{number}"), days as usize + 1 + number);
+    }
+}
+
 /// Saves the sessions as the project's own history, one a day, and returns a path that leads to them.
 pub fn record(sandbox: &Sandbox, sessions: &[Recorded]) -> &'static str {
-    for (day, session) in sessions.iter().enumerate() {
-        sandbox.write_transcript(&format!("{day}.jsonl"), &session.script(format!("main{day}"), day).text(&json!({})));
-        if session.has_subagent {
-            let script = Recorded { requests: 4, ..*session }.script(format!("agent{day}"), day);
-            let text = script.text(&json!({ "isSidechain": true, "agentId": "a" }));
-            sandbox.write_transcript(&format!("{day}/subagents/agent-a.jsonl"), &text);
-        }
-    }
+    sessions.iter().enumerate().for_each(|(day, session)| session.save(sandbox, &day.to_string(), day));
     "../.claude/projects"
 }

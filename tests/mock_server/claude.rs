@@ -1,7 +1,9 @@
 //! A stand-in for `claude --print`. It makes up one request, of 20K tokens with search on and 40K with it off.
-//! The prompt chooses a fault. Each run is noted in `calls.log`.
+//! The prompt chooses a fault, and `ending.json` adds keys to the result. Each run is noted in `calls.log`.
 
 use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{env, fs, io, process, thread};
 
@@ -17,29 +19,73 @@ pub fn run() -> io::Result<()> {
     let prompt = io::read_to_string(io::stdin())?;
     let call = json!({ "arguments": arguments, "settings": settings, "config": config, "prompt": prompt });
     writeln!(fs::File::options().create(true).append(true).open("calls.log")?, "{call}")?;
-    if prompt == "not logged in" {
-        process::exit(1);
+    match &*prompt {
+        "not logged in" => process::exit(1),
+        "refuses its flags" => {
+            eprintln!("You cannot configure MCP servers here");
+            process::exit(1);
+        }
+        "repeats its keys" => eprintln!("{call}"),
+        _ => {}
     }
 
     let searches = settings["env"]["ENABLE_TOOL_SEARCH"] != "false" && prompt != "no search";
     let status = if prompt == "no server" { "failed" } else { "connected" };
     let servers =
         config["mcpServers"].as_object().unwrap().keys().map(|name| json!({ "name": name, "status": status }));
-    let tools = if searches { ["ToolSearch"] } else { ["Bash"] };
+    let (tools, mode) = (if searches { ["ToolSearch"] } else { ["Bash"] }, (prompt == "auto mode").then_some("auto"));
+    let servers = Vec::from_iter(servers);
     println!(
         "{}",
-        json!({ "type": "system", "subtype": "init", "tools": tools, "mcp_servers": Vec::from_iter(servers) })
+        json!({ "type": "system", "subtype": "init", "model": MODEL, "permissionMode": mode, "tools": tools, "mcp_servers": servers })
     );
 
     let written = if searches { 20_000 } else { 40_000 };
-    let usage = json!({ "cache_creation_input_tokens": written, "output_tokens": 100 });
-    println!("{}", json!({ "type": "assistant", "message": { "id": "m", "model": MODEL, "usage": usage } }));
-    if prompt == "hang" && !searches {
-        hang();
+    let mut usage = json!({ "cache_creation_input_tokens": written, "output_tokens": 100 });
+    if prompt == "five minutes" {
+        usage["cache_creation"] = json!({ "ephemeral_5m_input_tokens": written, "ephemeral_1h_input_tokens": 0 });
     }
-    let is_over_budget = f64::from(written) * 3.75e-6 > value_of("--max-budget-usd").parse().unwrap();
-    let subtype = if is_over_budget { "error_max_budget_usd" } else { "success" };
-    println!("{}", json!({ "type": "result", "subtype": subtype, "duration_ms": 2000, "usage": usage }));
+    let text = match &*prompt {
+        "hang after a long reply" => "word ".repeat(60_000),
+        "repeats its keys" => call.to_string(),
+        _ => String::new(),
+    };
+    let reply = |id: u32| {
+        let message = json!({ "id": format!("m{id}"), "model": MODEL, "usage": usage, "content": [{ "type": "text", "text": text }] });
+        println!("{}", json!({ "type": "assistant", "message": message }));
+    };
+    let is_interrupted = Arc::new(AtomicBool::new(false));
+    #[cfg(unix)]
+    if prompt == "ends when interrupted" {
+        signal_hook::flag::register(signal_hook::consts::SIGINT, is_interrupted.clone())?;
+    }
+    reply(0);
+    let mut ending = json!({ "type": "result", "subtype": "success", "duration_ms": 2000, "usage": usage });
+    match &*prompt {
+        "hang" if !searches => hang(),
+        "hang after a long reply" => hang(),
+        "hang in retries" => {
+            println!("{}", json!({ "type": "system", "subtype": "api_retry" }));
+            hang();
+        }
+        "never ends" => (1..600).for_each(|id| {
+            thread::sleep(Duration::from_millis(100));
+            reply(id);
+        }),
+        "ends when interrupted" => {
+            (0..3000)
+                .take_while(|_| !is_interrupted.load(Ordering::Relaxed))
+                .for_each(|_| thread::sleep(Duration::from_millis(20)));
+        }
+        _ => {}
+    }
+    if f64::from(written) * 3.75e-6 > value_of("--max-budget-usd").parse().unwrap() {
+        ending["subtype"] = "error_max_budget_usd".into();
+    }
+    if let Ok(keys) = fs::read("ending.json").map(|bytes| serde_json::from_slice::<Value>(&bytes).unwrap()) {
+        ending.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+    }
+    println!("{ending}");
     Ok(())
 }
 

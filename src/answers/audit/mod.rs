@@ -81,11 +81,8 @@ pub fn audit(scenario: &Scenario, provenance: &Provenance, progress: &dyn Progre
 }
 
 fn find_edits(advice: &mut Advice, provenance: &Provenance) {
-    let mut pins = Vec::new();
-    if let Proposal::Pins { pin, unpin } = &advice.proposal {
-        pins.extend(pin.iter().map(|server| (server, true)).chain(unpin.iter().map(|server| (server, false))));
-    }
-    match provenance.config.edits(&advice.wanted_settings().unwrap_or(json!({})), &pins, provenance.servers) {
+    let wanted = advice.change.as_merge_patch().unwrap_or(json!({}));
+    match provenance.config.edits(&wanted, &advice.proposal.pins(), provenance.servers) {
         Ok(edits) => advice.edits = edits,
         Err(obstacle) => advice.by_hand = Some(obstacle.to_string()),
     }

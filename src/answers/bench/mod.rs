@@ -139,7 +139,11 @@ pub fn bench(saved: Saved, first: Option<&str>) -> Result<Bench> {
 
 fn option_names<'a>(saved: &'a Saved, first: Option<&str>) -> Result<Vec<&'a str>> {
     let with_runs: IndexSet<&str> = saved.runs.iter().map(|run| run.option.as_str()).collect();
-    if with_runs.is_empty() {
+    if let Some(cause) =
+        saved.abandoned.iter().find_map(|attempt| attempt.outage.as_ref()).filter(|_| with_runs.is_empty())
+    {
+        return Err(error!("no run here is a result, as the API ended them: {cause}").remedy("make the runs again"));
+    } else if with_runs.is_empty() {
         return Err(error!("no run is saved here").remedy("runs are the files OPTION/TASK/N.jsonl in this folder"));
     }
     let in_series = saved.predictions.keys().map(String::as_str).filter(|name| with_runs.contains(name));

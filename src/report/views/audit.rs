@@ -1,7 +1,7 @@
 //! An audit. The first screen has the cost, what earlier changes saved, the best changes and the next step.
 
 use super::check::{add_breakdown, add_reasons, decision_sentence};
-use super::{Detail, add_basis, add_cautions, add_gate, advice, plan};
+use super::{Detail, add_basis, add_cautions, add_cut_note, add_gate, advice, plan};
 use crate::advise::{Advice, Proposal};
 use crate::answers::GateStatus;
 use crate::answers::audit::{AppliedAdvice, Audit, MemoryCost, RecordedBill};
@@ -11,9 +11,10 @@ use crate::units::{grouped, listed, percent, quantity, rough_usd, usd};
 
 const ADVICE_SHOWN: usize = 3;
 /// Beyond this share, a reader would not get from the bill to a saving's percentage.
-const NOTABLE_GAP: f64 = 0.1;
+const NOTABLE_GAP: f64 = 0.05;
 
-pub fn audit(audit: &Audit, detail: Detail) -> Document {
+/// `command` is the one that was typed. It is None where flags describe a setup that the files do not have.
+pub fn audit(audit: &Audit, command: Option<&str>, detail: Detail) -> Document {
     let check = &audit.check;
     let mut document =
         Document::new(format!("Audit: {}", check.inputs.scenario), &check.findings.messages(Severity::Warning));
@@ -32,9 +33,10 @@ pub fn audit(audit: &Audit, detail: Detail) -> Document {
     add_cautions(&mut document, &check.findings);
     if !audit.applied.is_empty() {
         document.heading("What your changes saved");
-        document.list(audit.applied.iter().map(outcome));
+        document.list(audit.applied.iter().take(detail.rows(ADVICE_SHOWN)).map(outcome));
+        add_cut_note(&mut document, audit.applied.len(), detail.rows(ADVICE_SHOWN), "change");
     }
-    add_best_changes(&mut document, audit);
+    add_best_changes(&mut document, audit, command);
     if detail == Detail::Full {
         add_details(&mut document, audit);
     } else {
@@ -49,7 +51,10 @@ fn recorded_cost(bill: &RecordedBill, sessions: usize) -> String {
         (Some(day), _) => format!(" on {day}"),
         _ => String::new(),
     };
-    let part = |own: f64| format!("{} ({})", usd(own), percent(own / bill.cost_usd.max(f64::MIN_POSITIVE)));
+    let part = |own: f64| match own > 0.0 {
+        true => format!("{} ({})", usd(own), percent(own / bill.cost_usd)),
+        false => "nothing".into(),
+    };
     format!(
         "Your {} here{days} cost {} at list prices: {} for MCP servers, {} for memory and skills, and {} for the rest.",
         quantity(sessions, "session"),
@@ -89,7 +94,7 @@ fn outcome(applied: &AppliedAdvice) -> String {
             format!("saved {} ({}) on the {sessions} since.{predicted}", usd(saved), percent(share))
         }
         Some((saved, share)) => format!(
-            "cost {} more ({}) on the {sessions} since.{predicted} If that goes on, take it back with --undo.",
+            "cost {} more ({}) on the {sessions} since.{predicted} If that goes on, take it back.",
             usd(-saved),
             percent(-share)
         ),
@@ -104,30 +109,31 @@ fn outcome(applied: &AppliedAdvice) -> String {
     }
     if applied.sessions_without_it > 0 {
         let others = quantity(applied.sessions_without_it, "later session");
-        text += &format!(" {others} still had the old setting, so restart Claude Code, and check how you start it.");
+        text += &format!(" {others} did not have it: restart Claude Code, and check the flags that you start it with.");
     }
     text
 }
 
-fn add_best_changes(document: &mut Document, audit: &Audit) {
+fn add_best_changes(document: &mut Document, audit: &Audit, command: Option<&str>) {
     let check = &audit.check;
     document.heading("What to change");
     let row = |advice: &Advice| {
-        let how = if advice.edits.is_empty() { "by hand".into() } else { format!("--apply {}", advice.id) };
+        let how = if advice.edits.is_empty() { "(by hand)".into() } else { advice.id.clone() };
         vec![advice.name.clone() + if advice.needs_bench { " (test first)" } else { "" }, saving(advice, audit), how]
     };
-    document.table(["change", ">saves", ">how"], audit.advice.iter().take(ADVICE_SHOWN).map(row));
-    document.text(match audit.advice.first() {
+    document.table(["change", ">saves", ">--apply"], audit.advice.iter().take(ADVICE_SHOWN).map(row));
+    let next = match audit.advice.first() {
         _ if !check.unmeasured.is_empty() => format!(
             "Next: size {}. Run `ctxbudget capture --out DIR`, then give each a preset, a catalog or an estimate in \
              DIR/scenario.json.",
             listed(&check.unmeasured, 5)
         ),
-        Some(best) => next_step(best),
+        Some(best) => return add_next_step(document, best, command),
         None if check.status != GateStatus::Passes => "No setting that was tried solves the problem above.".into(),
         None if audit.bill.is_some() => format!("{} `ctxbudget profile` shows where the rest went.", advice::NOTHING),
         None => format!("{} Audit again once you have worked here.", advice::NOTHING),
-    });
+    };
+    document.text(next);
 }
 
 fn saving(advice: &Advice, audit: &Audit) -> String {
@@ -143,17 +149,18 @@ fn saving(advice: &Advice, audit: &Audit) -> String {
     format!("{amount}{} ({})", if audit.bill.is_none() { " a session" } else { "" }, percent(share))
 }
 
-fn next_step(best: &Advice) -> String {
-    let step = match &best.by_hand {
-        Some(step) => step.clone(),
-        None if best.edits.is_empty() => "--all has the lines to paste.".into(),
-        None => format!(
-            "Run this command with `--apply {}`, which edits {}. A later audit shows what it saved.",
-            best.id,
+fn add_next_step(document: &mut Document, best: &Advice, command: Option<&str>) {
+    let command = command.filter(|_| !best.edits.is_empty());
+    let step = match (&best.by_hand, command) {
+        (Some(step), _) => step.clone(),
+        (None, Some(_)) => format!(
+            "This command edits {}, and a later audit shows what that saved:",
             listed(best.edits.iter().map(|edit| &edit.file), 3)
         ),
+        (None, None) => "--all has the lines to paste.".into(),
     };
-    format!("Next: {}. {} {step}", best.name, best.text)
+    document.text(format!("Next: {}. {} {step}", best.name, best.text));
+    command.into_iter().for_each(|command| document.code(format!("{command} --apply {}", best.id)));
 }
 
 fn add_details(document: &mut Document, audit: &Audit) {

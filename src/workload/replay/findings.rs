@@ -29,7 +29,7 @@ facts! {
         TeamNotInTelemetry { team: String },
         #[display("No session had the server `{server}`, so nothing changes.")]
         ServerInNoSession { server: String },
-        #[display("The scenario lacks {}, which your sessions called. Those sessions keep what they had.",
+        #[display("Your sessions called {}, which this setup lacks. Those sessions keep what they had.",
                   listed(servers, 3))]
         CalledServersKept { servers: Vec<String> },
         #[display("The transcripts call {} that their servers no longer have ({}). Those calls are replayed with no \
