@@ -6,12 +6,12 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::advisers;
+use super::advisers::{self, Surroundings};
 use super::proposal::Proposal;
 use super::recorded_saving::RecordedSaving;
 use super::settings_change::SettingsChange;
+use crate::claude_code::client::MemoryKind;
 use crate::claude_code::client::settings_file::{FileEdit, MANAGED_FILE};
-use crate::claude_code::client::{MemoryKind, MemoryPart};
 use crate::compare::phrases::it_depends;
 use crate::compare::{Confidence, Depth, Judgement, Metric, OptionSet, ResolvedOption, Results, Status, Study};
 use crate::error::Result;
@@ -72,9 +72,9 @@ pub struct Advice {
 }
 
 /// Changes that mend a problem come first, then the largest savings, and last the estimates. Each was run alone, so
-/// they do not add up. `memory` is what `memoryTokens` is made of, where that is known.
-pub fn advise(study: &Study, memory: &[MemoryPart], progress: &dyn Progress) -> Result<Vec<Advice>> {
-    let proposals = advisers::propose(&study.varied(|_| Vec::new())?, memory)?;
+/// they do not add up.
+pub fn advise(study: &Study, around: Surroundings, progress: &dyn Progress) -> Result<Vec<Advice>> {
+    let proposals = advisers::propose(&study.varied(|_| Vec::new())?, around)?;
     let vary = |present: &ResolvedOption| {
         proposals.chunks(1).map(|one| Proposal::variation(one, &present.scenario().draft)).collect()
     };
@@ -272,7 +272,9 @@ fn by_hand(proposal: &Proposal) -> Option<String> {
         }
         Proposal::Memory { .. } => "Move what only some tasks need into a skill, or into a rule with `paths`.".into(),
         Proposal::SubagentModel { agent: Some(_), model } => format!("Write `model: {model}` in the agent's file."),
-        Proposal::Gateway { .. } => "Change the gateway first, and the setting after it.".into(),
+        Proposal::Gateway { .. } => {
+            "Once the gateway forwards them, and not before, set ENABLE_TOOL_SEARCH to true.".into()
+        }
         _ => return None,
     })
 }

@@ -7,7 +7,7 @@ use super::subagents::cheaper_subagents;
 use super::usage::CallCounts;
 use crate::claude_code::client::{CacheTtl, Decision, Feature, Gateway, MemoryKind, MemoryPart, Mode, Role};
 use crate::claude_code::transcript::Recording;
-use crate::compare::{DEFAULT_MODES, Metric, OptionSet, Sessions, Study};
+use crate::compare::{DEFAULT_MODES, Metric, OptionSet, ResolvedOption, Sessions, Study};
 use crate::error::Result;
 use crate::units::distinct;
 use crate::workload::replay::History;
@@ -19,26 +19,35 @@ const COMPACTION_WINDOWS: [u32; 2] = [200_000, 150_000];
 /// The client compacts no further than this below its window.
 const LARGEST_RESERVE: u64 = 45_000;
 
+/// What only a command that has read the user's own files knows.
+#[derive(Clone, Copy, Default)]
+pub struct Surroundings<'a> {
+    /// What `memoryTokens` is made of.
+    pub memory: &'a [MemoryPart],
+    /// The MCP tools that are called in other folders, where a rule of this one would hold too.
+    pub called_elsewhere: &'a [String],
+}
+
 /// More would bury the other advice. `audit` prices them all in a table.
 const MOST_TEXTS: usize = 3;
 
 /// Every adviser's proposals. `study` has each team's present setup as its first option.
-pub fn propose(study: &Study, memory: &[MemoryPart]) -> Result<Vec<Proposal>> {
+pub fn propose(study: &Study, around: Surroundings) -> Result<Vec<Proposal>> {
     let lead = &study.teams[study.fullest_team()];
     let sessions = Sessions::new(lead)?;
     let usage = CallCounts::of(lead, &sessions);
     let mut proposals: Vec<Proposal> = modes(study).into_iter().map(|mode| Proposal::Mode { mode }).collect();
     proposals.extend(with_unpins(pins(lead, &sessions, &usage), &unpins_of_other_teams(study)?));
-    proposals.extend(deny::propose(study, &usage)?);
+    proposals.extend(deny::propose(study, &usage, around.called_elsewhere)?);
     proposals.extend(study.teams.iter().find_map(gateway));
     // These depend on pauses, results and lengths, of which typical sessions say nothing.
     if let Some(replayer) = lead.first().replayer() {
         proposals.extend(cache_lifetimes(lead, &replayer.history));
         proposals.extend(result_cap(&replayer.history));
-        proposals.extend(compaction_window(&replayer.history));
+        proposals.extend(compaction_window(lead.first(), &replayer.history));
         proposals.extend(cheaper_subagents(lead.first().scenario(), &replayer.history));
     }
-    proposals.extend(largest_texts(memory));
+    proposals.extend(largest_texts(around.memory));
     Ok(proposals)
 }
 
@@ -122,8 +131,14 @@ fn result_cap(history: &History) -> Option<Proposal> {
     has_a_long_result.then_some(Proposal::CapResults { tokens: RESULT_CAP_TOKENS })
 }
 
-/// A smaller window forgets more, so only the mildest one that would change a session is proposed.
-fn compaction_window(history: &History) -> Option<Proposal> {
+/// A smaller window forgets more, so only the mildest one that would change a session is proposed. A user who
+/// has already chosen one as small is not pushed further.
+fn compaction_window(present: &ResolvedOption, history: &History) -> Option<Proposal> {
+    if present.scenario().settings.sets_compaction_window()
+        && present.sized().client.compaction_window <= COMPACTION_WINDOWS[0]
+    {
+        return None;
+    }
     let peak = history.sessions().flat_map(Recording::conversations).map(Recording::peak_context).max()?;
     let [standard, smaller] = COMPACTION_WINDOWS;
     let tokens = if peak > standard.into() { standard } else { smaller };

@@ -18,8 +18,9 @@ const FEWEST_TOKENS_PER_RULE: u64 = 100;
 const FEWEST_SESSIONS_OFFERED: usize = 5;
 
 /// The rules that suit every team's first option. `usage` is the fullest team's.
-pub fn propose(study: &Study, usage: &CallCounts) -> Result<Option<Proposal>> {
+pub fn propose(study: &Study, usage: &CallCounts, called_elsewhere: &[String]) -> Result<Option<Proposal>> {
     let mut rules = rules(study.teams[study.fullest_team()].first(), usage);
+    rules.retain(|rule| !called_elsewhere.iter().any(|tool| tool == rule || tool.starts_with(&format!("{rule}__"))));
     for options in study.teams_but_the_fullest() {
         if !rules.is_empty() {
             let own = self::rules(options.first(), &CallCounts::of(options, &Sessions::new(options)?));

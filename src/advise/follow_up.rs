@@ -1,6 +1,7 @@
 //! What a change that was made has saved since: the later sessions, replayed under the setting that it replaced.
 
 use super::proposal::Proposal;
+use crate::claude_code::client::models::STANDARD_WINDOW;
 use crate::claude_code::client::{
     Decision, RELEASES, SUBAGENT_MODEL_VARIABLE, ToolRules, sanitise, server_of, server_prefix,
 };
@@ -10,7 +11,7 @@ use crate::scenario::Patch;
 use crate::workload::replay::History;
 
 /// Even sparse text has no more characters for each token. A longer result shows that a cap did not hold.
-const MOST_CHARS_PER_TOKEN: u32 = 6;
+const MOST_CHARS_PER_TOKEN: u32 = 5;
 
 impl Proposal {
     /// The proposal that leads back to `present`, once this one is made. None where no replay can show the old setting,
@@ -33,13 +34,34 @@ impl Proposal {
         })
     }
 
-    /// The present setup as it would be had this change not been made.
-    pub fn undone(&self, way_back: Option<&Self>, present: &ResolvedOption) -> Option<Variation> {
-        let Self::Deny { rules } = self else {
-            return way_back.map(|back| Self::variation(std::slice::from_ref(back), &present.scenario().draft));
-        };
-        let kept = present.scenario().settings.deny.iter().filter(|rule| !rules.contains(rule));
-        Some(Variation::Patch(Patch::setting(&["permissions", "deny"], Vec::from_iter(kept.cloned()))))
+    /// The present setup with this change, and as it would be without it.
+    pub fn with_and_without(&self, way_back: Option<&Self>, present: &ResolvedOption) -> Option<[Variation; 2]> {
+        let (scenario, client) = (present.scenario(), &present.sized().client);
+        if let Self::Deny { rules } = self {
+            let kept = Vec::from_iter(scenario.settings.deny.iter().filter(|rule| !rules.contains(rule)).cloned());
+            return Some([Variation::Same, Variation::Patch(Patch::setting(&["permissions", "deny"], kept))]);
+        }
+        match way_back? {
+            // Sessions that compact early no longer show that their model has the long window.
+            back @ Self::CompactionWindow { tokens } if *tokens > STANDARD_WINDOW && client.model.window < *tokens => {
+                let model = Patch::setting(&["model"], format!("{}[1m]", client.model.id));
+                Some([Variation::Patch(model.clone()), Variation::Patch(model.and(&back.patch(&scenario.draft)))])
+            }
+            back => Some([Variation::Same, Self::variation(std::slice::from_ref(back), &scenario.draft)]),
+        }
+    }
+
+    /// Whether something outranks this change in `present`, although its file still has it.
+    pub fn is_overruled_in(&self, present: &ResolvedOption) -> bool {
+        let (env, client) = (&present.scenario().settings.env, &present.sized().client);
+        match self {
+            Self::Mode { mode } => present.mode() != *mode,
+            Self::CacheLifetime { lifetime, .. } => client.tariff.ttl != *lifetime,
+            Self::CapResults { tokens } => client.result_cap(None) != *tokens,
+            Self::CompactionWindow { tokens } => client.compaction_window > *tokens,
+            Self::SubagentModel { model, .. } => env.text(SUBAGENT_MODEL_VARIABLE) != Some(model),
+            Self::Pins { .. } | Self::Deny { .. } | Self::Memory { .. } | Self::Gateway { .. } => false,
+        }
     }
 
     /// Whether a session cannot have run with this change, which `present` has.

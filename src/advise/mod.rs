@@ -17,6 +17,7 @@ mod usage;
 mod ways;
 
 pub use advice::{Advice, advise, gateway_finding};
+pub use advisers::Surroundings;
 pub use break_even::{BreakEven, break_even};
 pub use headroom::{Headroom, Room, headroom};
 pub use proposal::Proposal;

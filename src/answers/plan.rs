@@ -132,7 +132,7 @@ pub fn plan(
 ) -> Result<Plan> {
     let study = Study::new(whole, question)?;
     study.require_teams_for_a_monthly_limit()?;
-    let mut advice = advise::advise(&study, &[], progress)?;
+    let mut advice = advise::advise(&study, advise::Surroundings::default(), progress)?;
     // Recorded sessions are one person's, and a scenario describes a project's setup.
     let file = if whole.draft.has_transcripts() { LOCAL_FILE } else { SHARED_FILE };
     advice.iter_mut().for_each(|advice| advice.direct_to(file));

@@ -83,6 +83,12 @@ impl Journal {
         Ok((!self.entries.is_empty()).then(|| (text + "\n").into_bytes()))
     }
 
+    /// The servers whose `alwaysLoad` a change has deleted.
+    pub fn unpinned(&self) -> Vec<&String> {
+        let pins = self.entries.iter().flat_map(|entry| &entry.changes).flat_map(|change| change.proposal.pins());
+        pins.filter(|(_, is_pinned)| !is_pinned).map(|(server, _)| server).collect()
+    }
+
     /// The changes that the files still have, each with its time. Of two with one id, only the later can be in force.
     pub fn in_force(&self) -> Vec<(f64, &MadeChange)> {
         let all = self.entries.iter().flat_map(|entry| entry.changes.iter().map(|change| (entry.made_at, change)));
@@ -97,9 +103,11 @@ impl Journal {
 }
 
 impl MadeChange {
-    /// False once the user has changed all its keys again.
+    /// False once the user has changed all its keys again. A file that cannot be read may still have them.
     pub fn is_in_force(&self) -> bool {
         let document = |path: &Path| JsonFile::read(path).and_then(|file| file.parse::<Value>());
-        self.keys.iter().any(|(path, change)| document(path).is_ok_and(|document| change.holds_in(&document)))
+        self.keys.iter().any(|(path, change)| {
+            path.exists() && document(path).ok().is_none_or(|document| change.holds_in(&document))
+        })
     }
 }

@@ -36,7 +36,7 @@ const FLAGS_OF_NAMES: [&str; 11] = [
     "--agent",
 ];
 pub const APPEND_FLAG: &str = "--append-system-prompt";
-const APPEND_FILE_FLAG: &str = "--append-system-prompt-file";
+pub const APPEND_FILE_FLAG: &str = "--append-system-prompt-file";
 
 /// Not `Debug`, since they may hold secrets.
 pub struct Arguments {
@@ -44,11 +44,13 @@ pub struct Arguments {
     /// Without those that add to the system prompt. A series adds to it too, and the client takes only one.
     pub passed_on: Vec<String>,
     pub appended_prompt: String,
+    pub appends_a_file: bool,
 }
 
 impl Arguments {
     pub fn new(typed: &[String]) -> Result<Self> {
         let (mut passed_on, mut appended_prompt, mut words) = (Vec::new(), String::new(), typed.iter());
+        let mut appends_a_file = false;
         while let Some(word) = words.next() {
             let (flag, attached) = word.split_once('=').map_or((&**word, None), |(flag, value)| (flag, Some(value)));
             if OWN_FLAGS.contains(&flag) {
@@ -60,10 +62,15 @@ impl Arguments {
             }
             let value = attached.or_else(|| words.next().map(String::as_str));
             let value = value.ok_or_else(|| error!("{flag} has no value").remedy("give one after it"))?;
-            appended_prompt =
-                if flag == APPEND_FLAG { value.into() } else { crate::files::read_text(Path::new(value))? };
+            appends_a_file = flag == APPEND_FILE_FLAG;
+            appended_prompt = if appends_a_file { crate::files::read_text(Path::new(value))? } else { value.into() };
         }
-        Ok(Self { as_typed: typed.to_vec(), passed_on, appended_prompt })
+        Ok(Self { as_typed: typed.to_vec(), passed_on, appended_prompt, appends_a_file })
+    }
+
+    pub fn value_of(&self, flag: &str) -> Option<&str> {
+        let mut from_flag = self.passed_on.iter().skip_while(|word| word.split('=').next() != Some(flag));
+        from_flag.next()?.split_once('=').map(|(_, value)| value).or(from_flag.next().map(String::as_str))
     }
 
     pub fn has(&self, flag: &str) -> bool {

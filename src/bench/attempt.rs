@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use super::arguments::APPEND_FLAG;
+use super::arguments::{APPEND_FILE_FLAG, APPEND_FLAG};
 use super::invocation::Invocation;
-use super::process::{self, End, Happening, Reaction};
+use super::process::{self, End, ProgramEvent, Reaction};
 use super::series::Series;
 use super::store::{self, RunFiles, RunOutcome};
 use super::tasks::{Task, Words};
 use super::watcher::{Halt, Log, Seen, Watcher};
 use crate::answers::bench::SavedRun;
 use crate::claude_code::client::SEARCH_TOOL;
-use crate::claude_code::transcript::PriceList;
+
 use crate::error::{Error, Result, error};
 use crate::system::child::Program;
 use crate::system::private_file::PrivateFile;
@@ -34,21 +34,13 @@ impl Attempt<'_> {
     pub fn make(&self) -> Result<Option<SavedRun>> {
         let (option, task) = (self.invocation.name.clone(), self.task.name.clone());
         let see_log = format!("read {}; {RESUME}", self.place.log().display());
-        if let Some(prepare) = &self.task.prepare
-            && !self.passes(prepare, Vec::new())?
-        {
-            return Err(error!("the `prepare` of task `{task}` failed").remedy(see_log));
-        }
-
-        self.task.require_programs(&self.series.working_folder, true)?;
+        self.prepare()?;
         let (path, seen) = self.run_claude()?;
-        let (measured, timed_out) = (store::measure(&path, &PriceList::default())?, seen.timed_out);
+        let (measured, timed_out) = (store::measure(&path, seen.timed_out)?, seen.timed_out);
         if measured.hit_spending_limit || seen.passed_limit && !measured.ended_well {
             return Ok(None);
         }
-        let in_retries =
-            seen.timed_out_in_retries.then(|| "its time ran out while it tried a request again".to_owned());
-        if let Some(cause) = measured.outage.clone().filter(|_| !timed_out).or(in_retries) {
+        if let Some(cause) = &measured.outage {
             let error = error!("the API ended the run of task `{task}` under `{option}`, so it is no result: {cause}");
             let wait = "wait for an outage or a usage limit to pass, or mend the login";
             return Err(error.in_file(&path).remedy(format!("{wait}; {RESUME}, and makes this run again")));
@@ -70,7 +62,10 @@ impl Attempt<'_> {
         let success = match &self.task.check {
             _ if timed_out || !measured.ended_well => Some(false),
             Some(check) => {
-                let whole_path = self.series.working_folder.join(&path).display().to_string();
+                // A mask could hide the very answer that it looks for.
+                let unmasked = seen.unmasked.as_deref().map(private).transpose()?;
+                let stream = unmasked.as_ref().map_or(&*path, PrivateFile::path);
+                let whole_path = self.series.working_folder.join(stream).display().to_string();
                 Some(self.passes(check, vec![(RUN_VARIABLE.to_owned(), whole_path)])?)
             }
             None => None,
@@ -79,14 +74,33 @@ impl Attempt<'_> {
         Ok(Some(SavedRun { option, task, round: self.place.round.to_string(), measured, judged: success, timed_out }))
     }
 
+    pub fn prepare(&self) -> Result<()> {
+        if let Some(prepare) = &self.task.prepare
+            && !self.passes(prepare, Vec::new())?
+        {
+            let error = error!("the `prepare` of task `{}` failed", self.task.name);
+            return Err(error.remedy(format!("read {}; {RESUME}", self.place.log().display())));
+        }
+        Ok(())
+    }
+
     /// Returns the file of its stream.
     fn run_claude(&self) -> Result<(PathBuf, Seen)> {
-        // In files, as any user of the machine can read a process's arguments.
-        let private =
-            |content| PrivateFile::of_json(content).map_err(|cause| store::unwritable(&std::env::temp_dir(), &cause));
-        let servers = self.invocation.mcp_config();
-        let (settings, mcp_config) = (private(self.invocation.settings())?, private(&servers)?);
-        let program = self.program(self.command(settings.path(), mcp_config.path())?, Vec::new());
+        let (settings, servers) = (self.invocation.settings().to_string(), self.invocation.mcp_config().to_string());
+        let (settings, mcp_config) = (private(settings.as_bytes())?, private(servers.as_bytes())?);
+        let mut command = self.command(settings.path(), mcp_config.path());
+
+        // Without a mark of its own, a repeat would read an earlier run's whole conversation from the cache.
+        let mark = getrandom::u64().map_err(|cause| error!("cannot make a random number: {cause}"))?;
+        let arguments = &self.series.arguments;
+        let appended = format!("{} (Run {mark:016x})", arguments.appended_prompt).trim_start().to_owned();
+        let in_file = arguments.appends_a_file.then(|| private(appended.as_bytes())).transpose()?;
+        command.extend(match &in_file {
+            Some(file) => [APPEND_FILE_FLAG.into(), file.path().display().to_string()],
+            None => [APPEND_FLAG.into(), appended],
+        });
+        command.extend(arguments.passed_on.iter().cloned());
+        let program = self.program(command, Vec::new());
 
         let ((path, file), expected) = (self.place.new_attempt()?, &self.invocation.expected);
         let mut watcher =
@@ -106,7 +120,7 @@ impl Attempt<'_> {
     }
 
     /// The prompt goes to stdin, since a flag that takes a list would swallow it as an argument.
-    fn command(&self, settings: &Path, mcp_config: &Path) -> Result<Vec<String>> {
+    fn command(&self, settings: &Path, mcp_config: &Path) -> Vec<String> {
         let arguments = &self.series.arguments;
         let switches =
             [&*self.series.claude, "--print", "--verbose", "--strict-mcp-config", "--no-session-persistence"];
@@ -126,11 +140,7 @@ impl Attempt<'_> {
         if !self.series.has_permission_mode {
             add_flag("--permission-mode", "default".into());
         }
-        // Without a line of its own, a repeat would read an earlier run's whole conversation from the cache.
-        let mark = getrandom::u64().map_err(|cause| error!("cannot make a random number: {cause}"))?;
-        add_flag(APPEND_FLAG, format!("{} (Run {mark:016x})", arguments.appended_prompt).trim_start().into());
-        command.extend(arguments.passed_on.iter().cloned());
-        Ok(command)
+        command
     }
 
     fn log(&self) -> Result<Log<'_>> {
@@ -140,11 +150,11 @@ impl Attempt<'_> {
     /// Whether one of a task's own programs exits with 0 in time. What it prints goes to the run's log.
     fn passes(&self, words: &Words, env: Vec<(String, String)>) -> Result<bool> {
         let mut log = self.log()?;
-        let watch = |event: Happening| match event {
-            Happening::Output(line) | Happening::Log(line) => {
+        let watch = |event: ProgramEvent| match event {
+            ProgramEvent::Output(line) | ProgramEvent::Log(line) => {
                 log.write(line).map_or_else(Reaction::Stop, |_| Reaction::Go)
             }
-            Happening::TimeIsUp | Happening::Quiet => Reaction::Go,
+            ProgramEvent::TimeIsUp | ProgramEvent::Quiet => Reaction::Go,
         };
         match process::run(&self.program(words.0.clone(), env), String::new(), self.series.timeout, watch) {
             Ok(End::Exited(status)) => Ok(status.success()),
@@ -163,4 +173,9 @@ impl Attempt<'_> {
         error!("a run of option `{}` was stopped at its start: {fault}", self.invocation.name)
             .remedy(format!("mend the server, or the setting, release or gateway that overrules the option; {RESUME}"))
     }
+}
+
+/// For what may be secret, since any user of the machine can read a process's arguments.
+fn private(content: &[u8]) -> Result<PrivateFile> {
+    PrivateFile::holding(content).map_err(|cause| store::unwritable(&std::env::temp_dir(), &cause))
 }

@@ -43,7 +43,10 @@ impl Expected {
         } else if self.search_is_on.is_some_and(|is_on| is_on != has_search) {
             let (was, wanted) = if has_search { ("on", "off") } else { ("off", "on") };
             Some(format!("tool search was {was}, and the option has it {wanted}"))
-        } else if let Some(rule) = self.lifted_rules.iter().find(|rule| !has_a_tool_of(rule)) {
+        } else if let Some(rule) =
+            self.lifted_rules.first().filter(|_| !self.lifted_rules.iter().any(|rule| has_a_tool_of(&rule)))
+        {
+            // One tool is enough to make the options differ, and a headless run lacks some in any case.
             Some(format!("it had no tool of `{rule}`, which the option does not deny"))
         } else {
             let asked = self.model.as_ref().filter(|asked| is_another_model(asked, &launch.model))?;

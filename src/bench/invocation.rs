@@ -120,7 +120,9 @@ pub fn invocations(
         let mut added = invocation.stated.deny.clone();
         added.retain(|rule| invocations.iter().any(|other| !other.stated.deny.contains(rule)));
         let wanted = json!({ "env": own, "permissions": { "deny": added } });
-        refuse_overruled(&invocation.name, &wanted, &invocation.expected.lifted_rules, client)?;
+        let others = invocations.iter().flat_map(|other| &other.stated.deny);
+        let lifted = Vec::from_iter(others.filter(|rule| !invocation.stated.deny.contains(rule)));
+        refuse_overruled(&invocation.name, &wanted, &lifted, client)?;
     }
     Ok(invocations)
 }

@@ -8,6 +8,7 @@ mod expected;
 mod invocation;
 mod masks;
 mod order;
+mod outage;
 mod process;
 mod runnable;
 mod runner;

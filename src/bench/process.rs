@@ -16,7 +16,7 @@ const LAST_LINES: Duration = Duration::from_millis(500);
 /// it does not.
 const WINDING_UP: Duration = Duration::from_secs(10);
 
-pub enum Happening<'l> {
+pub enum ProgramEvent<'l> {
     Output(&'l [u8]),
     Log(&'l [u8]),
     /// It is about to be interrupted.
@@ -43,7 +43,7 @@ pub fn run<T>(
     program: &Program,
     input: String,
     timeout: Duration,
-    mut watch: impl FnMut(Happening) -> Reaction<T>,
+    mut watch: impl FnMut(ProgramEvent) -> Reaction<T>,
 ) -> io::Result<End<T>> {
     let (child, mut pipes) = Child::spawn(program)?;
     let deadline = Instant::now() + timeout;
@@ -58,14 +58,14 @@ pub fn run<T>(
     loop {
         let received = lines.recv_timeout(POLL);
         let mut reaction = watch(match &received {
-            Ok((true, line)) => Happening::Output(line),
-            Ok((false, line)) => Happening::Log(line),
-            Err(_) => Happening::Quiet,
+            Ok((true, line)) => ProgramEvent::Output(line),
+            Ok((false, line)) => ProgramEvent::Log(line),
+            Err(_) => ProgramEvent::Quiet,
         });
         let is_drained = received == Err(RecvTimeoutError::Disconnected);
         exited = exited.or_else(|| Some((child.try_status()?, Instant::now())));
         if matches!(reaction, Reaction::Go) && exited.is_none() && interrupted.is_none() && Instant::now() > deadline {
-            watch(Happening::TimeIsUp);
+            watch(ProgramEvent::TimeIsUp);
             reaction = Reaction::Interrupt;
         }
         match reaction {

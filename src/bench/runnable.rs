@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::claude_code::client::region;
+use crate::claude_code::client::env::parse_switch;
+use crate::claude_code::client::{COMPACT_WINDOW_VARIABLE, CacheTtl, Client, Role, region};
 use crate::claude_code::config::ClientConfig;
 use crate::error::{Error, Result};
 use crate::scenario::Scenario;
@@ -13,6 +14,12 @@ use crate::scenario::Scenario;
 pub fn refuse_unappliable(options: &[(String, Scenario)]) -> Result<()> {
     for (position, (name, scenario)) in options.iter().enumerate() {
         for (earlier_name, earlier) in &options[..position] {
+            if let Some((key, rival)) = outranked_difference(earlier, scenario) {
+                let cause = format!("option `{name}` would run like `{earlier_name}`: in both, {rival} outranks {key}");
+                let error =
+                    Error::new(cause).remedy(format!("vary {rival} in place of {key}, or take it out of the scenario"));
+                return Err(scenario.draft.locate(error, &["options", name]));
+            }
             if let Some(key) = unappliable_difference(earlier, scenario) {
                 let cause = format!(
                     "option `{name}` cannot really be run: it differs from `{earlier_name}` in `{key}`, \
@@ -29,12 +36,19 @@ pub fn refuse_unappliable(options: &[(String, Scenario)]) -> Result<()> {
 }
 
 /// `wanted` has the settings in which an option differs from others, and `lifted` the rules that only others have.
-pub fn refuse_overruled(option: &str, wanted: &Value, lifted: &[String], client: &ClientConfig) -> Result<()> {
+pub fn refuse_overruled(option: &str, wanted: &Value, lifted: &[&String], client: &ClientConfig) -> Result<()> {
     let error = |cause: &str| Error::new(format!("option `{option}` cannot really be run: {cause}"));
     if let Err(obstacle) = client.refuse_overruled(wanted) {
         return Err(error("managed settings outrank it").remedy(obstacle.to_string()));
     }
-    match client.settings.deny_rules().find(|(rule, _)| lifted.iter().any(|lifted| lifted == rule)) {
+    let stays_on = |(_, variable): &(&str, &str)| {
+        wanted["env"][variable].as_str().is_some_and(|value| parse_switch(value) != Some(true))
+    };
+    if let Some((setting, variable)) = client.switches().find(stays_on) {
+        return Err(error(&format!("your setting `{setting}` does what {variable} does, for every option"))
+            .remedy("take that setting out for the series"));
+    }
+    match client.settings.deny_rules().find(|(rule, _)| lifted.iter().any(|lifted| *lifted == rule)) {
         Some((rule, place)) => Err(error(&format!("{place} denies `{rule}`, and no option can lift a rule of a file"))
             .remedy("take the rule out of that file for the series; the options that have it still get it")),
         None => Ok(()),
@@ -60,6 +74,30 @@ pub fn is_route(variable: &str) -> bool {
         || variable.starts_with("CLAUDE_CODE_USE_")
         || variable.ends_with("_BASE_URL")
         || variable.ends_with("_PROXY")
+}
+
+/// A key in which two options differ to no effect, and what outranks it.
+fn outranked_difference(one: &Scenario, other: &Scenario) -> Option<(&'static str, &'static str)> {
+    let [own_lifetime, others_lifetime] =
+        [one, other].map(|own| own.draft.file.client.as_ref().and_then(|client| client.cache_ttl));
+    let (one, other) = (&one.settings, &other.settings);
+    let shared =
+        |variable: &str| one.env.text(variable).is_some() && one.env.text(variable) == other.env.text(variable);
+    let lifetime_variables =
+        [CacheTtl::FiveMinutes.variable(), Role::Session.cache_lifetime_variable(), CacheTtl::OneHour.variable()];
+    if one.auto_compact_window != other.auto_compact_window && shared(COMPACT_WINDOW_VARIABLE) {
+        Some(("client.autoCompactWindow", COMPACT_WINDOW_VARIABLE))
+    } else if one.env.text("ANTHROPIC_MODEL") != other.env.text("ANTHROPIC_MODEL")
+        && one.model.is_some()
+        && one.model == other.model
+    {
+        Some(("ANTHROPIC_MODEL", "`model`"))
+    } else if own_lifetime != others_lifetime && Client::new(one).tariff.ttl == Client::new(other).tariff.ttl {
+        let is_set = |variable: &&str| shared(variable) && one.env.switch(variable) != Some(false);
+        lifetime_variables.into_iter().find(is_set).map(|variable| ("client.cacheTtl", variable))
+    } else {
+        None
+    }
 }
 
 /// The first key in which two scenarios differ, of those that only the simulator can honour.

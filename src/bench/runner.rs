@@ -1,5 +1,7 @@
 //! Makes the runs of a series in turn, until they are done or the money is spent.
 
+use std::collections::HashSet;
+
 use super::arguments::shown_arguments;
 use super::attempt::Attempt;
 use super::invocation::Invocation;
@@ -39,10 +41,9 @@ impl Series {
                 estimate_usd: saved.mean_usd(&invocation.name).or(predicted_usd).map(|each| each * runs as f64),
             }
         };
-        self.tasks
-            .iter()
-            .filter(|_| !pending.is_empty())
-            .try_for_each(|task| task.require_programs(&self.working_folder, false))?;
+        for slot in self.untried(&pending, &saved) {
+            self.tasks[slot.task].require_programs(&self.working_folder, false)?;
+        }
         let own_programs =
             self.tasks.iter().flat_map(Task::programs).map(|words| Secrets::default().shown_command(&words.0));
         Ok(SeriesPlan {
@@ -63,17 +64,23 @@ impl Series {
         // Read again, as another series may have run here while the user was being asked.
         let (pending, mut saved) = self.pending()?;
         self.write_manifest()?;
+        for slot in self.untried(&pending, &saved) {
+            let task = &self.tasks[slot.task];
+            if task.require_programs(&self.working_folder, true).is_err() {
+                self.attempt(slot, 0.0).prepare()?;
+                task.require_programs(&self.working_folder, true)?;
+            }
+        }
         for (done, &slot) in pending.iter().enumerate() {
             let limit_reached = SeriesEnd::LimitReached { runs_left: pending.len() - done };
-            let (invocation, task) = (&self.invocations[slot.option], &self.tasks[slot.task]);
+            let invocation = &self.invocations[slot.option];
             let left_usd = self.max_usd - saved.spent_usd();
             // A run that the limit cuts short is paid for and shows nothing.
             if left_usd < saved.likely_usd(&invocation.name).max(LEAST_USD) {
                 return Ok(limit_reached);
             }
             self.place(slot).set_aside()?;
-            let attempt = Attempt { series: self, invocation, task, place: self.place(slot), left_usd };
-            let Some(run) = attempt.make()? else { return Ok(limit_reached) };
+            let Some(run) = self.attempt(slot, left_usd).make()? else { return Ok(limit_reached) };
             on_run(&run, saved.spent_usd() + run.measured.spent_usd);
             saved.runs.push(run);
         }
@@ -93,6 +100,17 @@ impl Series {
         let mut pending = slots(self.invocations.len(), self.tasks.len(), self.rounds);
         pending.retain(|slot| !self.place(*slot).has_a_result());
         Ok((pending, saved))
+    }
+
+    /// The first run of each task that has none yet. The programs of the others have shown that they can be started.
+    fn untried(&self, pending: &[Slot], saved: &Saved) -> Vec<Slot> {
+        let mut tried: HashSet<&String> = saved.runs.iter().map(|run| &run.task).collect();
+        pending.iter().copied().filter(|slot| tried.insert(&self.tasks[slot.task].name)).collect()
+    }
+
+    fn attempt(&self, slot: Slot, left_usd: f64) -> Attempt<'_> {
+        let (invocation, task) = (&self.invocations[slot.option], &self.tasks[slot.task]);
+        Attempt { series: self, invocation, task, place: self.place(slot), left_usd }
     }
 
     fn place(&self, slot: Slot) -> RunFiles {

@@ -10,6 +10,7 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::outage::outage;
 use crate::answers::bench::{MeasuredRun, Prediction, Saved, SavedRun};
 use crate::claude_code::transcript::{self, PriceList, Recording};
 use crate::error::{Error, Result, error};
@@ -95,15 +96,15 @@ impl Store {
         };
         let read_run = |(((option, task), file), stream): (((String, String), PathBuf), Recording)| {
             let outcome = read_outcome(&file.with_extension("json"))?;
-            let measured = MeasuredRun::of(&stream, &prices);
+            let measured =
+                MeasuredRun { outage: outage(&file, &stream, outcome.timed_out), ..MeasuredRun::of(&stream, &prices) };
             let round = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
             Ok(SavedRun { option, task, round, measured, judged: outcome.success, timed_out: outcome.timed_out })
         };
         let mut abandoned: Vec<MeasuredRun> =
-            attempts.iter().map(|file| measure(file, &prices)).collect::<Result<_>>()?;
+            attempts.iter().map(|file| measure(file, false)).collect::<Result<_>>()?;
         let mut runs: Vec<SavedRun> = runs.into_par_iter().zip(streams).map(read_run).collect::<Result<_>>()?;
-        abandoned
-            .extend(runs.extract_if(.., |run| run.measured.outage.is_some() && !run.timed_out).map(|run| run.measured));
+        abandoned.extend(runs.extract_if(.., |run| run.measured.outage.is_some()).map(|run| run.measured));
         abandoned.retain(|attempt| attempt.spent_usd > 0.0 || attempt.outage.is_some());
         Ok(Saved {
             runs,
@@ -147,8 +148,8 @@ impl RunFiles {
     /// A saved run that an outage ended is none.
     pub fn has_a_result(&self) -> bool {
         let path = self.file("jsonl");
-        let timed_out = || read_outcome(&self.file("json")).is_ok_and(|outcome| outcome.timed_out);
-        path.exists() && !measure(&path, &PriceList::default()).is_ok_and(|run| run.outage.is_some() && !timed_out())
+        let timed_out = read_outcome(&self.file("json")).is_ok_and(|outcome| outcome.timed_out);
+        path.exists() && !measure(&path, timed_out).is_ok_and(|run| run.outage.is_some())
     }
 
     /// Makes room for another try. What is there stays as an attempt, so that its cost still counts.
@@ -193,8 +194,9 @@ impl RunFiles {
     }
 }
 
-pub fn measure(file: &Path, prices: &PriceList) -> Result<MeasuredRun> {
-    Ok(MeasuredRun::of(&transcript::read_file(file)?, prices))
+pub fn measure(file: &Path, timed_out: bool) -> Result<MeasuredRun> {
+    let stream = transcript::read_file(file)?;
+    Ok(MeasuredRun { outage: outage(file, &stream, timed_out), ..MeasuredRun::of(&stream, &PriceList::default()) })
 }
 
 /// Refuses names that would share a folder, where letter case is ignored too.

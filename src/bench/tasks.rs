@@ -33,13 +33,17 @@ impl Task {
         self.prepare.iter().chain(&self.check)
     }
 
-    /// An error if one of its programs cannot be started. Before `prepare` has run, a file that it may make is spared.
+    /// Whether `prepare` may be what makes the file of its check.
+    fn may_make_its_check(&self) -> bool {
+        self.prepare.is_some() && self.check.as_ref().is_some_and(|check| check.program().contains(['/', '\\']))
+    }
+
+    /// An error if one of its programs cannot be started. Until `prepare` has run, a file that it may make is spared.
     pub fn require_programs(&self, folder: &Path, is_prepared: bool) -> Result<()> {
-        let may_be_made =
-            |check: &&Words| !is_prepared && self.prepare.is_some() && check.program().contains(['/', '\\']);
         let is_missing = |words: &&Words| which::which_in(words.program(), std::env::var_os("PATH"), folder).is_err();
-        let needed = self.prepare.iter().chain(self.check.iter().filter(|check| !may_be_made(check)));
-        let Some(missing) = needed.into_iter().find(is_missing) else { return Ok(()) };
+        let mut needed =
+            self.prepare.iter().chain(self.check.iter().filter(|_| is_prepared || !self.may_make_its_check()));
+        let Some(missing) = needed.find(is_missing) else { return Ok(()) };
         let program = crate::mcp::secrets::Secrets::default().shown_command(&missing.0[..1]);
         Err(error!("cannot start `{program}` of task `{}`: there is no such program, or it is not executable", self.name).remedy(
             r#"give a program and its arguments as separate strings; if the run itself makes it, write ["sh", "-c", "./PROGRAM"]"#,

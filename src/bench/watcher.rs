@@ -9,9 +9,9 @@ use serde_json::Value;
 
 use super::expected::Expected;
 use super::masks::Masks;
-use super::process::{Happening, Reaction};
+use super::process::{ProgramEvent, Reaction};
 use super::store;
-use crate::claude_code::transcript::{self, Interner, Launch, PriceList};
+use crate::claude_code::transcript::{self, Interner, Launch};
 use crate::error::Error;
 
 /// Pricing a run reads all of its file, so it waits this many times as long as the last pricing took.
@@ -45,30 +45,31 @@ pub struct Seen {
     pub launch: bool,
     /// Whether its time was up before it had printed a result.
     pub timed_out: bool,
-    /// Whether it was then waiting to try a request again, which is the API's doing and not the option's.
-    pub timed_out_in_retries: bool,
+
     pub passed_limit: bool,
     pub last_complaint: String,
+    /// The stream as it was printed, once a line of the saved one has had to be masked.
+    pub unmasked: Option<Vec<u8>>,
     has_result: bool,
-    is_retrying: bool,
+
     has_unpriced_lines: bool,
     next_pricing: Option<Instant>,
 }
 
 impl Watcher<'_> {
-    pub fn watch(&mut self, event: Happening) -> Reaction<Halt> {
+    pub fn watch(&mut self, event: ProgramEvent) -> Reaction<Halt> {
         let taken = match event {
-            Happening::Output(line) => self.take_line(line),
-            Happening::Log(line) => self.log.write(line).map_err(Halt::Failed).map(|text| {
+            ProgramEvent::Output(line) => self.take_line(line),
+            ProgramEvent::Log(line) => self.log.write(line).map_err(Halt::Failed).map(|text| {
                 if !text.trim().is_empty() {
                     self.seen.last_complaint = text;
                 }
             }),
-            Happening::TimeIsUp => {
-                (self.seen.timed_out, self.seen.timed_out_in_retries) = (!self.seen.has_result, self.seen.is_retrying);
+            ProgramEvent::TimeIsUp => {
+                self.seen.timed_out = !self.seen.has_result;
                 Ok(())
             }
-            Happening::Quiet => Ok(()),
+            ProgramEvent::Quiet => Ok(()),
         };
         match taken {
             Err(halt) => Reaction::Stop(halt),
@@ -79,21 +80,23 @@ impl Watcher<'_> {
 
     fn take_line(&mut self, bytes: &[u8]) -> Result<(), Halt> {
         let mut line: Value = serde_json::from_slice(bytes).unwrap_or_default();
-        let written = if line.is_null() {
-            self.file.write_all(self.log.masks.clean_text(bytes).as_bytes())
-        } else if self.log.masks.clean_line(&mut line) {
-            writeln!(self.file, "{line}")
-        } else {
-            self.file.write_all(bytes)
+        let masked = match line.is_object() {
+            true => self.log.masks.clean_line(&mut line).then(|| format!("{line}\n")),
+            false => Some(self.log.masks.clean_text(bytes)).filter(|text| text.as_bytes() != bytes),
         };
+        if masked.is_some() && self.seen.unmasked.is_none() {
+            self.seen.unmasked = std::fs::read(&self.path).ok();
+        }
+        self.seen.unmasked.iter_mut().for_each(|all| all.extend(bytes));
+        let written = self.file.write_all(masked.as_ref().map_or(bytes, String::as_bytes));
         written.map_err(|cause| Halt::Failed(store::unwritable(&self.path, &cause)))?;
 
         let seen = &mut self.seen;
         if line["type"] == "assistant" || line["type"] == "result" {
-            (seen.has_result, seen.is_retrying) = (line["type"] == "result", false);
+            seen.has_result = line["type"] == "result";
             seen.has_unpriced_lines = !seen.has_result;
         }
-        seen.is_retrying |= line["subtype"] == "api_retry";
+
         let launch = (!seen.launch).then(|| launch_in(bytes)).flatten();
         seen.launch |= launch.is_some();
         let fault = launch
@@ -105,7 +108,7 @@ impl Watcher<'_> {
     fn has_passed_limit(&mut self) -> bool {
         let (seen, start) = (&mut self.seen, Instant::now());
         if seen.has_unpriced_lines && !seen.timed_out && seen.next_pricing.is_none_or(|next| start >= next) {
-            let so_far = store::measure(&self.path, &PriceList::default());
+            let so_far = store::measure(&self.path, false);
             seen.passed_limit |= so_far.is_ok_and(|run| run.spent_usd - run.in_flight_usd > self.left_usd);
             (seen.has_unpriced_lines, seen.next_pricing) =
                 (false, Some(start + start.elapsed() * REST_BETWEEN_PRICINGS));

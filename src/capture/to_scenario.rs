@@ -13,22 +13,27 @@ use crate::scenario::values::Names;
 use crate::scenario::{EnvValue, FORMAT_VERSION, ScenarioFile, Whole};
 
 const NO_AUTO_COMPACT: &str = "DISABLE_AUTO_COMPACT";
+const NO_ARTIFACT: &str = "CLAUDE_CODE_DISABLE_ARTIFACT";
 const TOOL_SEARCH: &str = "ENABLE_TOOL_SEARCH";
 const WINDOW_EXPECTED: &str = "a number of tokens";
 
 impl ClientConfig {
+    /// Each setting that is in force and does what a variable does when it is on, with that variable.
+    pub fn switches(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        // No file can turn Artifacts on again where another has turned them off.
+        let in_any_file = |key: &str, value: bool| self.settings.layers().any(|layer| layer.document[key] == value);
+        let switches = [
+            ("autoCompactEnabled", NO_AUTO_COMPACT, self.settings.value("autoCompactEnabled") == false),
+            ("enableArtifact", NO_ARTIFACT, in_any_file("enableArtifact", false)),
+            ("disableArtifact", NO_ARTIFACT, in_any_file("disableArtifact", true)),
+        ];
+        switches.into_iter().filter(|(.., is_on)| *is_on).map(|(setting, variable, _)| (setting, variable))
+    }
+
     /// A scenario with the model, variables and deny rules, and no servers yet.
     pub fn scenario(&self, findings: &mut Findings) -> ScenarioFile {
         let settings = &self.settings;
-        // No file can turn Artifacts on again where another has turned them off.
-        let stops_artifacts =
-            |document: &Value| document["enableArtifact"] == false || document["disableArtifact"] == true;
-        let switches = [
-            (NO_AUTO_COMPACT, settings.value("autoCompactEnabled") == false),
-            ("CLAUDE_CODE_DISABLE_ARTIFACT", settings.layers().any(|layer| stops_artifacts(&layer.document))),
-        ];
-        let switched =
-            switches.into_iter().filter(|(_, is_on)| *is_on).map(|(variable, _)| (variable.into(), "1".into()));
+        let switched = self.switches().map(|(_, variable)| (variable.into(), "1".into()));
         let env = Env::new(settings.inherited.clone().into_iter().chain(settings.variables()).chain(switched));
         findings.extend(env.misspelt().clone());
         // Many shells set a region for other programs. It is no part of a setup that calls another provider.

@@ -76,6 +76,7 @@ fn read_entry<'a>(index: usize, entry: &Tree<'a>, default_schema: Option<&Tree<'
     }
     if tool
         .get("outputSchema")
+        .or(tool.get("output_schema"))
         .is_some_and(|output| !matches!(output, Tree::Null) && output.text("type") != Some("object"))
     {
         quirks.push(Quirk::NotAnObjectOutput);

@@ -3,8 +3,9 @@
 use super::args::{Output, Sampling, SetupFlags};
 use super::connecting::Connecting;
 use super::progress::Meter;
-use super::project::{Known, Project};
+use super::project::{self, Known, Project};
 use super::scenarios::resolve_whole;
+use crate::advise::Surroundings;
 use crate::answers::GateStatus;
 use crate::answers::audit::{self, Audit, Provenance};
 use crate::apply::{self, ChosenAdvice, Journal};
@@ -12,7 +13,7 @@ use crate::capture;
 use crate::claude_code::client::RELEASES;
 use crate::claude_code::config::{ClientConfig, Machine};
 use crate::error::Result;
-use crate::finding::{Findings, Severity};
+use crate::finding::Findings;
 use crate::report::views;
 use crate::scenario::{Paths, ScenarioDraft, ServerSection};
 
@@ -57,8 +58,8 @@ pub fn run(args: &AuditArgs) -> Result<GateStatus> {
         predicted_share: advice.saving_share,
     });
     let edited = apply::apply(&setup.machine, chosen.collect())?;
-    let warnings = audit.check.findings.messages(Severity::Warning);
-    args.output.show(&edited, || views::edited::applied(&edited, &audit.advice, &warnings))?;
+
+    args.output.show(&edited, || views::edited::applied(&edited, &audit.advice))?;
     Ok(GateStatus::Passes)
 }
 
@@ -70,7 +71,8 @@ fn audit(args: &AuditArgs, setup: &ClientConfig) -> Result<Audit> {
     let unwanted: Vec<String> = unwanted.map(|entry| entry.name).collect();
     args.connecting.ask(&project.entries)?;
     let mut captured = args.connecting.connect(setup, &project.entries, findings);
-    project.complete(&mut captured)?;
+    let once_pinned = journal.unpinned();
+    project.complete(&mut captured, &once_pinned)?;
 
     let Project { mut file, history, memory_sizes, guessed_keys, entries, .. } = project;
     capture::add_inline_servers(&captured, &mut file);
@@ -84,20 +86,17 @@ fn audit(args: &AuditArgs, setup: &ClientConfig) -> Result<Audit> {
     // The project's servers are all that there are from now on, even if it has none.
     let mut draft = ScenarioDraft::new(file);
     (draft.lists_servers, draft.guessed_keys) = (true, guessed_keys);
-    let mut scenario = resolve_whole(draft.restated(), &args.changes, &Sampling::default())?;
+    let mut scenario =
+        resolve_whole(project::since_unpinned(draft, &once_pinned)?, &args.changes, &Sampling::default())?;
     if let Some((_, recordings)) = history {
         scenario.set_recordings(recordings);
     }
 
     let (has_mode_flag, has_model_flag) = (args.changes.mode.is_some(), args.changes.model.is_some());
-    let places = Provenance {
-        config: setup,
-        servers: &entries,
-        memory: &memory_sizes,
-        journal: &journal,
-        has_mode_flag,
-        has_model_flag,
-    };
+    let called_elsewhere = project::called_elsewhere(setup);
+    let around = Surroundings { memory: &memory_sizes, called_elsewhere: &called_elsewhere };
+    let places =
+        Provenance { config: setup, servers: &entries, around, journal: &journal, has_mode_flag, has_model_flag };
     let mut audit = audit::audit(&scenario, &places, &Meter::new("Simulating"))?;
     audit.check.findings.extend(captured.findings);
     Ok(audit)

@@ -92,8 +92,9 @@ pub fn run(args: &BenchArgs) -> Result<GateStatus> {
 }
 
 fn series(args: &BenchArgs, scenario: &Path, tasks: &Path, max_usd: f64, folder: &Path) -> Result<Series> {
-    let (arguments, client) =
+    let (arguments, mut client) =
         (Arguments::new(&args.arguments)?, ClientConfig::read(Machine::current()?, &Flags::default())?);
+    arguments.value_of("--setting-sources").into_iter().for_each(|sources| client.settings.keep_sources(sources));
     refuse_managed_servers(&client)?;
     let mut draft = read(scenario)?;
     if !args.option.is_empty() {
@@ -112,7 +113,7 @@ fn series(args: &BenchArgs, scenario: &Path, tasks: &Path, max_usd: f64, folder:
     let by_flag = ["--permission-mode", "--dangerously-skip-permissions"].iter().any(|flag| arguments.has(flag));
     let by_setting = client.settings.layers().any(|layer| layer.document["permissions"]["defaultMode"].is_string());
     Ok(Series {
-        masks: Masks::new(&invocations, &mcp_config, &arguments, &client),
+        masks: Masks::new(&invocations, &mcp_config, &arguments, &tasks, &client),
         has_permission_mode: by_flag || by_setting,
         invocations,
         tasks,

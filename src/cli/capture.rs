@@ -9,6 +9,7 @@ use super::connecting::Connecting;
 use super::output;
 use super::project::{self, Known, Project};
 use crate::answers::GateStatus;
+use crate::apply::Journal;
 use crate::capture::{self, Capture};
 use crate::claude_code::config::{ClientConfig, Clues};
 use crate::error::{Error, Result};
@@ -67,7 +68,7 @@ pub fn run(args: &CaptureArgs) -> Result<GateStatus> {
         return list(args, &project.entries, findings);
     }
     let mut capture = connect(args, &setup, &project.entries, findings)?;
-    project.complete(&mut capture)?;
+    project.complete(&mut capture, &Journal::read(&setup.machine)?.unpinned())?;
     save(args, capture, project.file)
 }
 

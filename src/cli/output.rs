@@ -50,8 +50,13 @@ impl Output {
             Format::Markdown => print(markdown::render(&document()).as_bytes()),
             Format::Text => {
                 let document = document();
-                written(anstream::stdout().write_all(terminal::render(&document, width()).as_bytes()))?;
-                document.warnings.iter().for_each(|text| warning(text));
+                let text = terminal::render(&document, width());
+                written(anstream::stdout().write_all(text.as_bytes()))?;
+                let size = terminal_size::terminal_size_of(std::io::stdout()).filter(|_| document.keeps_to_one_screen);
+                // The shell's prompt takes a row too.
+                let rows = size
+                    .map_or(usize::MAX, |(_, height)| usize::from(height.0).saturating_sub(text.lines().count() + 1));
+                to_stderr(&terminal::warnings(&document.warnings, width(), rows));
                 Ok(())
             }
         }

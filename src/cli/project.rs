@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::args::{Sampling, SetupFlags};
 use super::progress::Meter;
 use super::scenarios::resolve;
@@ -17,8 +19,9 @@ use crate::error::Result;
 use crate::finding::{Finding, Findings};
 use crate::mcp::entry::ServerEntry;
 use crate::scenario::values::TokenChange;
-use crate::scenario::{EnvValue, RecordedKey, Scenario, ScenarioDraft, ScenarioFile, Whole};
+use crate::scenario::{EnvValue, Patch, RecordedKey, Scenario, ScenarioDraft, ScenarioFile, Whole};
 use crate::setup::SizedSetup;
+use crate::units::distinct;
 use crate::workload::replay::{History, startup_offset};
 use crate::{files, limits};
 
@@ -74,8 +77,8 @@ impl Project {
             file.model = context.as_ref().and_then(ContextReport::model_setting).or_else(last_model);
             guessed_keys.push(RecordedKey::Model);
         }
-        if let Some(session) = last_session {
-            findings.extend(learn_long_window(session, &mut file)?);
+        if let Some((last, (_, all))) = last_session.zip(history.as_ref()) {
+            findings.extend(learn_long_window(last, &all.sessions, &mut file)?);
         }
         let client = Client::new(&without_servers(&file, changes)?.settings);
         setup.add_settings_of(&client, &mut file, findings);
@@ -87,7 +90,8 @@ impl Project {
 
         let texts = installation.own_texts(&client, findings);
         let memory_sizes = add_texts(&texts, &mut file, changes)?;
-        let clues = Clues::new(context.as_ref(), last_session);
+        let mut clues = Clues::new(context.as_ref(), last_session);
+        history.iter().for_each(|(_, recordings)| clues.add_denied(&recordings.sessions, &client));
         let mut entries = installation.servers(&client, findings)?;
         entries.extend(installation.servers_of_agents(&texts, findings)?);
         entries.extend(installation.connectors(&clues, findings));
@@ -95,16 +99,16 @@ impl Project {
     }
 
     /// Fills in what the servers did not tell, and takes the fixed costs from `/context`, or else from the
-    /// first requests of the latest sessions.
-    pub fn complete(&mut self, capture: &mut Capture) -> Result<()> {
+    /// first requests of the latest sessions. `once_pinned` are the servers that earlier sessions had pinned.
+    pub fn complete(&mut self, capture: &mut Capture, once_pinned: &[&String]) -> Result<()> {
         capture.fill_in(&self.entries, &self.clues, &self.client);
         // Both show the setup as it is, so no flag's change applies here.
         let mut as_it_is = self.file.clone();
         capture::add_inline_servers(capture, &mut as_it_is);
         let Some(context) = &self.context else {
             if let Some((folder, recordings)) = &self.history {
-                let mut scenario =
-                    Scenario::resolve(ScenarioDraft::new(as_it_is).on_transcripts(std::slice::from_ref(folder))?)?;
+                let draft = since_unpinned(ScenarioDraft::new(as_it_is), once_pinned)?;
+                let mut scenario = Scenario::resolve(draft.on_transcripts(std::slice::from_ref(folder))?)?;
                 scenario.set_recordings(recordings.clone());
                 if let Some((offset, finding)) =
                     History::of(&scenario)?.and_then(|history| startup_offset(&history, &scenario))
@@ -125,6 +129,32 @@ impl Project {
         }
         Ok(())
     }
+}
+
+/// The same setup, as a change to the one that earlier sessions had. A transcript does not name a pinned server's
+/// tools, so their tokens would otherwise pass for a part of the client's own, and never go.
+pub fn since_unpinned(draft: ScenarioDraft, once_pinned: &[&String]) -> Result<ScenarioDraft> {
+    let is_unpinned = |name: &&&String| {
+        draft.file.servers.iter().flatten().any(|(own, server)| own == **name && server.always_load.is_none())
+    };
+    let with_pins = |value: Value| -> Patch {
+        once_pinned
+            .iter()
+            .filter(is_unpinned)
+            .map(|name| Patch::setting(&["servers", name, "alwaysLoad"], value.clone()))
+            .collect()
+    };
+    draft.patched(&with_pins(true.into()))?.restated().patched(&with_pins(Value::Null))
+}
+
+/// The MCP tools that sessions call in the other folders in which this one's settings hold.
+pub fn called_elsewhere(setup: &ClientConfig) -> Vec<String> {
+    let read = |folder: PathBuf| transcript::read_all(&[folder], None, &()).ok();
+    let tools = |recordings: Recordings| {
+        let calls = recordings.sessions.iter().flat_map(Recording::conversations).flat_map(Recording::calls);
+        distinct(calls.filter(|call| call.is_mcp()).map(|call| call.tool.to_string()))
+    };
+    distinct(setup.machine.related_history_folders().into_iter().filter_map(read).flat_map(tools))
 }
 
 /// The scenario of the settings alone, for servers that are named by a file or on the command line.
@@ -217,11 +247,15 @@ fn learn_from(session: &Recording, known: &Known, file: &mut ScenarioFile, findi
 }
 
 /// Some plans give a model its long window with no `[1m]`, and a transcript records none. It shows only in
-/// a request that the usual window could not have held.
-fn learn_long_window(session: &Recording, file: &mut ScenarioFile) -> Result<Option<Finding>> {
-    let client = Client::new(&Scenario::resolve(ScenarioDraft::new(file.clone()))?.settings);
+/// a request that the usual window could not have held. Where the user has the client compact earlier, the last session
+/// cannot show it, so any may.
+fn learn_long_window(last: &Recording, all: &[Recording], file: &mut ScenarioFile) -> Result<Option<Finding>> {
+    let settings = Scenario::resolve(ScenarioDraft::new(file.clone()))?.settings;
+    let (client, sessions) =
+        (Client::new(&settings), if settings.sets_compaction_window() { all } else { std::slice::from_ref(last) });
     let model = client.model.id.clone();
-    let too_large = session.turns.iter().filter(|turn| turn.last_context() > client.window());
+    let too_large =
+        sessions.iter().flat_map(|session| &session.turns).filter(|turn| turn.last_context() > client.window());
     let of_this_model = too_large.filter(|turn| Model::find(&turn.model, &model).id == model);
     let largest = of_this_model.map(Turn::last_context).max();
     let (Some(context_tokens), Some(named)) = (largest, &mut file.model) else { return Ok(None) };

@@ -8,6 +8,8 @@ pub struct Document {
     pub blocks: Vec<Block>,
     /// On a terminal these go to stderr.
     pub warnings: Vec<String>,
+    /// Whether a terminal should hold back the warnings that would push its start out of view. `--all` then lists them.
+    pub keeps_to_one_screen: bool,
 }
 
 pub enum Block {
@@ -58,7 +60,7 @@ impl TextTable {
 
 impl Document {
     pub fn new(title: impl Into<String>, warnings: &[String]) -> Self {
-        Self { title: title.into(), blocks: Vec::new(), warnings: warnings.to_vec() }
+        Self { title: title.into(), blocks: Vec::new(), warnings: warnings.to_vec(), keeps_to_one_screen: false }
     }
 
     pub fn lead(&mut self, tone: Tone, text: impl Into<String>) {

@@ -24,10 +24,10 @@ pub fn delete_all() {
 }
 
 impl PrivateFile {
-    pub fn of_json(content: &serde_json::Value) -> io::Result<Self> {
+    pub fn holding(content: &[u8]) -> io::Result<Self> {
         let mut files = files();
         let mut file = tempfile::Builder::new().prefix("ctxbudget-").suffix(".json").tempfile()?;
-        file.write_all(content.to_string().as_bytes())?;
+        file.write_all(content)?;
         let path = file.path().to_owned();
         files.push(file.into_temp_path());
         Ok(Self(path))

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::capture::configure;
-use crate::recordings::{Recorded, record, record_later};
+use crate::recordings::{Recorded, Script, record, record_later};
 use crate::sandbox::{Ran, Sandbox, files_below, items, mock, with_keys};
 
 const SECRET: &str = "sk-FAKE1234567890abcdef";
@@ -181,8 +181,8 @@ fn what_the_organisation_or_all_projects_share_is_never_edited() {
 fn a_patch_keeps_the_rules_of_its_file_unless_one_may_be_secret() {
     let sandbox = Sandbox::new();
     configure(&sandbox, &[], json!({ "idle": heavy(&sandbox) }));
-    let names = Vec::from_iter((1..=60).map(|n| format!("mcp__idle__tool_{n}")));
-    record(&sandbox, &[Recorded { further_tools: names.leak(), ..Recorded::plain(9, true) }; 5]);
+
+    record(&sandbox, &[Recorded { further_tools: names_of("idle"), ..Recorded::plain(9, true) }; 5]);
     let deny = |rules: Value| {
         sandbox.write_json(LOCAL, &json!({ "permissions": { "deny": rules } }));
         let audit = Ran::of(sandbox.command("audit --yes --json").env("ENABLE_TOOL_SEARCH", "false"));
@@ -283,4 +283,108 @@ fn lines_to_paste_are_in_the_clients_own_spelling() {
         (&json!({ "promptCacheTtl": "5m", "autoCompactWindow": 500_000 }), &json!({}))
     );
     assert_eq!(paste["outrankedBy"], json!(["CLAUDE_CODE_PROMPT_CACHE_TTL", "CLAUDE_CODE_AUTO_COMPACT_WINDOW"]));
+}
+
+fn names_of(server: &str) -> &'static [String] {
+    Vec::from_iter((1..=60).map(|n| format!("mcp__{server}__tool_{n}"))).leak()
+}
+
+/// Applies one piece of advice, checks the startup that it predicted, and adds later sessions. Gives what they saved.
+fn follow(sandbox: &Sandbox, id: &str, later: Recorded) -> Value {
+    let predicted = advice(&sandbox.json("audit --yes"), id);
+    sandbox.run(&format!("audit --yes --apply {id}")).expect(0, "Made 1 change");
+    let audit = sandbox.json("audit --yes");
+    assert_eq!((&audit["startupTokens"], advice(&audit, id)), (&predicted["startupTokens"], Value::Null), "{id}");
+    record_later(sandbox, "later", &[later; 2]);
+    let outcome = sandbox.json("audit --yes")["applied"][0].take();
+    assert_eq!(outcome["sessions"], 2, "{outcome}");
+    outcome["savingShare"].clone()
+}
+
+#[test]
+fn a_denied_connector_a_denied_server_and_a_deleted_pin_each_show_their_saving() {
+    let sandbox = Sandbox::new();
+    record(
+        &sandbox,
+        &[Recorded { further_tools: names_of("claude_ai_Unused_Connector"), ..Recorded::plain(6, true) }; 5],
+    );
+    assert!(usd(&follow(&sandbox, "deny", Recorded::plain(6, true))) > 0.01);
+    assert!(!sandbox.run("audit").stderr.contains("match no tool"));
+
+    let sandbox = project(&searching_off());
+    configure(&sandbox, &[], json!({ "idle": heavy(&sandbox) }));
+
+    let mut history = [Recorded { further_tools: names_of("idle"), ..ON }; 10];
+    history[5..].fill(OFF);
+    record(&sandbox, &history);
+    assert!(usd(&follow(&sandbox, "deny", OFF)) > 0.1);
+
+    let sandbox = Sandbox::new();
+    configure(&sandbox, &[], json!({ "idle": with_keys(&heavy(&sandbox), json!({ "alwaysLoad": true })) }));
+    record(&sandbox, &[Recorded { start_tokens: Some(60_000), ..ON }; 3]);
+    assert!(usd(&follow(&sandbox, "pins", Recorded { further_tools: names_of("idle"), ..ON })) > 0.1);
+}
+
+#[test]
+fn an_earlier_compaction_shows_its_saving_although_it_hides_the_long_window() {
+    let sandbox = Sandbox::new();
+    record(&sandbox, &[Recorded { requests: 200, result_tokens: 2000, ..ON }]);
+    sandbox.run("audit --apply compaction-window").expect(0, "200000");
+    let mut script = Script::named("later");
+    script.wait(86_400 * 36_500).defer(&["WebFetch"]).prompt();
+    for request in 0..200 {
+        if request > 0 && request % 64 == 0 {
+            script.compact(167_000).lose_cache();
+        }
+        script.request(32_000 + 2100 * (request % 64), &[("Bash", json!("abc".repeat(2000)))]).wait(10);
+    }
+    sandbox.write_transcript("later.jsonl", &script.text(&json!({})));
+    let audit = sandbox.json("audit");
+    assert!(
+        usd(&audit["applied"][0]["savingShare"]) > 0.2 && advice(&audit, "compaction-window").is_null(),
+        "{}",
+        audit["applied"]
+    );
+}
+
+#[test]
+fn a_rule_holds_only_where_its_evidence_does() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".git/HEAD", "");
+    sandbox.write("sub/x", "");
+    let idle = Recorded { further_tools: names_of("claude_ai_Unused_Connector"), ..Recorded::plain(6, true) };
+    let history = sandbox.path(record(&sandbox, &[idle; 5]));
+    let own = files_below(&history)[0].parent().unwrap().to_owned();
+    let of_subfolder = format!("{}-sub", own.display());
+    std::fs::rename(&own, &of_subfolder).unwrap();
+    let in_subfolder = Ran::of(sandbox.command("audit --json").current_dir(sandbox.path("sub"))).json();
+    assert_eq!(advice(&in_subfolder, "deny")["edits"][0]["file"], LOCAL, "and not the root's");
+
+    record(&sandbox, &[Recorded { tool: "mcp__claude_ai_Unused_Connector__tool_1", ..idle }]);
+    std::fs::rename(own.join("0.jsonl"), format!("{of_subfolder}/calls.jsonl")).unwrap();
+    record(&sandbox, &[idle; 5]);
+    std::fs::remove_file(format!("{of_subfolder}/0.jsonl")).unwrap();
+    assert_eq!(advice(&sandbox.json("audit"), "deny"), Value::Null, "the root's rule would hold in the subfolder");
+}
+
+#[test]
+fn a_change_that_is_outranked_or_in_a_broken_file_is_not_taken_for_done() {
+    let sandbox = project(&searching_off());
+    sandbox.write("../all-projects.json", searching_off());
+    sandbox.run("audit --yes --settings ../all-projects.json --apply mode").expect(2, "is not this project's alone");
+    sandbox.run("audit --yes --apply mode").expect(0, "Made 1 change");
+    sandbox.write(LOCAL, searching_off());
+    sandbox.run("audit --yes").expect(0, "another of your settings now outranks it");
+    let applied = sandbox.read(SHARED);
+    sandbox.write(SHARED, format!("{applied}x"));
+    sandbox.run("audit --undo").expect(2, "undo it by hand");
+    sandbox.write(SHARED, applied);
+    sandbox.run("audit --undo").expect(0, "Took back 1 change");
+}
+
+#[test]
+fn a_setting_that_keeps_search_off_is_the_next_step() {
+    let sandbox = Sandbox::new();
+    sandbox.write_json(SHARED, &json!({ "permissions": { "deny": ["ToolSearch"] } }));
+    sandbox.run("audit").expect(0, "Next: Tool search is kept off by permissions.deny in .claude/settings.json");
 }

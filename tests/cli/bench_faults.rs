@@ -34,14 +34,60 @@ fn a_run_that_an_outage_or_a_usage_limit_ends_is_no_result_and_is_made_again() {
 }
 
 #[test]
-fn a_run_that_fails_by_its_own_doing_is_a_result() {
+fn the_last_error_tells_an_outage_from_a_runs_own_doing() {
+    let failed = |keys: Value| with_keys(&json!({ "is_error": true }), keys);
+    for (prompt, error, ending, is_outage) in [
+        ("One.", None, failed(json!({ "terminal_reason": "prompt_too_long" })), false),
+        ("One.", None, failed(json!({ "api_error_status": 400 })), false),
+        ("One.", Some("max_output_tokens"), failed(json!({ "terminal_reason": "api_error" })), false),
+        ("One.", Some("billing_error"), failed(json!({ "api_error_status": 400 })), true),
+        ("One.", Some("server_error"), failed(json!({ "subtype": "error_during_execution" })), true),
+        ("crash", Some("rate_limit"), json!({}), true),
+        ("crash", None, json!({}), false),
+    ] {
+        let sandbox = project(&[prompt]);
+        sandbox.write_json("ending.json", &ending);
+        error.into_iter().for_each(|error| sandbox.write("error.txt", error));
+        let (code, words) = if is_outage { (2, error.unwrap()) } else { (0, "0 of 1") };
+        bench(&sandbox, ONCE).expect(code, words);
+    }
+}
+
+#[test]
+fn options_that_would_run_alike_are_refused() {
     let sandbox = project(&["One."]);
     sandbox.write_json(
-        "ending.json",
-        &json!({ "is_error": true, "terminal_reason": "prompt_too_long", "api_error_status": 400 }),
+        "../.claude/settings.json",
+        &json!({ "enableArtifact": false, "permissions": { "deny": ["Agent(Explore)"] } }),
     );
-    let off = bench(&sandbox, &format!("{ONCE} --json")).json()["options"][0].take();
-    assert_eq!([&off["runs"], &off["successes"]], [1, 0]);
+    let (window, short) =
+        (json!({ "CLAUDE_CODE_AUTO_COMPACT_WINDOW": "150000" }), json!({ "FORCE_PROMPT_CACHING_5M": "1" }));
+    for (today, more, cause) in [
+        (
+            json!({ "env": window }),
+            json!({ "client": { "autoCompactWindow": 120_000 } }),
+            "outranks client.autoCompactWindow",
+        ),
+        (json!({ "env": short }), json!({ "client": { "cacheTtl": "1h" } }), "outranks client.cacheTtl"),
+        (json!({}), json!({ "env": { "ANTHROPIC_MODEL": "haiku" } }), "outranks ANTHROPIC_MODEL"),
+        (json!({}), json!({ "env": { "CLAUDE_CODE_DISABLE_ARTIFACT": "1" } }), "your setting `enableArtifact`"),
+        (json!({}), json!({ "permissions": { "deny": ["Agent(Explore)"] } }), "no option can lift a rule"),
+    ] {
+        with_options(&sandbox, &json!({ "today": today, "other": with_keys(&today, more) }));
+        bench(&sandbox, ONCE).expect(2, cause);
+    }
+    assert!(take_calls(&sandbox).is_empty());
+    bench(&sandbox, &format!("{ONCE} -- --setting-sources project")).expect(0, "2 runs");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_check_reads_the_stream_as_it_was_printed() {
+    let sandbox = project(&[]);
+    let check = ["sh", "-c", "grep -q hunter2 \"$CTXBUDGET_RUN\""];
+    sandbox.write_json("tasks.json", &json!({ "t": { "prompt": "repeats its keys", "check": check } }));
+    bench(&sandbox, ONCE).expect(0, "1 of 1");
+    assert!(!sandbox.read("runs/on/t/1.jsonl").contains(SECRET));
 }
 
 #[test]
@@ -59,8 +105,8 @@ fn an_outage_that_a_folder_holds_as_a_run_is_left_out_and_made_again() {
 #[cfg(unix)]
 #[test]
 fn a_run_that_is_cut_off_is_charged_for_its_output_so_that_the_limit_holds() {
-    for limit in [1, 2] {
-        let sandbox = project(&["hang after a long reply"]);
+    for (prompt, limit) in [("hang after a long reply", 1), ("hang after a long reply", 2), ("hang after totals", 2)] {
+        let sandbox = project(&[prompt]);
         let ran = bench(&sandbox, &format!("--max-usd {limit} -y --timeout 3 --json"));
         assert!(ran.code == 1 && ran.json()["spentUsd"].as_f64() > Some(0.9 + 0.15), "{}", ran.stdout);
         assert_eq!(take_calls(&sandbox).len(), 1);
@@ -74,7 +120,8 @@ fn a_run_is_interrupted_so_that_it_gives_its_totals_and_stays_unfinished() {
     sandbox.write_json("ending.json", &json!({ "total_cost_usd": 2 }));
     let result = bench(&sandbox, &format!("{ONCE} --timeout 3 --json")).json();
     assert_eq!([&result["spentUsd"], &result["options"][0]["unfinished"]], [&json!(4.0), &json!(1)]);
-    bench(&project(&["hang in retries"]), &format!("{ONCE} --timeout 3")).expect(2, "while it tried a request again");
+    bench(&project(&["hang in retries"]), &format!("{ONCE} --timeout 3")).expect(2, "still trying a request again");
+    bench(&project(&["hang before a reply"]), &format!("{ONCE} --timeout 3")).expect(2, "no reply came in time");
 }
 
 #[test]
@@ -172,7 +219,7 @@ fn a_rule_that_a_file_keeps_and_a_missing_check_are_found_before_any_run() {
     for program in ["no-such-program", "./check.sh"] {
         sandbox.write_json(
             "tasks.json",
-            &json!({ "first": { "prompt": "One." }, "last": { "prompt": "Two.", "check": [program] } }),
+            &json!({ "first": { "prompt": "One." }, "last": { "prompt": "Two.", "prepare": [env!("CARGO_BIN_EXE_ctxbudget"), "-V"], "check": [program] } }),
         );
         bench(&sandbox, ONCE).expect(2, &format!("cannot start `{program}` of task `last`"));
     }

@@ -24,6 +24,20 @@ fn a_stored_bench_folder_is_read_and_can_be_resumed() {
 }
 
 #[test]
+fn a_stored_record_of_changes_is_reported_and_can_be_undone() {
+    let (sandbox, settings) = (in_fixtures(), r#"{"env":{"ENABLE_TOOL_SEARCH":"true"}}"#);
+    sandbox.write("settings.json", settings);
+    let id = crc32fast::hash(sandbox.home().join("project").as_os_str().as_encoded_bytes());
+    sandbox.write(
+        format!("../.local/state/ctxbudget/project-{id:08x}.json"),
+        sandbox.read("tests/fixtures/v1/changes.json"),
+    );
+    assert_eq!(sandbox.json("audit")["applied"][0]["predictedShare"], 0.15);
+    sandbox.run("audit --undo").expect(0, "Took back 1 change");
+    assert_eq!(sandbox.read("settings.json"), settings.replace("true", "false"));
+}
+
+#[test]
 fn a_stored_scenario_and_catalog_open_whole() {
     let sandbox = in_fixtures();
     let stored: Value = serde_json::from_str(&sandbox.read("tests/fixtures/v1/check.json")).unwrap();

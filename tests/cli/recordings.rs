@@ -104,6 +104,8 @@ pub struct Recorded {
     pub pause_seconds: i64,
     pub tool: &'static str,
     pub result_tokens: u64,
+    /// The size of its first request, if not the usual one of its mode.
+    pub start_tokens: Option<u64>,
     /// With search on, these are deferred as well.
     pub further_tools: &'static [String],
 }
@@ -118,6 +120,7 @@ impl Recorded {
             pause_seconds: 10,
             tool: "mcp__a__tool_1",
             result_tokens: 600,
+            start_tokens: None,
             further_tools: &[],
         }
     }
@@ -149,7 +152,7 @@ impl Recorded {
                 1 => (self.tool, result),
                 _ => ("Bash", result),
             };
-            let start = if self.has_search { 32_000 } else { 75_000 };
+            let start = self.start_tokens.unwrap_or(if self.has_search { 32_000 } else { 75_000 });
             let usage = &mut script.request(start + (self.result_tokens + REPLY_TOKENS) * request, &[call]).last()["message"]
                 ["usage"];
             if self.has_long_cache {

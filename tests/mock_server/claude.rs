@@ -1,5 +1,6 @@
 //! A stand-in for `claude --print`. It makes up one request, of 20K tokens with search on and 40K with it off.
-//! The prompt chooses a fault, and `ending.json` adds keys to the result. Each run is noted in `calls.log`.
+//! The prompt chooses a fault, `error.txt` names an error of the API, and `ending.json` adds keys to the result.
+//! Each run is noted in `calls.log`.
 
 use std::io::Write;
 use std::sync::Arc;
@@ -25,7 +26,10 @@ pub fn run() -> io::Result<()> {
             eprintln!("You cannot configure MCP servers here");
             process::exit(1);
         }
-        "repeats its keys" => eprintln!("{call}"),
+        "repeats its keys" => {
+            eprintln!("{call}");
+            println!("{}", json!({ "type": "stream_event", "event": { "delta": { "text": call.to_string() } } }));
+        }
         _ => {}
     }
 
@@ -46,7 +50,7 @@ pub fn run() -> io::Result<()> {
         usage["cache_creation"] = json!({ "ephemeral_5m_input_tokens": written, "ephemeral_1h_input_tokens": 0 });
     }
     let text = match &*prompt {
-        "hang after a long reply" => "word ".repeat(60_000),
+        "hang after a long reply" | "hang after totals" => "word ".repeat(60_000),
         "repeats its keys" => call.to_string(),
         _ => String::new(),
     };
@@ -59,11 +63,23 @@ pub fn run() -> io::Result<()> {
     if prompt == "ends when interrupted" {
         signal_hook::flag::register(signal_hook::consts::SIGINT, is_interrupted.clone())?;
     }
-    reply(0);
     let mut ending = json!({ "type": "result", "subtype": "success", "duration_ms": 2000, "usage": usage });
     match &*prompt {
+        "hang after totals" => println!("{ending}"),
+        "hang before a reply" => hang(),
+        _ => {}
+    }
+    reply(0);
+    if let Ok(error) = fs::read_to_string("error.txt") {
+        println!(
+            "{}",
+            json!({ "type": "assistant", "error": error, "message": { "id": "e", "model": "<synthetic>", "usage": {} } })
+        );
+    }
+    match &*prompt {
         "hang" if !searches => hang(),
-        "hang after a long reply" => hang(),
+        "hang after a long reply" | "hang after totals" => hang(),
+        "crash" => process::exit(1),
         "hang in retries" => {
             println!("{}", json!({ "type": "system", "subtype": "api_retry" }));
             hang();

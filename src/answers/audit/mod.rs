@@ -10,9 +10,9 @@ pub use applied::AppliedAdvice;
 pub use spend::{MemoryCost, RecordedBill, TypicalSession};
 
 use super::check::{self, Checked};
-use crate::advise::{self, Advice, CallCounts, Proposal, ServerUse};
+use crate::advise::{self, Advice, CallCounts, Proposal, ServerUse, Surroundings};
 use crate::apply::Journal;
-use crate::claude_code::client::{MODE_VARIABLE, MemoryPart, Rule, SEARCH_TOOL};
+use crate::claude_code::client::{MODE_VARIABLE, Rule, SEARCH_TOOL};
 use crate::claude_code::config::ClientConfig;
 use crate::compare::{Question, Sessions, Study};
 use crate::error::Result;
@@ -24,7 +24,7 @@ use crate::scenario::Scenario;
 pub struct Provenance<'a> {
     pub config: &'a ClientConfig,
     pub servers: &'a [ServerEntry],
-    pub memory: &'a [MemoryPart],
+    pub around: Surroundings<'a>,
     pub journal: &'a Journal,
     pub has_mode_flag: bool,
     pub has_model_flag: bool,
@@ -56,10 +56,10 @@ pub struct Audit {
 pub fn audit(scenario: &Scenario, provenance: &Provenance, progress: &dyn Progress) -> Result<Audit> {
     let study = Study::new(scenario, &Question::of_one(scenario, None))?;
     let (mut check, options) = (check::check(&study)?, &study.teams[0]);
-    let mut advice = advise::advise(&study, provenance.memory, progress)?;
+    let mut advice = advise::advise(&study, provenance.around, progress)?;
     advice.iter_mut().for_each(|advice| find_edits(advice, provenance));
     let way_back = |advice: &Advice| Some((advice.id.clone(), advice.proposal.way_back(options.first())?));
-    let spend = spend::of(&study, provenance.memory, progress)?;
+    let spend = spend::of(&study, provenance.around.memory, progress)?;
     let (mut transcripts, mut usage) = (0, Vec::new());
     if let Some(replayer) = options.first().replayer() {
         check.findings.extend(replayer.findings());

@@ -116,17 +116,19 @@ impl MeasuredRun {
     pub fn of(stream: &Recording, prices: &PriceList) -> Self {
         let ending = stream.run.as_ref().and_then(|run| run.ending.as_ref());
         let cost_usd = prices.session_usd(stream);
-        // A crash can zero the totals.
-        let has_totals = ending.is_some_and(|ending| ending.total_cost_usd != Some(0.0));
-        let unshown_usd = if has_totals { 0.0 } else { unshown_output_usd(stream, prices) };
-        let last = stream.turns.last().filter(|_| ending.is_none());
+        // A run can go on after its totals, and a crash can zero them.
+        let is_cut_off =
+            ending.is_none() || stream.run.as_ref().is_some_and(|run| stream.turns.len() > run.requests_in_totals);
+        let lacks_totals = is_cut_off || ending.is_some_and(|ending| ending.total_cost_usd == Some(0.0));
+        let unshown_usd = if lacks_totals { unshown_output_usd(stream, prices) } else { 0.0 };
+        let last = stream.turns.last().filter(|_| is_cut_off);
         let in_flight_usd = last.map_or(0.0, |turn| prices.bill(turn).rates.cache_read * turn.last_context() as f64);
         let launch = stream.run.as_ref().and_then(|run| run.launch.as_ref());
         Self {
             finished: ending.is_some(),
             ended_well: ending.is_some_and(|ending| ending.is_success()),
             hit_spending_limit: ending.is_some_and(|ending| ending.hit_spending_limit()),
-            outage: ending.and_then(|ending| ending.outage()),
+            outage: None,
             cost_usd,
             in_flight_usd,
             had_auto_permissions: launch.is_some_and(|launch| launch.permission_mode.as_deref() == Some("auto")),

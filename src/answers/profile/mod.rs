@@ -138,7 +138,7 @@ pub fn profile(
         let study = Study::new(&whole, &Question::of_one(&whole, None))?;
         let replayers = study.teams.iter().filter_map(|team| team.first().replayer());
         findings.extend(Findings::from_iter(replayers.flat_map(|replayer| replayer.findings())).distinct());
-        let mut advice = advise::advise(&study, &[], progress)?;
+        let mut advice = advise::advise(&study, advise::Surroundings::default(), progress)?;
         advice.iter_mut().for_each(|advice| advice.direct_to(if covers_all_projects { USER_FILE } else { LOCAL_FILE }));
         levers = Some(advice);
     }

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::front_matter::FrontMatter;
-use super::text_reader::{TextReader, markdown_files};
+use super::text_reader::{TextReader, folders_between, markdown_files};
 use super::unmodelled::not_modelled;
 use super::values::{Written, one_or_many, strings};
 use super::{Effect, Installation, SetupFact};
@@ -54,12 +54,15 @@ pub fn read(installation: &Installation, reader: &mut TextReader) -> IndexMap<St
         // Only a plugin's agent may go without a name or a description.
         let is_an_agent = |about: &FrontMatter| {
             let has = |key: &str| about.fields[key].as_str().is_some_and(|text| !text.trim().is_empty());
-            if source.plugin.is_some() { about.is_present() } else { has("name") && has("description") }
+            source.plugin.is_some() || has("name") && has("description")
         };
         for path in markdown_files(&source.path) {
             let Some(about) = reader.front_matter_of(&path).filter(is_an_agent) else { continue };
             let own_name = about.fields["name"].as_str().map_or_else(|| stem(&path), str::to_owned);
-            let name = source.plugin.map_or_else(|| own_name.clone(), |plugin| format!("{plugin}:{own_name}"));
+            let name = source.plugin.map_or_else(
+                || own_name.clone(),
+                |plugin| format!("{plugin}:{}{own_name}", folders_between(&source.path, &path)),
+            );
             if agents.contains_key(&name) || is_denied(&name) {
                 continue;
             }

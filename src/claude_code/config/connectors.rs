@@ -9,7 +9,7 @@ use super::{Exclusion, Installation};
 use crate::catalog::MEAN_TOOL_TOKENS;
 use crate::claude_code::client::definitions::CONNECTOR_PREFIX;
 use crate::claude_code::client::recognise::{self, Recognised};
-use crate::claude_code::client::{Client, sanitise, split_name};
+use crate::claude_code::client::{Client, sanitise, server_prefix, split_name};
 use crate::claude_code::transcript::Recording;
 use crate::finding::Findings;
 use crate::mcp::entry::ServerEntry;
@@ -17,6 +17,7 @@ use crate::tokens::Tokenizer;
 
 const FROM_CONTEXT: &str = "/context";
 const FROM_SESSION: &str = "your last session";
+const FROM_EARLIER_SESSION: &str = "an earlier session";
 
 /// By the server's name, as it stands in its tools' names.
 #[derive(Default)]
@@ -45,6 +46,25 @@ impl Clues {
             }
         }
         clues
+    }
+
+    /// A connector that a rule denies is gone from later sessions. The last one that listed it shows what the rule keeps out.
+    pub fn add_denied(&mut self, sessions: &[Recording], client: &Client) {
+        let mut newest_first = Vec::from_iter(sessions);
+        newest_first.sort_by(|a, b| b.started().unwrap_or(0.0).total_cmp(&a.started().unwrap_or(0.0)));
+        let mut found = IndexSet::new();
+        for session in newest_first {
+            let listed = session.deferred.iter().filter_map(|name| Some((split_name(name)?.0, name)));
+            let denied = listed.filter(|(server, name)| {
+                server.starts_with(CONNECTOR_PREFIX)
+                    && !found.contains(server)
+                    && client.deny.matches(&server_prefix(server), name)
+            });
+            for (server, name) in Vec::from_iter(denied) {
+                self.add(self.0.get(server).map_or(FROM_EARLIER_SESSION, |clue| clue.source), name, None);
+                found.insert(server);
+            }
+        }
     }
 
     /// `target` is the server's address or command. Names that no preset has are enough only for a connector, since any

@@ -5,6 +5,9 @@ use std::path::Path;
 use crate::claude_code::client::LONG_WINDOW;
 use crate::error::{Result, error};
 
+const ROWS: [&str; 6] =
+    ["system prompt", "system tools", "system tools (deferred)", "memory files", "skills", "custom agents"];
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ContextReport {
     pub model: Option<String>,
@@ -27,12 +30,12 @@ impl ContextReport {
         let text = plain.to_lowercase();
         let row = |label: &str| text.lines().find_map(|line| figure_after(line.split_once(label)?.1));
         let (system_prompt, system_tools) = (row("system prompt"), row("system tools"));
-        if system_prompt.or(system_tools).is_none() {
+        if ROWS.into_iter().find_map(row).is_none() {
             return Err(error!("there is no line such as `System prompt: 3.1k tokens` or `System tools: 12k tokens`")
                 .in_file(path)
                 .remedy("run /context in a new session, and paste all of its output"));
         }
-        let (heading, _) = text.split_once("system prompt").or(text.split_once("system tools")).unwrap_or_default();
+        let heading = &text[..ROWS.into_iter().filter_map(|label| text.find(label)).min().unwrap_or(0)];
         let is_model = |word: &&str| {
             word.contains("claude-") && word.contains(|c: char| c.is_ascii_digit()) && !word.contains('/')
         };
@@ -135,6 +138,7 @@ mod tests {
         let report = ContextReport::parse(Path::new("c"), text).unwrap();
         assert_eq!((report.system_prompt, report.system_tools), (None, Some(11_100)));
         assert_eq!(report.model_setting().unwrap(), "claude-opus-5-5[1m]");
+        assert_eq!(ContextReport::parse(Path::new("c"), "Skills: 2k tokens").unwrap().memory, Some(2000));
     }
 
     #[test]

@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::ClientConfig;
-use super::settings::{Owner, SettingsLayer, is_same_file, local_file};
-use crate::claude_code::client::settings_file::{FileEdit, merge_into};
+use super::settings::{Owner, SettingsLayer};
+use crate::claude_code::client::settings_file::{FileEdit, LOCAL_FILE, merge_into};
 use crate::json::{leaves, value_at};
 use crate::mcp::entry::{ServerEntry, scalar};
 use crate::mcp::secrets::Secrets;
@@ -103,7 +103,7 @@ impl ClientConfig {
     /// A key changes where the project already has it. A new one goes into the user's own file for the project.
     fn file_for(&self, keys: &[String]) -> PathBuf {
         let own = self.holders(keys).find(|(layer, _)| is_editable(layer));
-        own.map_or_else(|| local_file(&self.machine), |(layer, _)| layer.path.clone())
+        own.map_or_else(|| self.local_file(), |(layer, _)| layer.path.clone())
     }
 
     /// A variable of the shell or of the user's settings stays for other projects, and is made empty for this one.
@@ -126,7 +126,7 @@ impl ClientConfig {
     /// A teammate may call what this user does not, so rules never go into the shared file. A merge patch replaces a
     /// list, and so has to repeat the rules that are there.
     fn add_rules(&self, keys: &[String], rules: &[Value], patches: &mut Patches) -> Result<(), Obstacle> {
-        let file = local_file(&self.machine);
+        let file = self.local_file();
         let own = self.holders(keys).find(|(layer, _)| layer.path == file).and_then(|(_, list)| list.as_array());
         let own = own.map_or(&[][..], Vec::as_slice);
         if own.iter().filter_map(Value::as_str).any(may_quote_a_secret) {
@@ -136,14 +136,32 @@ impl ClientConfig {
         Ok(())
     }
 
-    /// Whether a file is, through a link or a flag, the user's own for all projects or the organisation's.
+    /// The file of the folder whose sessions are the evidence. That of the repository's root would also hold in every
+    /// other subfolder and worktree.
+    fn local_file(&self) -> PathBuf {
+        let machine = &self.machine;
+        let has_others_sessions =
+            machine.records_of(&machine.working_folder).is_none() && machine.history_folder().is_some();
+        if has_others_sessions { machine.main_checkout() } else { machine.working_folder.clone() }.join(LOCAL_FILE)
+    }
+
+    /// Whether a file, once its links are followed, is not the project's alone. Only the project's own record is ever
+    /// changed in `~/.claude.json`.
     fn reaches_further(&self, file: &Path) -> bool {
-        let of_user = self.machine.user_folder().unwrap_or_default();
-        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        ["settings.json", "remote-settings.json"].iter().any(|name| is_same_file(file, &of_user.join(name)))
-            || [file, file.parent().unwrap_or(file)]
-                .iter()
-                .any(|own| real(own).starts_with(real(&self.machine.managed_folder)))
+        let machine = &self.machine;
+        let real = |path: &Path| {
+            let path = machine.working_folder.join(path);
+            let found = path
+                .ancestors()
+                .find_map(|known| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?)));
+            found.unwrap_or(path)
+        };
+        let is_in = |folder: &Path| real(file).starts_with(real(folder));
+        let is_in_project = is_in(machine.repository().unwrap_or(&machine.project)) || is_in(&machine.main_checkout());
+        let of_all_projects =
+            ["settings.json", "remote-settings.json"].map(|name| machine.user_folder().map(|own| own.join(name)));
+        let is_shared = is_in(&machine.managed_folder) || of_all_projects.iter().flatten().any(|shared| is_in(shared));
+        Some(file) != machine.state_file().as_deref() && (is_shared || !is_in_project)
     }
 }
 

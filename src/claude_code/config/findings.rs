@@ -69,7 +69,7 @@ facts! {
                      assumed; --client-version gives yours.",
         })]
         TakenFromLastSession { is_too_old: bool },
-        #[display("{model} is taken to have its 1M window, since your last session here reached {} tokens with it.",
+        #[display("{model} is taken to have its 1M window, since a session of yours here reached {} tokens with it.",
                   tokens(*context_tokens as f64))]
         LongWindowFromLastSession { model: String, context_tokens: u64 },
         #[display("The /context output is of {model} with a {} window, and this report is for {report_model} with {}, \

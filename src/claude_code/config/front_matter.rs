@@ -30,10 +30,6 @@ impl FrontMatter {
         about
     }
 
-    pub fn is_present(&self) -> bool {
-        self.fields.as_object().is_some_and(|fields| !fields.is_empty())
-    }
-
     /// Whether a field is true, in any spelling that the client takes.
     pub fn is_on(&self, key: &str) -> bool {
         scalar(&self.fields[key]).and_then(|value| parse_switch(&value)) == Some(true)

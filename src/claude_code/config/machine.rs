@@ -55,6 +55,28 @@ impl Machine {
         [&self.working_folder, &self.project].into_iter().find_map(|folder| self.records_of(folder))
     }
 
+    /// The transcripts of the folders below this one, and of the repository's worktrees, in which its settings hold too.
+    /// A folder's name does not tell `app/two` from `app-two`, so both are taken.
+    pub fn related_history_folders(&self) -> Vec<PathBuf> {
+        let Some(projects) = self.user_folder().map(|folder| folder.join("projects")) else { return Vec::new() };
+        let own = self.history_folder();
+        let root = if self.records_of(&self.working_folder).is_some() {
+            self.working_folder.clone()
+        } else {
+            self.main_checkout()
+        };
+        let pointers = std::fs::read_dir(root.join(".git/worktrees")).into_iter().flatten().flatten();
+        let worktrees = pointers.filter_map(|entry| {
+            let marker = entry.path().join(crate::files::read_text(&entry.path().join("gitdir")).ok()?.trim());
+            marker.parent()?.canonicalize().ok()
+        });
+        let starts = Vec::from_iter(worktrees.chain([root.clone()]).map(|folder| encoded(&folder) + "-"));
+        let is_related = |name: String| starts.iter().any(|start| name.starts_with(start));
+        let all = std::fs::read_dir(projects).into_iter().flatten().flatten();
+        let related = all.filter(|entry| is_related(format!("{}-", entry.file_name().to_string_lossy())));
+        related.map(|entry| entry.path()).filter(|folder| Some(folder) != own.as_ref()).collect()
+    }
+
     pub fn project_name(&self) -> String {
         self.project.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }

@@ -25,7 +25,11 @@ impl Markdown {
                 _ => {}
             }
         }
-        let words = outside(source, &not_prose).into_iter().flat_map(str::split_whitespace);
+        // A space with a backslash before it belongs to a path.
+        let mut follows_backslash = false;
+        let ends_word =
+            move |c: char| c.is_whitespace() & !(std::mem::replace(&mut follows_backslash, c == '\\') && c == ' ');
+        let words = outside(source, &not_prose).into_iter().flat_map(|prose| prose.split(ends_word));
         Self { text: outside(source, &comments).concat(), imports: words.filter_map(import_in).collect() }
     }
 }
@@ -52,7 +56,7 @@ fn outside<'a>(source: &'a str, ranges: &[Range<usize>]) -> Vec<&'a str> {
 fn import_in(word: &str) -> Option<String> {
     // A path runs to the next space, or to the end of its emphasis.
     let path = word.trim_start_matches('*').strip_prefix('@')?.split(['#', '*']).next()?;
-    (!path.is_empty()).then(|| path.to_owned())
+    (!path.is_empty()).then(|| path.replace("\\ ", " "))
 }
 
 #[cfg(test)]
@@ -61,10 +65,10 @@ mod tests {
 
     #[test]
     fn block_comments_go_and_code_keeps_its_comments_and_hides_its_imports() {
-        let source = "See @a.md#top, `@b.md` and **@c.md**.\r\n\r\n<!-- for\r\n\r\npeople @d.md --> rest\r\n\r\n\
+        let source = "See @a.md#top, `@b.md` and **@c\\ d.md**.\r\n\r\n<!-- for\r\n\r\npeople @d.md --> rest\r\n\r\n\
                       ~~~\n<!-- kept --> @e.md\n~~~\nAn <!-- inline --> one.\n\n<!-- open";
         let markdown = Markdown::of(source);
         assert_eq!(markdown.text, source.replace("<!-- for\r\n\r\npeople @d.md --> ", ""));
-        assert_eq!(markdown.imports, ["a.md", "c.md"]);
+        assert_eq!(markdown.imports, ["a.md", "c d.md"]);
     }
 }

@@ -33,7 +33,7 @@ pub fn enabled(setup: &ClientConfig, state: &UserState, findings: &mut Findings)
     };
     let found = of_skills.map(|root| (root, IN_SKILLS)).chain(of_account.into_iter().map(|root| (root, SYNCED)));
     for (root, source) in found {
-        let manifest = read_if_present(&root.join(MANIFEST))?.unwrap_or_default();
+        let Some(manifest) = read_or_warn(&root.join(MANIFEST), findings) else { continue };
         let name = manifest["name"].as_str().map_or_else(|| name_and_generation(&root).0, str::to_owned);
         let id = format!("{name}@{source}");
         if switches.get(&*id).is_none_or(|on| **on != false) && plugins.iter().all(|plugin| plugin.name != name) {
@@ -51,7 +51,7 @@ fn installed(setup: &ClientConfig, folder: &Path, findings: &mut Findings) -> Re
         return Ok(Vec::new());
     }
     let installs = read_if_present(&folder.join("installed_plugins.json"))?.unwrap_or_default();
-    let marketplaces = read_if_present(&folder.join("known_marketplaces.json"))?.unwrap_or_default();
+    let marketplaces = read_or_warn(&folder.join("known_marketplaces.json"), findings).unwrap_or_default();
     let mut plugins = Vec::new();
     for id in switches.into_keys() {
         let Some(root) = root_of(&installs["plugins"][id], &setup.machine) else {
@@ -61,19 +61,28 @@ fn installed(setup: &ClientConfig, folder: &Path, findings: &mut Findings) -> Re
         let (name, marketplace) = id.split_once('@').unwrap_or((id, ""));
         let location = marketplaces[marketplace]["installLocation"].as_str().map(PathBuf::from);
         let locations = location.into_iter().chain([folder.join("marketplaces").join(marketplace), root.clone()]);
-        let entry = entry_of(name, locations)?;
+        let entry = entry_of(name, locations, findings);
         plugins.push(Plugin::read(id, root, entry, folder, &setup.settings)?);
     }
     Ok(plugins)
 }
 
 /// A plugin's entry in the first copy of its marketplace that is there. One that came from a URL is a bare file.
-fn entry_of(plugin: &str, locations: impl Iterator<Item = PathBuf>) -> Result<Value> {
+fn entry_of(plugin: &str, locations: impl Iterator<Item = PathBuf>, findings: &mut Findings) -> Value {
     let mut files =
         locations.map(|location| if location.is_file() { location } else { location.join(MARKETPLACE_FILE) });
-    let Some(file) = files.find(|file| file.is_file()) else { return Ok(Value::Null) };
-    let marketplace = read_if_present(&file)?.unwrap_or_default();
-    Ok(one_or_many(&marketplace["plugins"]).iter().find(|entry| entry["name"] == plugin).cloned().unwrap_or_default())
+    let marketplace =
+        files.find(|file| file.is_file()).and_then(|file| read_or_warn(&file, findings)).unwrap_or_default();
+    one_or_many(&marketplace["plugins"]).iter().find(|entry| entry["name"] == plugin).cloned().unwrap_or_default()
+}
+
+/// Null for a file that is absent, and None for one that is malformed. These are other people's, so that stops nothing.
+fn read_or_warn(path: &Path, findings: &mut Findings) -> Option<Value> {
+    let warn = |error: &crate::error::Error| {
+        let cause = error.to_string().replace('\n', "; ");
+        findings.push(Finding::warning(path.display().to_string(), SetupFact::FileNotCounted { cause }));
+    };
+    read_if_present(path).inspect_err(warn).ok().map(Option::unwrap_or_default)
 }
 
 /// A plugin may be installed once for the user, and once for each of several projects.

@@ -70,7 +70,7 @@ impl SettingsFiles {
         let is_the_users = |path: &Path| of_all_projects.as_ref().is_some_and(|own| is_same_file(own, path));
         let other_files = [
             (from_flag.map(Path::to_owned), Owner::Flag),
-            (Some(local_file(machine)), Owner::Local),
+            (Some(machine.main_checkout().join(LOCAL)), Owner::Local),
             (Some(machine.working_folder.join(LOCAL)), Owner::Local),
             (Some(shared), Owner::Shared),
             (of_all_projects.clone(), Owner::User),
@@ -92,6 +92,17 @@ impl SettingsFiles {
         }
         let inherited = machine.variables.iter().filter(|(name, _)| VARIABLES.contains(&name.as_str()));
         Ok(Self { layers, inherited: inherited.map(|(name, value)| (name.clone(), value.clone())).collect() })
+    }
+
+    /// Leaves out the files that `claude --setting-sources` would, with this list.
+    pub fn keep_sources(&mut self, sources: &str) {
+        let has = |name: &str| sources.split(',').any(|source| source.trim() == name);
+        self.layers.retain(|layer| match layer.owner {
+            Owner::User => has("user"),
+            Owner::Shared => has("project"),
+            Owner::Local => has("local"),
+            Owner::RemotePolicy | Owner::FilePolicy | Owner::Flag => true,
+        });
     }
 
     pub fn file_setting(&self, variable: &str) -> Option<&str> {
@@ -206,11 +217,6 @@ fn drop_ins(machine: &Machine) -> Vec<PathBuf> {
     files
 }
 
-/// Where the client keeps one person's own settings for this project.
-pub(super) fn local_file(machine: &Machine) -> PathBuf {
-    machine.main_checkout().join(LOCAL)
-}
-
-pub(super) fn is_same_file(one: &Path, other: &Path) -> bool {
+fn is_same_file(one: &Path, other: &Path) -> bool {
     one == other || one.canonicalize().is_ok_and(|real| other.canonicalize().is_ok_and(|other| other == real))
 }

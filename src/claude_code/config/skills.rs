@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::findings::not_understood;
 use super::front_matter::FrontMatter;
 use super::plugins::SKILL_FILE;
-use super::text_reader::{TextReader, listing_line, markdown_files};
+use super::text_reader::{TextReader, folders_between, listing_line, markdown_files};
 use super::{ClientConfig, Installation, SetupFact};
 use crate::claude_code::client::Client;
 use crate::files::stem;
@@ -65,11 +65,7 @@ fn files(installation: &Installation) -> Vec<(String, PathBuf)> {
 
 /// A command in a subfolder is named `FOLDER:NAME`.
 fn command_files(root: &Path) -> Vec<(String, PathBuf)> {
-    let with_folders = |path: PathBuf| {
-        let between = named_part(&path).parent().and_then(|folder| folder.strip_prefix(root).ok());
-        (between.into_iter().flatten().map(|folder| folder.to_string_lossy() + ":").collect(), path)
-    };
-    markdown_files(root).into_iter().map(with_folders).collect()
+    markdown_files(root).into_iter().map(|path| (folders_between(root, named_part(&path)), path)).collect()
 }
 
 /// A skill is a folder with a `SKILL.md`: this one, or one directly inside it.

@@ -76,3 +76,9 @@ pub fn folders_in(folder: &Path) -> Vec<PathBuf> {
     let shown = entries.into_iter().flatten().filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
     shown.map(walkdir::DirEntry::into_path).filter(|path| path.is_dir()).collect()
 }
+
+/// The folders that lead from `root` to a file, as they stand before its name: `db:` or `db:slow:`.
+pub fn folders_between(root: &Path, file: &Path) -> String {
+    let between = file.parent().and_then(|folder| folder.strip_prefix(root).ok());
+    between.into_iter().flatten().map(|folder| folder.to_string_lossy() + ":").collect()
+}

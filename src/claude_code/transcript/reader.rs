@@ -192,6 +192,7 @@ impl<'n> TranscriptReader<'n> {
         let turns = &mut self.main.recording.turns;
         let first = std::mem::replace(&mut self.ended_turns, turns.len());
         ending.share_output(&mut turns[first..]);
+        let requests = turns.len();
 
         let mut leg = Leg::new(&ending, &turns[first..]);
         let version = run.launch.as_ref().and_then(Launch::version);
@@ -206,7 +207,7 @@ impl<'n> TranscriptReader<'n> {
         if let Some(earlier) = run.ending.take() {
             ending.follow(earlier);
         }
-        run.ending = Some(ending);
+        (run.ending, run.requests_in_totals) = (Some(ending), requests);
     }
 
     fn finish(self, path: &Path) -> Unsettled {

@@ -15,6 +15,8 @@ pub struct StreamRun {
     /// The last `result` line, with the time, denials and dollars of all.
     /// None if the run was cut short. Its output counts are then placeholders.
     pub ending: Option<Ending>,
+    /// How many of the main conversation's requests came before that line.
+    pub requests_in_totals: usize,
     /// What the run's totals hold beyond its lines: the output and last requests of subagents, summaries,
     /// and the small requests that some tools make.
     pub unlisted: Vec<ModelUse>,
@@ -62,7 +64,7 @@ pub struct Ending {
     /// An API error can set this beside a subtype of `success`.
     pub is_error: bool,
     pub terminal_reason: Option<String>,
-    api_error_status: Option<serde_json::Value>,
+    pub api_error_status: Option<serde_json::Value>,
     pub duration_ms: Option<f64>,
     /// The client's own estimate. Some releases price every write at the five-minute rate.
     pub total_cost_usd: Option<f64>,
@@ -142,22 +144,6 @@ impl Ending {
 
     pub fn hit_spending_limit(&self) -> bool {
         self.subtype == "error_max_budget_usd" || self.terminal_reason.as_deref() == Some("budget_exhausted")
-    }
-
-    /// The cause, if the API or the account ended the run, and not anything that the run did.
-    pub fn outage(&self) -> Option<String> {
-        let reason = match self.terminal_reason.as_deref() {
-            Some(reason @ ("api_error" | "model_error" | "five_hour_line_reached" | "turn_setup_failed")) => reason,
-            // Earlier releases give no reason, or take the message of the error for an ordinary end.
-            None | Some("completed")
-                if self.is_error && (self.subtype == "success" || self.api_error_status.is_some()) =>
-            {
-                "api_error"
-            }
-            _ => return None,
-        };
-        let status = self.api_error_status.as_ref().and_then(serde_json::Value::as_u64);
-        Some(status.map_or(reason.into(), |status| format!("{reason}, with HTTP status {status}")))
     }
 
     pub fn is_success(&self) -> bool {

@@ -14,11 +14,11 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 pub use mask::MASK;
-pub use recognise::{has_login, is_sensitive_name};
+pub use recognise::{has_login, is_sensitive_name, looks_like_key};
 pub use redactor::Redactor;
 pub use shown::shown_url;
 
-use recognise::{has_letters_and_digits, is_plain_word, looks_like_key, runs};
+use recognise::{has_letters_and_digits, is_plain_word, runs};
 
 /// The words that come before a credential in a header.
 const SCHEMES: [&str; 4] = ["bearer", "basic", "token", "authorization:"];

@@ -39,6 +39,20 @@ pub fn warning(text: &str, width: usize) -> String {
     labelled("warning: ", NOTABLE, text, width)
 }
 
+/// As many as fit in `rows`, and then a line that counts the rest.
+pub fn warnings(texts: &[String], width: usize, rows: usize) -> String {
+    let mut shown = Vec::from_iter(texts.iter().map(|text| warning(text, width)));
+    let mut needed: usize = shown.iter().map(|text| text.lines().count()).sum();
+    if needed <= rows {
+        return shown.concat();
+    }
+    while let Some(last) = shown.pop_if(|_| needed >= rows) {
+        needed -= last.lines().count();
+    }
+    let left = crate::units::quantity(texts.len() - shown.len(), "warning");
+    shown.concat() + &warning(&format!("--all lists {left} that would not fit here."), width)
+}
+
 /// Its lines are not wrapped, so that a path can be clicked and a message searched for.
 pub fn error(text: &str) -> String {
     let (cause, remedy) = text.rsplit_once("\nhelp: ").map_or((text, None), |(cause, remedy)| (cause, Some(remedy)));
@@ -81,4 +95,18 @@ fn render_table(table: &TextTable, width: usize) -> String {
         }
     }
     grid.trim_fmt() + "\n"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn warnings_that_do_not_fit_are_counted() {
+        let texts = ["One.", "Two.", "Three."].map(String::from);
+        let shown = |rows| anstream::adapter::strip_str(&warnings(&texts, 80, rows)).to_string();
+        assert_eq!(shown(3), "warning: One.\nwarning: Two.\nwarning: Three.\n");
+        assert_eq!(shown(2), "warning: One.\nwarning: --all lists 2 warnings that would not fit here.\n");
+        assert_eq!(shown(0), "warning: --all lists 3 warnings that would not fit here.\n");
+    }
 }

@@ -5,6 +5,7 @@ use super::{Detail, add_basis, add_cautions, add_cut_note, add_gate, advice, pla
 use crate::advise::{Advice, Proposal};
 use crate::answers::GateStatus;
 use crate::answers::audit::{AppliedAdvice, Audit, MemoryCost, RecordedBill};
+use crate::claude_code::client::Rule;
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
 use crate::units::{grouped, listed, percent, quantity, rough_usd, usd};
@@ -21,7 +22,7 @@ pub fn audit(audit: &Audit, command: Option<&str>, detail: Detail) -> Document {
     match &audit.bill {
         Some(bill) => {
             document.lead(Tone::Plain, recorded_cost(bill, audit.transcripts));
-            document.text(decision_sentence(check) + &todays_cost(bill).unwrap_or_default());
+            document.text(decision_sentence(check) + &todays_cost(bill, &audit.memory).unwrap_or_default());
         }
         None => {
             document.lead(Tone::Plain, decision_sentence(check) + &typical_cost(audit).unwrap_or_default());
@@ -40,7 +41,12 @@ pub fn audit(audit: &Audit, command: Option<&str>, detail: Detail) -> Document {
     if detail == Detail::Full {
         add_details(&mut document, audit);
     } else {
-        document.note("--all shows each change's edits, each server and file, and the assumptions.");
+        let share = |advice: &Advice| advice.saving_share.unwrap_or(0.0);
+        let is_unsorted =
+            audit.advice.iter().take(ADVICE_SHOWN).skip(1).any(|later| share(later) > share(&audit.advice[0]));
+        let order = if is_unsorted { "Estimates come last. " } else { "" };
+        document.note(format!("{order}--all shows the edits, the details and the assumptions."));
+        document.keeps_to_one_screen = true;
     }
     document
 }
@@ -65,12 +71,16 @@ fn recorded_cost(bill: &RecordedBill, sessions: usize) -> String {
     )
 }
 
-fn todays_cost(bill: &RecordedBill) -> Option<String> {
-    let today = bill.simulated_usd.filter(|today| (today - bill.cost_usd).abs() > NOTABLE_GAP * bill.cost_usd)?;
-    Some(format!(
-        " With today's setup, the same work would cost about {}, and savings count from that.",
-        rough_usd(today)
-    ))
+/// None where today's setup comes to about the recorded figures.
+fn todays_cost(bill: &RecordedBill, memory: &[MemoryCost]) -> Option<String> {
+    let (today, memory_usd) = (bill.simulated_usd?, memory.iter().filter_map(|own| own.cost_usd).sum::<f64>());
+    let differs = |today: f64, recorded: f64| (today - recorded).abs() > NOTABLE_GAP * recorded;
+    let of_memory = (memory_usd > bill.memory_usd && differs(memory_usd, bill.memory_usd))
+        .then(|| format!(" ({} for memory and skills)", rough_usd(memory_usd)));
+    (differs(today, bill.cost_usd) || of_memory.is_some()).then(|| {
+        let cost = rough_usd(today) + &of_memory.unwrap_or_default();
+        format!(" Savings count from today's setup, with which the same work would cost about {cost}.")
+    })
 }
 
 fn typical_cost(audit: &Audit) -> Option<String> {
@@ -98,8 +108,11 @@ fn outcome(applied: &AppliedAdvice) -> String {
             usd(-saved),
             percent(-share)
         ),
+        None if applied.is_overruled => "has no effect, as another of your settings now outranks it.".into(),
         None if applied.sessions_rescued > 0 => "is in force.".into(),
-        None if applied.sessions > 0 => format!("holds in the {sessions} since, but no replay can show what it saved."),
+        None if applied.sessions > 0 => {
+            format!("holds in the {sessions} since, but they show nothing that a replay can price.")
+        }
         None if applied.sessions_without_it > 0 => "has not taken effect.".into(),
         None => "no session has started since. Work as usual, then audit again.".into(),
     };
@@ -122,13 +135,26 @@ fn add_best_changes(document: &mut Document, audit: &Audit, command: Option<&str
         vec![advice.name.clone() + if advice.needs_bench { " (test first)" } else { "" }, saving(advice, audit), how]
     };
     document.table(["change", ">saves", ">--apply"], audit.advice.iter().take(ADVICE_SHOWN).map(row));
+    // No advice tries these, since the setting may be there for a gateway or a policy.
+    let is_blocked = matches!(check.rule, Rule::BetasDisabled | Rule::ToolSearchDenied);
+    let unblock = is_blocked.then(|| {
+        format!(
+            "Tool search is kept off by {}. Unless you need that, {}, and audit again.",
+            audit.decided_by,
+            check.changes_to_defer.join(", and ")
+        )
+    });
     let next = match audit.advice.first() {
         _ if !check.unmeasured.is_empty() => format!(
             "Next: size {}. Run `ctxbudget capture --out DIR`, then give each a preset, a catalog or an estimate in \
              DIR/scenario.json.",
             listed(&check.unmeasured, 5)
         ),
-        Some(best) => return add_next_step(document, best, command),
+        Some(best) => {
+            unblock.into_iter().for_each(|step| document.text(step));
+            return add_next_step(document, best, command);
+        }
+        None if is_blocked => format!("Next: {}", unblock.unwrap_or_default()),
         None if check.status != GateStatus::Passes => "No setting that was tried solves the problem above.".into(),
         None if audit.bill.is_some() => format!("{} `ctxbudget profile` shows where the rest went.", advice::NOTHING),
         None => format!("{} Audit again once you have worked here.", advice::NOTHING),
@@ -154,7 +180,7 @@ fn add_next_step(document: &mut Document, best: &Advice, command: Option<&str>) 
     let step = match (&best.by_hand, command) {
         (Some(step), _) => step.clone(),
         (None, Some(_)) => format!(
-            "This command edits {}, and a later audit shows what that saved:",
+            "This command edits {}, and a later audit checks the result:",
             listed(best.edits.iter().map(|edit| &edit.file), 3)
         ),
         (None, None) => "--all has the lines to paste.".into(),

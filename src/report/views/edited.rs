@@ -4,13 +4,14 @@ use serde_json::Value;
 
 use crate::advise::Advice;
 use crate::apply::Edited;
+use crate::claude_code::client::settings_file::LOCAL_FILE;
 use crate::json::KeyChange;
 use crate::report::document::{Document, Tone};
 use crate::units::quantity;
 
 /// `advice` is all that the audit gave.
-pub fn applied(edited: &Edited, advice: &[Advice], warnings: &[String]) -> Document {
-    let mut document = Document::new("Applied", warnings);
+pub fn applied(edited: &Edited, advice: &[Advice]) -> Document {
+    let mut document = Document::new("Applied", &[]);
     let (made, left): (Vec<&Advice>, Vec<&Advice>) =
         advice.iter().partition(|advice| edited.changes.iter().any(|change| change.id == advice.id));
     if made.is_empty() {
@@ -20,9 +21,12 @@ pub fn applied(edited: &Edited, advice: &[Advice], warnings: &[String]) -> Docum
         document.list(made.iter().map(|advice| format!("{}. {}", advice.name, advice.text)));
         add_diff(&mut document, edited, ['-', '+']);
         document.text(
-            "Next: restart Claude Code, and work as usual. `ctxbudget audit` then shows what the change saved on your \
-             new sessions, and `ctxbudget audit --undo` takes it back.",
+            "Next: restart Claude Code, and work as usual. `ctxbudget audit` then checks the result on your new sessions, and \
+             `ctxbudget audit --undo` takes the change back.",
         );
+        if edited.files.keys().any(|file| file.ends_with(LOCAL_FILE)) {
+            document.note(format!("{LOCAL_FILE} is yours alone, so keep it out of Git."));
+        }
     }
     for advice in left.iter().filter(|advice| advice.needs_bench && !advice.edits.is_empty()) {
         document.note(format!(

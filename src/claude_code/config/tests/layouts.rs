@@ -183,3 +183,19 @@ fn a_managed_server_needs_a_place_on_the_allow_list_only_if_a_variable_can_move_
     disk.write("managed/managed-settings.json", json!({ "allowedMcpServers": [] }));
     assert_eq!(servers(&disk), ["fixed=a"]);
 }
+
+#[test]
+fn a_plugins_agents_need_no_front_matter_and_a_malformed_file_of_another_author_only_warns() {
+    let disk = Disk::new();
+    disk.install_plugin(json!({}));
+    disk.write("plugin/agents/audit/sec.md", "Check it.");
+    skill(&disk, "plugin/agents/review/sec.md", "");
+    disk.write("home/.claude/plugins/marketplaces/shop/.claude-plugin/marketplace.json", "{bad");
+    disk.write("home/.claude/skills/near/.claude-plugin/plugin.json", "{bad");
+    let (texts, findings) = read(&disk);
+    assert_eq!(texts, ["- kit:audit:sec\n- kit:review:sec: x\n"]);
+    assert!(
+        findings.len() == 2 && findings.iter().all(|finding| finding.starts_with("file-not-counted")),
+        "{findings:?}"
+    );
+}
