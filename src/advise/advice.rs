@@ -10,27 +10,15 @@ use super::advisers::{self, Surroundings};
 use super::proposal::Proposal;
 use super::recorded_saving::RecordedSaving;
 use super::settings_change::SettingsChange;
-use crate::claude_code::client::MemoryKind;
+use super::words::{GatewayFact, Weighed, by_hand, describe};
+
 use crate::claude_code::client::settings_file::{FileEdit, MANAGED_FILE};
-use crate::compare::phrases::it_depends;
-use crate::compare::{Confidence, Depth, Judgement, Metric, OptionSet, ResolvedOption, Results, Status, Study};
+
+use crate::compare::{Confidence, Depth, Metric, OptionSet, ResolvedOption, Results, Status, Study};
 use crate::error::Result;
-use crate::finding::{Finding, facts};
+use crate::finding::Finding;
 use crate::progress::Progress;
 use crate::stats::Range;
-use crate::units::{grouped, percent, quantity, rough_usd, usd};
-
-facts! {
-    /// A `saving_share` is of a session's cost. It is None where sessions only finish with search on.
-    pub enum GatewayFact {
-        #[display("The gateway keeps tool search from working. If it forwarded tool_reference blocks, {}.",
-                  gain(*saving_share))]
-        GatewayBlocksSearch { saving_share: Option<f64> },
-        #[display("If the gateway forwards tool_reference blocks, {}; if it does not, every request would fail. Ask \
-                   its owner, and then set client.gatewayForwardsReferences.", gain(*saving_share))]
-        GatewayMayAllowSearch { saving_share: Option<f64> },
-    }
-}
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -128,14 +116,23 @@ impl Advice {
         let (change, recorded) = (SettingsChange::for_all_teams(&results.study), RecordedSaving::of(results));
         let saving_usd = recorded.map_or_else(|| -runs.difference(1, 0, Metric::CostUsd).mean, |recorded| recorded.usd);
         let (recorded, saving_share) = (recorded.unwrap_or_default(), saving_share(results));
-        let mut advice = Self {
+        let weighed = Weighed {
+            proposal,
+            saving: saving_share.map(|share| (share, saving_usd)),
+            saving_range: saving_share.and(results.range_of_saving(1)),
+            sessions: recorded.sessions.round() as usize,
+            dearer_sessions: recorded.dearer.round() as usize,
+            months: results.study.teams[lead].first().replayer().and_then(|replayer| replayer.history.months()),
+            more_compactions: (runs.difference(1, 0, Metric::Compactions).mean * recorded.sessions).round() as usize,
+        };
+        Self {
             id: proposal.id(),
             name: proposal.to_string(),
             proposal: proposal.clone(),
-            text: String::new(),
+            text: describe(&weighed, &judgement),
             saving_usd: saving_share.map(|_| saving_usd),
             saving_share,
-            saving_range: saving_share.and(results.range_of_saving(1)),
+            saving_range: weighed.saving_range,
             is_estimate: proposal.is_estimate(),
             needs_bench: proposal.needs_bench(),
             confidence: judgement.confidence,
@@ -143,22 +140,13 @@ impl Advice {
             status: judgement.statuses[1],
             startup_tokens: results.runs[lead].options[1].startup_tokens,
             cheaper_sessions: recorded.cheaper.round() as usize,
-            dearer_sessions: recorded.dearer.round() as usize,
+            dearer_sessions: weighed.dearer_sessions,
             file: (change.managed && change.settings_json.is_some()).then(|| MANAGED_FILE.into()),
             settings: change.settings_json.clone().or(change.mcp_json.clone()),
             edits: Vec::new(),
             by_hand: by_hand(proposal),
             change,
-        };
-        let more_compactions = runs.difference(1, 0, Metric::Compactions).mean * recorded.sessions;
-        let months = results.study.teams[lead].first().replayer().and_then(|replayer| replayer.history.months());
-        let basis = Basis {
-            sessions: recorded.sessions.round() as usize,
-            months,
-            more_compactions: more_compactions.round() as usize,
-        };
-        advice.text = advice.describe(&judgement, &basis);
-        advice
+        }
     }
 
     /// For a command that has not read the user's files. It cannot repeat a list of rules that it has not seen, or say
@@ -174,132 +162,4 @@ impl Advice {
             patch,
         }));
     }
-
-    fn describe(&self, judgement: &Judgement, basis: &Basis) -> String {
-        let Basis { sessions: recorded_sessions, months, more_compactions } = *basis;
-        let mended = match judgement.statuses[0] {
-            present if present <= self.status => None,
-            Status::Fails => Some("As it is, sessions fail or stop early."),
-            Status::OverBudget => Some("As it is, the setup is over its budget."),
-            _ => Some("As it is, sessions may fail."),
-        };
-        let saving = match (&self.proposal, self.saving_share.zip(self.saving_usd)) {
-            (Proposal::Gateway { is_known_to_reject }, _) => {
-                Some(GatewayFact::new(*is_known_to_reject, self.saving_share).to_string())
-            }
-            (_, Some((share, _))) if share < 0.0 => Some(format!("This costs {} more.", percent(-share))),
-            (Proposal::Memory { tokens, .. }, Some((share, saved))) => {
-                let monthly = months.map(|months| format!(", or about {} a month", rough_usd(saved / months)));
-                let cost = match recorded_sessions {
-                    0 => format!("{} of a typical session", percent(share)),
-                    sessions => {
-                        format!("{} ({}) on your {}", rough_usd(saved), percent(share), quantity(sessions, "session"))
-                    }
-                };
-                let size = grouped(*tokens);
-                Some(format!(
-                    "These {size} tokens cost {cost}{}. You save the part that you cut.",
-                    monthly.unwrap_or_default()
-                ))
-            }
-            (_, Some((share, _))) if recorded_sessions == 0 => {
-                Some(format!("This saves {} of a session's cost.", percent(share)))
-            }
-            (_, Some((share, saved))) if self.is_estimate => Some(format!(
-                "This saves an estimated {} ({}{}) on your {}.",
-                rough_usd(saved),
-                percent(share),
-                self.saving_range.and_then(between).unwrap_or_default(),
-                quantity(recorded_sessions, "session")
-            )),
-            (_, Some((share, saved))) => Some(format!(
-                "This saves {} ({}) on your {}.",
-                usd(saved),
-                percent(share),
-                quantity(recorded_sessions, "session")
-            )),
-            (_, None) => None,
-        };
-        let caveat = match self.proposal {
-            Proposal::CapResults { .. } => {
-                Some("A longer result goes to a file, and the estimate allows for the model looking through it.".into())
-            }
-            Proposal::CompactionWindow { .. } => Some(format!(
-                "It adds {}. The estimate allows for files that are read again, but not for work that a summary \
-                 forgets.",
-                quantity(more_compactions, "compaction")
-            )),
-            Proposal::SubagentModel { .. } => Some(
-                "That assumes the same work in as many requests. Whether it is as good is a matter of quality, which \
-                 only `ctxbudget bench` can judge."
-                    .into(),
-            ),
-            Proposal::Memory { .. } => None,
-            _ if self.dearer_sessions > 0 => {
-                Some(format!("It makes {} of them dearer.", grouped(self.dearer_sessions as u64)))
-            }
-            _ => None,
-        };
-        let left = match self.status {
-            Status::OverBudget => Some("The setup is still over its budget."),
-            Status::MayFail => Some("Sessions may still fail; `ctxbudget compare` says when."),
-            _ => None,
-        };
-        let doubt =
-            (self.confidence == Some(Confidence::Depends)).then(|| it_depends(&judgement.deciding_uncertainties()));
-        let sentences = [mended.map(str::to_owned), saving, caveat, left.map(str::to_owned), doubt];
-        Vec::from_iter(sentences.into_iter().flatten()).join(" ")
-    }
-}
-
-/// The sessions behind a saving.
-struct Basis {
-    /// Zero unless they are recorded.
-    sessions: usize,
-    months: Option<f64>,
-    more_compactions: usize,
-}
-
-/// The step that stands in for a setting.
-fn by_hand(proposal: &Proposal) -> Option<String> {
-    Some(match proposal {
-        Proposal::Memory { kind: MemoryKind::Skills, .. } => {
-            "Turn off the skills and plugins that you do not use here, with skillOverrides or /plugin.".into()
-        }
-        Proposal::Memory { kind: MemoryKind::Agents, .. } => "Remove the agents that you do not use here.".into(),
-        Proposal::Memory { kind: MemoryKind::Notes, .. } => {
-            "Delete the notes that no longer hold, with /memory.".into()
-        }
-        Proposal::Memory { .. } => "Move what only some tasks need into a skill, or into a rule with `paths`.".into(),
-        Proposal::SubagentModel { agent: Some(_), model } => format!("Write `model: {model}` in the agent's file."),
-        Proposal::Gateway { .. } => {
-            "Once the gateway forwards them, and not before, set ENABLE_TOOL_SEARCH to true.".into()
-        }
-        _ => return None,
-    })
-}
-
-impl GatewayFact {
-    fn new(is_known_to_reject: bool, saving_share: Option<f64>) -> Self {
-        let saving_share = saving_share.filter(|share| *share > 0.005);
-        if is_known_to_reject {
-            Self::GatewayBlocksSearch { saving_share }
-        } else {
-            Self::GatewayMayAllowSearch { saving_share }
-        }
-    }
-}
-
-/// None where the ends round to the same figure.
-fn between(saving: Range) -> Option<String> {
-    let (least, most) = (percent(saving.low.abs()), percent(saving.high));
-    match saving.low < 0.0 {
-        true => Some(format!(", or from a loss of {least} to a saving of {most}")),
-        false => (least != most).then(|| format!(", or from {least} to {most}")),
-    }
-}
-
-fn gain(saving_share: Option<f64>) -> String {
-    let cheaper = |share| format!("a session would cost {} less with search on", percent(share));
-    saving_share.map_or_else(|| "the setup would work with search on".into(), cheaper)
 }

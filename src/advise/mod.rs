@@ -15,6 +15,7 @@ mod settings_change;
 mod subagents;
 mod usage;
 mod ways;
+mod words;
 
 pub use advice::{Advice, advise, gateway_finding};
 pub use advisers::Surroundings;

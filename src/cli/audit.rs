@@ -2,8 +2,9 @@
 
 use super::args::{Output, Sampling, SetupFlags};
 use super::connecting::Connecting;
+use super::past_sessions;
 use super::progress::Meter;
-use super::project::{self, Known, Project};
+use super::project::{Known, Project};
 use super::scenarios::resolve_whole;
 use crate::advise::Surroundings;
 use crate::answers::GateStatus;
@@ -87,13 +88,13 @@ fn audit(args: &AuditArgs, setup: &ClientConfig) -> Result<Audit> {
     let mut draft = ScenarioDraft::new(file);
     (draft.lists_servers, draft.guessed_keys) = (true, guessed_keys);
     let mut scenario =
-        resolve_whole(project::since_unpinned(draft, &once_pinned)?, &args.changes, &Sampling::default())?;
+        resolve_whole(past_sessions::since_unpinned(draft, &once_pinned)?, &args.changes, &Sampling::default())?;
     if let Some((_, recordings)) = history {
         scenario.set_recordings(recordings);
     }
 
     let (has_mode_flag, has_model_flag) = (args.changes.mode.is_some(), args.changes.model.is_some());
-    let called_elsewhere = project::called_elsewhere(setup);
+    let called_elsewhere = past_sessions::called_elsewhere(setup);
     let around = Surroundings { memory: &memory_sizes, called_elsewhere: &called_elsewhere };
     let places =
         Provenance { config: setup, servers: &entries, around, journal: &journal, has_mode_flag, has_model_flag };

@@ -14,6 +14,7 @@ mod count;
 mod diff;
 mod help;
 mod output;
+mod past_sessions;
 mod paths;
 mod plan;
 mod profile;

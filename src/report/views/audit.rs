@@ -129,12 +129,12 @@ fn outcome(applied: &AppliedAdvice) -> String {
 
 fn add_best_changes(document: &mut Document, audit: &Audit, command: Option<&str>) {
     let check = &audit.check;
-    document.heading("What to change");
+
     let row = |advice: &Advice| {
         let how = if advice.edits.is_empty() { "(by hand)".into() } else { advice.id.clone() };
         vec![advice.name.clone() + if advice.needs_bench { " (test first)" } else { "" }, saving(advice, audit), how]
     };
-    document.table(["change", ">saves", ">--apply"], audit.advice.iter().take(ADVICE_SHOWN).map(row));
+    document.table(["what to change", ">saves", ">--apply"], audit.advice.iter().take(ADVICE_SHOWN).map(row));
     // No advice tries these, since the setting may be there for a gateway or a policy.
     let is_blocked = matches!(check.rule, Rule::BetasDisabled | Rule::ToolSearchDenied);
     let unblock = is_blocked.then(|| {
@@ -179,10 +179,7 @@ fn add_next_step(document: &mut Document, best: &Advice, command: Option<&str>) 
     let command = command.filter(|_| !best.edits.is_empty());
     let step = match (&best.by_hand, command) {
         (Some(step), _) => step.clone(),
-        (None, Some(_)) => format!(
-            "This command edits {}, and a later audit checks the result:",
-            listed(best.edits.iter().map(|edit| &edit.file), 3)
-        ),
+        (None, Some(_)) => format!("This command edits {}:", listed(best.edits.iter().map(|edit| &edit.file), 3)),
         (None, None) => "--all has the lines to paste.".into(),
     };
     document.text(format!("Next: {}. {} {step}", best.name, best.text));
