@@ -26,6 +26,8 @@ pub struct Surroundings<'a> {
     pub memory: &'a [MemoryPart],
     /// The MCP tools that are called in other folders, where a rule of this one would hold too.
     pub called_elsewhere: &'a [String],
+    /// Whether the command can make the edits, so that nobody has to paste them.
+    pub can_be_applied: bool,
 }
 
 /// More would bury the other advice. `audit` prices them all in a table.
@@ -38,7 +40,7 @@ pub fn propose(study: &Study, around: Surroundings) -> Result<Vec<Proposal>> {
     let usage = CallCounts::of(lead, &sessions);
     let mut proposals: Vec<Proposal> = modes(study).into_iter().map(|mode| Proposal::Mode { mode }).collect();
     proposals.extend(with_unpins(pins(lead, &sessions, &usage), &unpins_of_other_teams(study)?));
-    proposals.extend(deny::propose(study, &usage, around.called_elsewhere)?);
+    proposals.extend(deny::propose(study, &usage, around.called_elsewhere, around.can_be_applied)?);
     proposals.extend(study.teams.iter().find_map(gateway));
     // These depend on pauses, results and lengths, of which typical sessions say nothing.
     if let Some(replayer) = lead.first().replayer() {

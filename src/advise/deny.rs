@@ -10,20 +10,28 @@ use crate::error::Result;
 use crate::limits;
 use crate::setup::SizedTool;
 
-/// Single tools get a rule only among the heaviest, so that the list stays fit to paste.
+/// Single tools get a rule only among the heaviest, so that the list stays fit to paste. Where `--apply` writes
+/// it, a short list would only bring the same advice again for the next tools.
 const MOST_TOOL_RULES: usize = 20;
+const MOST_TOOL_RULES_TO_APPLY: usize = 300;
 /// A rule that frees less than this at startup is not worth the risk of missing the tool one day.
 const FEWEST_TOKENS_PER_RULE: u64 = 100;
 /// A tool that was on offer in fewer recorded sessions may simply be new.
 const FEWEST_SESSIONS_OFFERED: usize = 5;
 
 /// The rules that suit every team's first option. `usage` is the fullest team's.
-pub fn propose(study: &Study, usage: &CallCounts, called_elsewhere: &[String]) -> Result<Option<Proposal>> {
-    let mut rules = rules(study.teams[study.fullest_team()].first(), usage);
+pub fn propose(
+    study: &Study,
+    usage: &CallCounts,
+    called_elsewhere: &[String],
+    is_applied: bool,
+) -> Result<Option<Proposal>> {
+    let most = if is_applied { MOST_TOOL_RULES_TO_APPLY } else { MOST_TOOL_RULES };
+    let mut rules = rules(study.teams[study.fullest_team()].first(), usage, most);
     rules.retain(|rule| !called_elsewhere.iter().any(|tool| tool == rule || tool.starts_with(&format!("{rule}__"))));
     for options in study.teams_but_the_fullest() {
         if !rules.is_empty() {
-            let own = self::rules(options.first(), &CallCounts::of(options, &Sessions::new(options)?));
+            let own = self::rules(options.first(), &CallCounts::of(options, &Sessions::new(options)?), most);
             rules.retain(|rule| own.contains(rule));
         }
     }
@@ -32,7 +40,7 @@ pub fn propose(study: &Study, usage: &CallCounts, called_elsewhere: &[String]) -
     Ok((!rules.is_empty() && has_room).then_some(Proposal::Deny { rules }))
 }
 
-fn rules(option: &ResolvedOption, usage: &CallCounts) -> Vec<String> {
+fn rules(option: &ResolvedOption, usage: &CallCounts, most_tool_rules: usize) -> Vec<String> {
     let (scenario, startup, is_generated) = (&usage.scenario, usage.startup(), usage.scenario.workload.is_generated());
     let had_its_chance = |tool: &SizedTool| {
         usage.inventory.is_none_or(|known| {
@@ -72,7 +80,7 @@ fn rules(option: &ResolvedOption, usage: &CallCounts) -> Vec<String> {
         }
     }
     single_tools.sort_by_key(|tool| Reverse(tool.upfront));
-    rules.extend(single_tools.iter().take(MOST_TOOL_RULES).map(|tool| tool.name.clone()));
+    rules.extend(single_tools.iter().take(most_tool_rules).map(|tool| tool.name.clone()));
     rules
 }
 

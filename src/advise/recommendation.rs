@@ -96,7 +96,7 @@ impl Recommendation {
     pub fn deny_rules(&self) -> Result<Option<DenyRules>> {
         let study = self.as_study()?;
         let lead = &study.teams[study.fullest_team()];
-        let Some(proposal) = deny::propose(&study, &CallCounts::of(lead, &Sessions::new(lead)?), &[])? else {
+        let Some(proposal) = deny::propose(&study, &CallCounts::of(lead, &Sessions::new(lead)?), &[], false)? else {
             return Ok(None);
         };
         let denying = study.varied(|present| vec![Variation::Patch(proposal.patch(&present.scenario().draft))])?;

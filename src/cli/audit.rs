@@ -95,7 +95,7 @@ fn audit(args: &AuditArgs, setup: &ClientConfig) -> Result<Audit> {
 
     let (has_mode_flag, has_model_flag) = (args.changes.mode.is_some(), args.changes.model.is_some());
     let called_elsewhere = past_sessions::called_elsewhere(setup);
-    let around = Surroundings { memory: &memory_sizes, called_elsewhere: &called_elsewhere };
+    let around = Surroundings { memory: &memory_sizes, called_elsewhere: &called_elsewhere, can_be_applied: true };
     let places =
         Provenance { config: setup, servers: &entries, around, journal: &journal, has_mode_flag, has_model_flag };
     let mut audit = audit::audit(&scenario, &places, &Meter::new("Simulating"))?;

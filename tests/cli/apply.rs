@@ -388,3 +388,12 @@ fn a_setting_that_keeps_search_off_is_the_next_step() {
     sandbox.write_json(SHARED, &json!({ "permissions": { "deny": ["ToolSearch"] } }));
     sandbox.run("audit").expect(0, "Next: Tool search is kept off by permissions.deny in .claude/settings.json");
 }
+
+#[test]
+fn the_unused_tools_of_a_server_in_use_are_denied_in_one_step() {
+    let sandbox = project(&searching_off());
+    record(&sandbox, &[Recorded { further_tools: names_of("a"), ..ON }; 5]);
+    assert_eq!(items(&advice(&sandbox.json("audit --yes"), "deny")["rules"]).len(), 59);
+    sandbox.run("audit --yes --apply deny").expect(0, "Made 1 change");
+    assert_eq!(advice(&sandbox.json("audit --yes"), "deny"), Value::Null);
+}
