@@ -63,10 +63,8 @@ pub struct Advice {
 /// they do not add up.
 pub fn advise(study: &Study, around: Surroundings, progress: &dyn Progress) -> Result<Vec<Advice>> {
     let proposals = advisers::propose(&study.varied(|_| Vec::new())?, around)?;
-    let vary = |present: &ResolvedOption| {
-        proposals.chunks(1).map(|one| Proposal::variation(one, &present.scenario().draft)).collect()
-    };
-    let results = Results::of(study.varied(vary)?, Depth::AnswerOnly, progress)?;
+    let varied = study.varied(|present| Proposal::variations(&proposals, &present.scenario().draft))?;
+    let results = Results::of(varied, Depth::AnswerOnly, progress)?;
 
     // Trials take long, so most proposals get them only if they pay. A mode or a gateway's fix may instead be safer.
     let is_promising = |option: &usize| {

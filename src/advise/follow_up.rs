@@ -2,9 +2,7 @@
 
 use super::proposal::Proposal;
 use crate::claude_code::client::models::STANDARD_WINDOW;
-use crate::claude_code::client::{
-    Decision, RELEASES, SUBAGENT_MODEL_VARIABLE, ToolRules, sanitise, server_of, server_prefix,
-};
+use crate::claude_code::client::{Decision, RELEASES, SUBAGENT_MODEL_VARIABLE, ToolRules, sanitise, server_of};
 use crate::claude_code::transcript::Recording;
 use crate::compare::{ResolvedOption, Variation};
 use crate::scenario::Patch;
@@ -77,7 +75,7 @@ impl Proposal {
             Self::Deny { rules } => {
                 let rules = ToolRules::denying(rules, RELEASES.newest);
                 let mut tools = session.listed_tools().chain(calls().map(|call| &call.tool));
-                tools.any(|tool| server_of(tool).is_some_and(|server| rules.matches(&server_prefix(server), tool)))
+                tools.any(|tool| rules.matches_name(tool))
             }
             Self::CacheLifetime { lifetime, .. } => session.cache_ttl() != *lifetime,
             Self::CapResults { tokens } => {

@@ -118,13 +118,12 @@ impl Proposal {
                 Patch::setting(&["permissions", "deny"], Vec::from_iter(present.chain(rules).cloned()))
             }
             Self::CacheLifetime { lifetime, by_variable } => {
-                let others = CacheTtl::ALL.iter().filter(|other| *other != lifetime).map(|other| other.variable());
-                let unset = others.chain([Role::Session.cache_lifetime_variable()]);
+                let unset = [lifetime.other().variable(), Role::Session.cache_lifetime_variable()];
                 let wanted = match by_variable {
                     true => variable(lifetime.variable(), 1),
                     false => Patch::setting(&["client", "cacheTtl"], lifetime.name()),
                 };
-                wanted.and(&unset.map(|name| Patch::setting(&["env", name], Value::Null)).collect())
+                wanted.and(&unset.map(|name| Patch::setting(&["env", name], Value::Null)).into_iter().collect())
             }
             Self::Memory { tokens, .. } => Patch::setting(
                 &["memoryTokens"],
@@ -147,6 +146,11 @@ impl Proposal {
             [Self::Mode { mode }] => Variation::Mode(*mode),
             _ => Variation::Patch(Self::patch_of_all(proposals, setup)),
         }
+    }
+
+    /// Each proposal as an option of its own.
+    pub fn variations(proposals: &[Self], setup: &ScenarioDraft) -> Vec<Variation> {
+        proposals.chunks(1).map(|one| Self::variation(one, setup)).collect()
     }
 
     pub fn patch_of_all(proposals: &[Self], setup: &ScenarioDraft) -> Patch {

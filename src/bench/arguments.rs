@@ -52,7 +52,7 @@ impl Arguments {
         let (mut passed_on, mut appended_prompt, mut words) = (Vec::new(), String::new(), typed.iter());
         let mut appends_a_file = false;
         while let Some(word) = words.next() {
-            let (flag, attached) = word.split_once('=').map_or((&**word, None), |(flag, value)| (flag, Some(value)));
+            let (flag, attached) = split_flag(word);
             if OWN_FLAGS.contains(&flag) {
                 return Err(error!("{flag} cannot be passed on to `claude`, as bench decides that itself")
                     .remedy("leave it out; the scenario sets the model and the settings"));
@@ -69,13 +69,18 @@ impl Arguments {
     }
 
     pub fn value_of(&self, flag: &str) -> Option<&str> {
-        let mut from_flag = self.passed_on.iter().skip_while(|word| word.split('=').next() != Some(flag));
-        from_flag.next()?.split_once('=').map(|(_, value)| value).or(from_flag.next().map(String::as_str))
+        let mut from_flag = self.passed_on.iter().skip_while(|word| split_flag(word).0 != flag);
+        split_flag(from_flag.next()?).1.or(from_flag.next().map(String::as_str))
     }
 
     pub fn has(&self, flag: &str) -> bool {
-        self.passed_on.iter().any(|word| word.split('=').next() == Some(flag))
+        self.passed_on.iter().any(|word| split_flag(word).0 == flag)
     }
+}
+
+/// A flag, and the value that `=` attaches to it.
+fn split_flag(word: &str) -> (&str, Option<&str>) {
+    word.split_once('=').map_or((word, None), |(flag, value)| (flag, Some(value)))
 }
 
 /// The arguments as they may be shown: flags, and the plain names that some flags take.
@@ -93,7 +98,7 @@ pub fn shown_arguments(typed: &[String]) -> Vec<String> {
     let mut last_flag = "";
     let mut shown = Vec::new();
     for word in typed {
-        let (flag, attached) = word.split_once('=').map_or((&**word, None), |(flag, value)| (flag, Some(value)));
+        let (flag, attached) = split_flag(word);
         if flag.starts_with("--") && flag.chars().all(|c| c.is_ascii_alphabetic() || c == '-') {
             last_flag = flag;
             shown.push(attached.map_or(flag.into(), |value| format!("{flag}={}", shown_value(flag, value))));

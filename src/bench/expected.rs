@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::claude_code::client::models::known_id;
-use crate::claude_code::client::{CacheTtl, Model, RELEASES, SEARCH_TOOL, ToolRules, server_of, server_prefix};
+use crate::claude_code::client::{CacheTtl, Model, RELEASES, SEARCH_TOOL, ToolRules, server_prefix};
 use crate::claude_code::transcript::Launch;
 use crate::units::listed;
 
@@ -33,10 +33,7 @@ impl Expected {
         let has_search = launch.tools.iter().any(|tool| &**tool == SEARCH_TOOL);
         let has_a_tool_of = |rule: &&String| {
             let rule = ToolRules::denying([*rule], RELEASES.newest);
-            launch.tools.iter().any(|tool| match server_of(tool) {
-                Some(server) => rule.matches(&server_prefix(server), tool),
-                None => rule.matches_builtin(tool),
-            })
+            launch.tools.iter().any(|tool| rule.matches_name(tool))
         };
         if !absent.is_empty() {
             Some(format!("{} did not connect", listed(&absent, 5)))

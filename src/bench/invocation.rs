@@ -88,9 +88,7 @@ pub fn invocations(
     let sets_lifetime = lifetimes.windows(2).any(|pair| pair[0] != pair[1])
         || options.iter().any(|(_, scenario)| states_lifetime(scenario));
     let invocation = |((name, scenario), lifetime): (&(String, Scenario), CacheTtl)| {
-        let mut invocation = Invocation::new(name, scenario, config, sets_lifetime.then_some(lifetime))?;
-        invocation.expected.lifted_rules = lifted_rules(scenario, options);
-        Ok(invocation)
+        Invocation::new(name, scenario, options, config, sets_lifetime.then_some(lifetime))
     };
     let mut invocations: Vec<Invocation> = options.iter().zip(lifetimes).map(invocation).collect::<Result<_>>()?;
 
@@ -128,8 +126,7 @@ pub fn invocations(
 }
 
 /// The rules of other options that would take a tool from this one.
-fn lifted_rules(own: &Scenario, options: &[(String, Scenario)]) -> Vec<String> {
-    let sized = SizedSetup::new(own);
+fn lifted_rules(own: &Scenario, sized: &SizedSetup, options: &[(String, Scenario)]) -> Vec<String> {
     let takes_a_tool = |rule: &&String| {
         let (rule, kept) = (ToolRules::denying([*rule], own.settings.version()), &sized.client.deny);
         let mut builtins = crate::claude_code::client::RELEASES.builtin_names();
@@ -161,7 +158,13 @@ fn settings_of(stated: &Settings, lifetime: Option<CacheTtl>) -> Value {
 }
 
 impl Invocation {
-    fn new(name: &str, scenario: &Scenario, config: &McpConfig, lifetime: Option<CacheTtl>) -> Result<Self> {
+    fn new(
+        name: &str,
+        scenario: &Scenario,
+        options: &[(String, Scenario)],
+        config: &McpConfig,
+        lifetime: Option<CacheTtl>,
+    ) -> Result<Self> {
         let sized = SizedSetup::new(scenario);
         let mode = sized.client.mode;
         let decision = sized.startup(mode).decision();
@@ -195,7 +198,7 @@ impl Invocation {
             search_is_on: matches!(mode, Mode::True | Mode::False).then_some(decision == Decision::Deferred),
             model: stated.model.as_ref().map(|typed| stated.spelt_for_client(typed)),
             lifetime,
-            lifted_rules: Vec::new(),
+            lifted_rules: lifted_rules(scenario, &sized, options),
         };
         Ok(Self { name: name.to_owned(), env, stated, settings, servers, expected })
     }

@@ -96,8 +96,7 @@ impl Store {
         };
         let read_run = |(((option, task), file), stream): (((String, String), PathBuf), Recording)| {
             let outcome = read_outcome(&file.with_extension("json"))?;
-            let measured =
-                MeasuredRun { outage: outage(&file, &stream, outcome.timed_out), ..MeasuredRun::of(&stream, &prices) };
+            let measured = measure_stream(&file, &stream, outcome.timed_out, &prices);
             let round = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
             Ok(SavedRun { option, task, round, measured, judged: outcome.success, timed_out: outcome.timed_out })
         };
@@ -195,8 +194,11 @@ impl RunFiles {
 }
 
 pub fn measure(file: &Path, timed_out: bool) -> Result<MeasuredRun> {
-    let stream = transcript::read_file(file)?;
-    Ok(MeasuredRun { outage: outage(file, &stream, timed_out), ..MeasuredRun::of(&stream, &PriceList::default()) })
+    Ok(measure_stream(file, &transcript::read_file(file)?, timed_out, &PriceList::default()))
+}
+
+fn measure_stream(file: &Path, stream: &Recording, timed_out: bool, prices: &PriceList) -> MeasuredRun {
+    MeasuredRun { outage: outage(file, stream, timed_out), ..MeasuredRun::of(stream, prices) }
 }
 
 /// Refuses names that would share a folder, where letter case is ignored too.

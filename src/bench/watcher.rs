@@ -11,7 +11,8 @@ use super::expected::Expected;
 use super::masks::Masks;
 use super::process::{ProgramEvent, Reaction};
 use super::store;
-use crate::claude_code::transcript::{self, Interner, Launch};
+use crate::answers::bench::MeasuredRun;
+use crate::claude_code::transcript::{self, Interner, Launch, PriceList};
 use crate::error::Error;
 
 /// Pricing a run reads all of its file, so it waits this many times as long as the last pricing took.
@@ -108,7 +109,8 @@ impl Watcher<'_> {
     fn has_passed_limit(&mut self) -> bool {
         let (seen, start) = (&mut self.seen, Instant::now());
         if seen.has_unpriced_lines && !seen.timed_out && seen.next_pricing.is_none_or(|next| start >= next) {
-            let so_far = store::measure(&self.path, false);
+            let so_far =
+                transcript::read_file(&self.path).map(|stream| MeasuredRun::of(&stream, &PriceList::default()));
             seen.passed_limit |= so_far.is_ok_and(|run| run.spent_usd - run.in_flight_usd > self.left_usd);
             (seen.has_unpriced_lines, seen.next_pricing) =
                 (false, Some(start + start.elapsed() * REST_BETWEEN_PRICINGS));

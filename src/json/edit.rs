@@ -117,12 +117,11 @@ impl JsonText {
             }
             return Ok(());
         };
-        let nested =
-            |depth: usize| keys[depth..].iter().rev().fold(new.clone(), |inner, key| serde_json::json!({ key: inner }));
+        let below = |depth: usize| nested(&keys[depth..], new.clone());
         match (self.locate(keys)?, new) {
-            (Located::Absent(object, depth), _) => self.append(&object, Some(&keys[depth]), &nested(depth + 1)),
+            (Located::Absent(object, depth), _) => self.append(&object, Some(&keys[depth]), &below(depth + 1)),
             (Located::Blocked(value, depth), _) if &self.text[value.clone()] == "null" => {
-                self.splice(value, nested(depth).to_string());
+                self.splice(value, below(depth).to_string());
             }
             (Located::Blocked(_, depth), _) => {
                 return Err(error!("`{}` is not an object", keys[..depth].join(".")).remedy("correct it, or remove it"));
@@ -221,6 +220,11 @@ pub fn leaves(value: &Value) -> Vec<(Vec<String>, &Value)> {
         leaves(inner).into_iter().map(move |(keys, leaf)| ([vec![key.clone()], keys].concat(), leaf))
     };
     members.iter().flat_map(below).collect()
+}
+
+/// The objects that lead through these keys to a value.
+pub fn nested(keys: &[impl AsRef<str>], value: Value) -> Value {
+    keys.iter().rev().fold(value, |inner, key| Value::from_iter([(key.as_ref(), inner)]))
 }
 
 pub fn value_at<'v>(document: &'v Value, keys: &[String]) -> Option<&'v Value> {

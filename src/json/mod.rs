@@ -6,7 +6,7 @@ mod size;
 mod source;
 mod tree;
 
-pub use edit::{JsonText, KeyChange, Splice, leaves, value_at};
+pub use edit::{JsonText, KeyChange, Splice, leaves, nested, value_at};
 pub use relax::replace_lone_surrogates;
 pub use size::{check_values, openings};
 pub use source::{JsonFile, from_value, syntax_error};

@@ -18,8 +18,7 @@ pub struct Patch(Map<String, Value>);
 impl Patch {
     /// The patch that gives one nested key a value.
     pub fn setting(keys: &[&str], value: impl Into<Value>) -> Self {
-        let nest = |inner: Value, key: &&str| Value::Object(Map::from_iter([((*key).to_owned(), inner)]));
-        Self::of(&keys.iter().rev().fold(value.into(), nest))
+        Self::of(&crate::json::nested(keys, value.into()))
     }
 
     pub fn mode(mode: Mode) -> Self {

@@ -1,6 +1,5 @@
 //! Did it work? Both sides of each saving are simulated, on the very same sessions.
 
-use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use crate::apply::{Journal, MadeChange};
@@ -48,7 +47,7 @@ fn follow_up(study: &Study, made_at: f64, change: &MadeChange, progress: &dyn Pr
             }
         }
     }
-    let day = Period { since: None, until: None, zone: TimeZone::system() }.day(Some(made_at));
+    let day = Period::local().day(Some(made_at));
     let mut applied = AppliedAdvice {
         id: proposal.id(),
         name: proposal.to_string(),

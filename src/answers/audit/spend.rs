@@ -1,13 +1,12 @@
 //! What the project's sessions cost, and what each memory file adds to that.
 
-use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use crate::advise::Proposal;
 use crate::answers::profile::{SetupShares, setup_shares};
 use crate::claude_code::client::{MemoryKind, MemoryPart};
 use crate::claude_code::transcript::Period;
-use crate::compare::{Depth, Metric, ResolvedOption, Results, Study};
+use crate::compare::{Depth, Metric, Results, Study};
 use crate::error::Result;
 use crate::progress::Progress;
 use crate::sim::CostSource;
@@ -63,10 +62,8 @@ pub fn of(study: &Study, memory: &[MemoryPart], progress: &dyn Progress) -> Resu
     let tokens = small.iter().fold(0, |sum: u32, part| sum.saturating_add(part.tokens));
     let rest = (tokens > 0).then(|| MemoryPart { name: String::new(), kind: MemoryKind::Mixed, tokens });
     let proposals = Vec::from_iter(large.iter().chain(&rest).map(Proposal::without));
-    let vary = |present: &ResolvedOption| {
-        proposals.chunks(1).map(|one| Proposal::variation(one, &present.scenario().draft)).collect()
-    };
-    let results = Results::of(study.varied(vary)?, Depth::AnswerOnly, progress)?;
+    let varied = study.varied(|present| Proposal::variations(&proposals, &present.scenario().draft))?;
+    let results = Results::of(varied, Depth::AnswerOnly, progress)?;
 
     let (runs, history) = (&results.runs[0], study.teams[0].first().replayer().map(|replayer| &replayer.history));
     let sessions = history.map_or(1.0, |history| history.sessions().len() as f64);
@@ -95,7 +92,7 @@ fn bill(history: &History, simulated_usd: Option<f64>) -> RecordedBill {
     let cost_usd: f64 = history.sessions().chain(strays).map(|session| history.prices.session_usd(session)).sum();
     let SetupShares { mcp_usd, memory_usd } = setup_shares(history);
     let span = history.span();
-    let period = Period { since: None, until: None, zone: TimeZone::system() };
+    let period = Period::local();
     let day = |time: Option<f64>| period.day(time).map(|day| day.to_string());
     RecordedBill {
         first_day: day(span.map(|span| span.low)),

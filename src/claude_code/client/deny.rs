@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use super::definitions::{server_of, server_prefix};
 use super::release::{Feature, Version};
 use super::search::SEARCH_TOOL;
 
@@ -82,6 +83,11 @@ impl ToolRules {
     /// `server` is `mcp__SERVER`.
     pub fn matches(&self, server: &str, full_name: &str) -> bool {
         self.names.contains(server) || self.matches_builtin(full_name)
+    }
+
+    /// For a tool of which only the name is known, built in or not.
+    pub fn matches_name(&self, name: &str) -> bool {
+        server_of(name).map_or_else(|| self.matches_builtin(name), |server| self.matches(&server_prefix(server), name))
     }
 
     pub fn matches_builtin(&self, name: &str) -> bool {

@@ -29,7 +29,7 @@ pub struct AgentFile {
     pub auto_compact_window: Option<u32>,
     pub cache_ttl: Option<CacheTtl>,
     pub(super) description: String,
-    pub path: PathBuf,
+    pub(super) path: PathBuf,
     pub(super) author: Author,
     /// Those that its file defines. One that it only names is the session's.
     pub(super) servers: Vec<Written>,

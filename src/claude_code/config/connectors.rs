@@ -9,7 +9,7 @@ use super::{Exclusion, Installation};
 use crate::catalog::MEAN_TOOL_TOKENS;
 use crate::claude_code::client::definitions::CONNECTOR_PREFIX;
 use crate::claude_code::client::recognise::{self, Recognised};
-use crate::claude_code::client::{Client, sanitise, server_prefix, split_name};
+use crate::claude_code::client::{Client, sanitise, split_name};
 use crate::claude_code::transcript::Recording;
 use crate::finding::Findings;
 use crate::mcp::entry::ServerEntry;
@@ -56,9 +56,7 @@ impl Clues {
         for session in newest_first {
             let listed = session.deferred.iter().filter_map(|name| Some((split_name(name)?.0, name)));
             let denied = listed.filter(|(server, name)| {
-                server.starts_with(CONNECTOR_PREFIX)
-                    && !found.contains(server)
-                    && client.deny.matches(&server_prefix(server), name)
+                server.starts_with(CONNECTOR_PREFIX) && !found.contains(server) && client.deny.matches_name(name)
             });
             for (server, name) in Vec::from_iter(denied) {
                 self.add(self.0.get(server).map_or(FROM_EARLIER_SESSION, |clue| clue.source), name, None);

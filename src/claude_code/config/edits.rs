@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::ClientConfig;
 use super::settings::{Owner, SettingsLayer};
 use crate::claude_code::client::settings_file::{FileEdit, LOCAL_FILE, merge_into};
-use crate::json::{leaves, value_at};
+use crate::json::{leaves, nested, value_at};
 use crate::mcp::entry::{ServerEntry, scalar};
 use crate::mcp::secrets::Secrets;
 
@@ -33,8 +33,7 @@ struct Patches(IndexMap<PathBuf, Value>);
 
 impl Patches {
     fn add(&mut self, file: &Path, keys: &[String], value: Value) {
-        let nested = keys.iter().rev().fold(value, |inner, key| json!({ key: inner }));
-        merge_into(self.0.entry(file.to_owned()).or_default(), nested);
+        merge_into(self.0.entry(file.to_owned()).or_default(), nested(keys, value));
     }
 }
 

@@ -1,8 +1,11 @@
 //! What is found in the user's files.
 
+use std::path::Path;
+
 use serde::Serialize;
 
 use crate::claude_code::client::{Client, Feature, Version};
+use crate::error::Error;
 use crate::finding::{Finding, Findings, facts};
 use crate::units::{grouped, listed, quantity, tokens};
 
@@ -150,4 +153,10 @@ pub fn is_read_by(client: &Client, setting: &'static str, feature: Feature, find
 pub fn not_understood(setting: &str, place: &str, expected: &'static str) -> Finding {
     let fact = SetupFact::SettingNotUnderstood { setting: setting.to_owned(), place: place.to_owned(), expected };
     Finding::warning(setting, fact)
+}
+
+/// The warning for a file that cannot be read, where that stops nothing.
+pub(super) fn not_counted(path: &Path, error: &Error) -> Finding {
+    let cause = error.to_string().replace('\n', "; ");
+    Finding::warning(path.display().to_string(), SetupFact::FileNotCounted { cause })
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::findings::not_counted;
 use super::plugins::{MANIFEST, Plugin};
 use super::state::UserState;
 use super::text_reader::folders_in;
@@ -78,11 +79,10 @@ fn entry_of(plugin: &str, locations: impl Iterator<Item = PathBuf>, findings: &m
 
 /// Null for a file that is absent, and None for one that is malformed. These are other people's, so that stops nothing.
 fn read_or_warn(path: &Path, findings: &mut Findings) -> Option<Value> {
-    let warn = |error: &crate::error::Error| {
-        let cause = error.to_string().replace('\n', "; ");
-        findings.push(Finding::warning(path.display().to_string(), SetupFact::FileNotCounted { cause }));
-    };
-    read_if_present(path).inspect_err(warn).ok().map(Option::unwrap_or_default)
+    read_if_present(path)
+        .inspect_err(|error| findings.push(not_counted(path, error)))
+        .ok()
+        .map(Option::unwrap_or_default)
 }
 
 /// A plugin may be installed once for the user, and once for each of several projects.

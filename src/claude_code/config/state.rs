@@ -27,9 +27,7 @@ impl UserState {
         let (project_key, project) = own.unwrap_or_default();
         Ok(Self { document, project, project_key, place: machine.shown(&path) })
     }
-}
 
-impl UserState {
     /// The folders below `synced` that hold what the account gets from claude.ai. Each account that has signed in has
     /// one, so all are taken only where the present one's is not known.
     pub fn synced_folders(&self, synced: &Path) -> Vec<PathBuf> {

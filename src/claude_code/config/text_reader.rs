@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::SetupFact;
+use super::findings::not_counted;
 use super::front_matter::FrontMatter;
 use crate::claude_code::client::MemoryKind;
 use crate::files::read_text;
@@ -36,14 +37,8 @@ impl TextReader<'_> {
         if !path.is_file() || !self.seen.insert(path.canonicalize().ok()?) {
             return None;
         }
-        match read_text(path) {
-            Ok(text) => Some(text.replace("\r\n", "\n")),
-            Err(error) => {
-                let cause = error.to_string().replace('\n', "; ");
-                self.findings.push(Finding::warning(path.display().to_string(), SetupFact::FileNotCounted { cause }));
-                None
-            }
-        }
+        let text = read_text(path).inspect_err(|error| self.findings.push(not_counted(path, error))).ok()?;
+        Some(text.replace("\r\n", "\n"))
     }
 
     pub fn front_matter_of(&mut self, path: &Path) -> Option<FrontMatter> {

@@ -16,6 +16,11 @@ pub struct Period {
 }
 
 impl Period {
+    /// Every day, in this machine's time zone.
+    pub fn local() -> Self {
+        Self { since: None, until: None, zone: TimeZone::system() }
+    }
+
     pub fn is_bounded(&self) -> bool {
         self.since.is_some() || self.until.is_some()
     }

@@ -1,6 +1,7 @@
 //! An audit. The first screen has the cost, what earlier changes saved, the best changes and the next step.
 
 use super::check::{add_breakdown, add_reasons, decision_sentence};
+use super::profile_labels::days;
 use super::{Detail, add_basis, add_cautions, add_cut_note, add_gate, advice, plan};
 use crate::advise::{Advice, Proposal};
 use crate::answers::GateStatus;
@@ -52,11 +53,7 @@ pub fn audit(audit: &Audit, command: Option<&str>, detail: Detail) -> Document {
 }
 
 fn recorded_cost(bill: &RecordedBill, sessions: usize) -> String {
-    let days = match (&bill.first_day, &bill.last_day) {
-        (Some(first), Some(last)) if first != last => format!(" from {first} to {last}"),
-        (Some(day), _) => format!(" on {day}"),
-        _ => String::new(),
-    };
+    let days = days(bill.first_day.as_deref(), bill.last_day.as_deref());
     let part = |own: f64| match own > 0.0 {
         true => format!("{} ({})", usd(own), percent(own / bill.cost_usd)),
         false => "nothing".into(),

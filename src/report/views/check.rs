@@ -31,13 +31,9 @@ pub fn check(check: &Checked, detail: Detail) -> Document {
     document
 }
 
-fn startup_size(check: &Checked) -> String {
-    let (size, window) = (grouped(check.startup_tokens), tokens(check.window as f64));
-    format!("{size} tokens, {} of the {window} window", share(check, check.startup_tokens))
-}
-
 pub(super) fn decision_sentence(check: &Checked) -> String {
-    let size = startup_size(check);
+    let (size, window) = (grouped(check.startup_tokens), tokens(check.window as f64));
+    let size = format!("{size} tokens, {} of the {window} window", share(check, check.startup_tokens));
     match check.decision {
         Decision::Deferred => format!("Tool search is on. A session starts at {size}."),
         Decision::Upfront => format!("Tool search is off, so every tool loads up front. A session starts at {size}."),

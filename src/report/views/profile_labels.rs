@@ -72,11 +72,15 @@ pub const KINDS_NAMED: usize = 3;
 
 /// `12 sessions from 2026-08-01 to 2026-08-09`.
 pub(super) fn scope(profile: &Profile) -> String {
-    let sessions = quantity(profile.session_count, "session");
-    match (&profile.first_day, &profile.last_day) {
-        (Some(first), Some(last)) if first != last => format!("{sessions} from {first} to {last}"),
-        (Some(day), _) => format!("{sessions} on {day}"),
-        _ => sessions,
+    quantity(profile.session_count, "session") + &days(profile.first_day.as_deref(), profile.last_day.as_deref())
+}
+
+/// The days that some sessions cover, with a space in front. Empty where they have no dates.
+pub(super) fn days(first: Option<&str>, last: Option<&str>) -> String {
+    match (first, last) {
+        (Some(first), Some(last)) if first != last => format!(" from {first} to {last}"),
+        (Some(day), _) => format!(" on {day}"),
+        _ => String::new(),
     }
 }
 

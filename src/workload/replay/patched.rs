@@ -124,11 +124,13 @@ pub(super) fn setup_under(
     main: &InferredSetup,
 ) -> ChangedSetup {
     let agent = stated.agent(inferred.agent_type).filter(|agent| !agent.fork);
-    let mut settings = settings_under(stated, &inferred.scenario.settings);
+    let is_subagent = inferred.recording.is_subagent();
+    let mut settings = match is_subagent {
+        true => subagent_settings(history, stated, inferred, main),
+        false => settings_under(stated, &inferred.scenario.settings),
+    };
     let mut offset = inferred.correction;
-    if inferred.recording.is_subagent() {
-        settings = subagent_settings(history, stated, inferred, main);
-    } else if let Some(own) = stated.settings.baseline_offset {
+    if let Some(own) = stated.settings.baseline_offset.filter(|_| !is_subagent) {
         offset += i64::from(own) - i64::from(history.inference.written.settings.baseline_offset.unwrap_or(0));
     }
     settings.baseline_offset = Some(TokenChange::nearest(offset).0);
@@ -142,13 +144,13 @@ pub(super) fn setup_under(
     let mut servers = servers::merged(stated, own, recorded, |name| called.contains(name));
 
     let is_via_agent = |server: &Server| matches!(server.via, Some(Via::Agent(_)));
-    if inferred.recording.is_subagent() {
+    if is_subagent {
         // A subagent cannot start another, so it keeps such a server only if it calls it.
         servers.retain(|server| !is_via_agent(server) || called.contains(&*sanitise(&server.name)));
         servers.iter_mut().filter(|server| is_via_agent(server)).for_each(|server| server.via = None);
     }
     let agents = if servers.iter().any(is_via_agent) { stated.agents.clone() } else { Vec::new() };
-    let states_lifetime = !inferred.recording.is_subagent() && stated.draft.states(RecordedKey::CacheLifetime);
+    let states_lifetime = !is_subagent && stated.draft.states(RecordedKey::CacheLifetime);
     let sets_lifetime = states_lifetime || settings.env.sets_cache_lifetime(settings.role);
 
     let mut scenario = Scenario::of_servers("", settings, servers);
