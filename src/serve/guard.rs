@@ -2,9 +2,9 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use oxhttp::model::header::{self, HeaderName, HeaderValue};
-use oxhttp::model::uri::Authority;
-use oxhttp::model::{Body, Request, Response};
+use http::header::{self, HeaderName, HeaderValue};
+use http::uri::Authority;
+use http::{Request, Response};
 use subtle::ConstantTimeEq;
 
 use crate::error::{Result, error};
@@ -39,7 +39,7 @@ impl Token {
 }
 
 /// The path after the token, or why the request is refused.
-pub fn admit(request: &Request<Body>, token: &Token) -> Result<String, &'static str> {
+pub fn admit(request: &Request<Vec<u8>>, token: &Token) -> Result<String, &'static str> {
     // Another site's name can be made to resolve to this machine. The port may differ, as through an SSH tunnel.
     let host = request.headers().get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
     let host = host.filter(|host| LOOPBACK_NAMES.contains(&host.host()));
@@ -57,7 +57,7 @@ pub fn admit(request: &Request<Body>, token: &Token) -> Result<String, &'static 
     }
 }
 
-pub fn with_policy(mut response: Response<Body>) -> Response<Body> {
+pub fn with_policy(mut response: Response<Vec<u8>>) -> Response<Vec<u8>> {
     response.headers_mut().extend(POLICY.map(|(name, value)| (name, HeaderValue::from_static(value))));
     response
 }

@@ -15,6 +15,7 @@ mod upload;
 pub use origin::PageSource;
 
 use crate::error::{Result, error};
+use crate::limits;
 use crate::system::loopback;
 use guard::Token;
 use routes::Site;
@@ -24,7 +25,8 @@ pub fn start(origin: PageSource, port: Option<u16>) -> Result<String> {
     let token = Token::new()?;
     let path = token.path();
     let site = Site::new(origin)?;
-    let address = loopback::listen(port, move |request| {
+    // One byte past the limit shows that a file is too large.
+    let address = loopback::listen(port, limits::UPLOAD_BYTES + 1, move |request| {
         guard::with_policy(match guard::admit(request, &token) {
             Ok(route) => site.answer(&route, request),
             Err(refusal) => routes::refused(refusal),

@@ -1,10 +1,9 @@
 //! What each path answers. Only the page's own script uses them, and they may change in any release.
 
-use std::io::Read;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use oxhttp::model::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
-use oxhttp::model::{Body, HeaderValue, Request, Response, StatusCode};
+use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use http::{HeaderValue, Request, Response, StatusCode};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
@@ -39,7 +38,7 @@ impl Site {
         Ok(Self { history: Mutex::new(UndoHistory::new(&origin)?), answers: Answers::new()?, origin })
     }
 
-    pub fn answer(&self, route: &str, request: &mut Request<Body>) -> Response<Body> {
+    pub fn answer(&self, route: &str, request: &Request<Vec<u8>>) -> Response<Vec<u8>> {
         let method = request.method().clone();
         let segments: Vec<&str> = route.split('/').collect();
         let response = match (method.as_str(), &segments[..]) {
@@ -65,24 +64,24 @@ impl Site {
         state.ok_or_else(|| error!("this page is out of date").remedy("reload it"))
     }
 
-    fn edit(&self, edits: Vec<Edit>) -> Result<Response<Body>> {
+    fn edit(&self, edits: Vec<Edit>) -> Result<Response<Vec<u8>>> {
         let mut history = self.history();
         history.apply(edits, &self.origin)?;
         Ok(self.controls(&history))
     }
 
-    fn step(&self, step: fn(&mut UndoHistory)) -> Response<Body> {
+    fn step(&self, step: fn(&mut UndoHistory)) -> Response<Vec<u8>> {
         let mut history = self.history();
         step(&mut history);
         self.controls(&history)
     }
 
-    fn controls(&self, history: &UndoHistory) -> Response<Body> {
+    fn controls(&self, history: &UndoHistory) -> Response<Vec<u8>> {
         let (actions, controls) = (page::actions(history), page::controls(history.current(), &self.origin));
         json_reply(&json!({ "revision": history.current().revision, "actions": actions.0, "controls": controls.0 }))
     }
 
-    fn of_state(&self, state: &Snapshot, file: &str, request: &Request<Body>) -> Result<Response<Body>> {
+    fn of_state(&self, state: &Snapshot, file: &str, request: &Request<Vec<u8>>) -> Result<Response<Vec<u8>>> {
         match file {
             "answer" => self.report(state, Depth::AnswerOnly, request),
             "confidence" => self.report(state, Depth::WithConfidence, request),
@@ -95,7 +94,7 @@ impl Site {
         }
     }
 
-    fn report(&self, state: &Snapshot, depth: Depth, request: &Request<Body>) -> Result<Response<Body>> {
+    fn report(&self, state: &Snapshot, depth: Depth, request: &Request<Vec<u8>>) -> Result<Response<Vec<u8>>> {
         let is_current = || self.history().current().revision == state.revision;
         let Some(comparison) = self.answers.get(state, depth, is_current)? else {
             return Ok(plain(StatusCode::CONFLICT, "Another tab has changed the scenario. Reload this one."));
@@ -106,7 +105,7 @@ impl Site {
         Ok(json_reply(&json!({ "headline": crate::units::printable(&headline), "report": report.0 })))
     }
 
-    fn chart(&self, state: &Snapshot, file: &str) -> Result<Response<Body>> {
+    fn chart(&self, state: &Snapshot, file: &str) -> Result<Response<Vec<u8>>> {
         let Some((name, ending @ ("svg" | "png"))) = file.rsplit_once('.') else { return Ok(not_found()) };
         let document = self.finished_document(state)?;
         let Some(chart) = document.charts().into_iter().find(|chart| chart.name == name) else {
@@ -133,59 +132,56 @@ fn document(comparison: &Compared, state: &Snapshot) -> Document {
     document
 }
 
-fn edit_in(request: &mut Request<Body>) -> Result<Edit> {
-    let bytes = body(request, EDIT_BYTES)?.ok_or_else(|| error!("this value is too long"))?;
-    serde_json::from_slice(&bytes).map_err(|cause| error!("this is not a change that can be made: {cause}"))
+fn edit_in(request: &Request<Vec<u8>>) -> Result<Edit> {
+    let bytes = body(request, EDIT_BYTES).ok_or_else(|| error!("this value is too long"))?;
+    serde_json::from_slice(bytes).map_err(|cause| error!("this is not a change that can be made: {cause}"))
 }
 
-fn uploaded_in(request: &mut Request<Body>) -> Result<Vec<Edit>> {
-    let bytes = body(request, limits::UPLOAD_BYTES)?.ok_or_else(|| {
+fn uploaded_in(request: &Request<Vec<u8>>) -> Result<Vec<Edit>> {
+    let bytes = body(request, limits::UPLOAD_BYTES).ok_or_else(|| {
         error!("the file is larger than the limit of {} MiB", limits::UPLOAD_BYTES >> 20)
             .remedy("name it as a `catalog` in a scenario file")
     })?;
-    let servers = upload::servers(&parameter(request, "name").unwrap_or_default(), &bytes)?;
+    let servers = upload::servers(&parameter(request, "name").unwrap_or_default(), bytes)?;
     Ok(servers.into_iter().map(Edit::AddUploaded).collect())
 }
 
 /// None if it has more than `most_bytes`.
-fn body(request: &mut Request<Body>, most_bytes: usize) -> Result<Option<Vec<u8>>> {
-    let mut bytes = Vec::new();
-    let read = request.body_mut().take(most_bytes as u64 + 1).read_to_end(&mut bytes);
-    read.map_err(|cause| error!("cannot read the request: {cause}"))?;
-    Ok((bytes.len() <= most_bytes).then_some(bytes))
+fn body(request: &Request<Vec<u8>>, most_bytes: usize) -> Option<&[u8]> {
+    Some(&request.body()[..]).filter(|bytes| bytes.len() <= most_bytes)
 }
 
-fn parameter(request: &Request<Body>, name: &str) -> Option<String> {
+fn parameter(request: &Request<Vec<u8>>, name: &str) -> Option<String> {
     let mut pairs = url::form_urlencoded::parse(request.uri().query()?.as_bytes());
     pairs.find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
 }
 
-pub fn refused(reason: &'static str) -> Response<Body> {
+pub fn refused(reason: &'static str) -> Response<Vec<u8>> {
     plain(StatusCode::FORBIDDEN, reason)
 }
 
-fn not_found() -> Response<Body> {
+fn not_found() -> Response<Vec<u8>> {
     plain(StatusCode::NOT_FOUND, "There is no such page.")
 }
 
-fn plain(status: StatusCode, text: impl Into<Body>) -> Response<Body> {
+fn plain(status: StatusCode, text: impl Into<Vec<u8>>) -> Response<Vec<u8>> {
     let mut response = reply(TEXT, text);
     *response.status_mut() = status;
     response
 }
 
-fn json_reply(value: &Value) -> Response<Body> {
+fn json_reply(value: &Value) -> Response<Vec<u8>> {
     reply(JSON, value.to_string())
 }
 
-fn download(content_type: &'static str, name: &str, body: impl Into<Body>) -> Response<Body> {
+fn download(content_type: &'static str, name: &str, body: impl Into<Vec<u8>>) -> Response<Vec<u8>> {
     let disposition = format!("attachment; filename*=UTF-8''{}", utf8_percent_encode(name, NON_ALPHANUMERIC));
     let mut response = reply(content_type, body);
     response.headers_mut().insert(CONTENT_DISPOSITION, disposition.try_into().expect("it is printable ASCII"));
     response
 }
 
-fn reply(content_type: &'static str, body: impl Into<Body>) -> Response<Body> {
+fn reply(content_type: &'static str, body: impl Into<Vec<u8>>) -> Response<Vec<u8>> {
     let mut response = Response::new(body.into());
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     response

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::time::{Duration, Instant};
 
-use oxhttp::model::{Body, Response, StatusCode};
+use http::{Response, StatusCode};
 
 use crate::mcp::live::Failure;
 use crate::system::loopback;
@@ -23,8 +23,8 @@ pub struct Callback {
 impl Callback {
     pub fn listen(fixed_port: Option<u16>) -> Result<Self, Failure> {
         let (sender, visits) = sync_channel(MOST_UNREAD_VISITS);
-        let address = loopback::listen(fixed_port, move |request| {
-            let mut response = Response::new(Body::from("You can close this tab and return to ctxbudget.\n"));
+        let address = loopback::listen(fixed_port, 0, move |request| {
+            let mut response = Response::new("You can close this tab and return to ctxbudget.\n".into());
             if request.uri().path() == PATH {
                 let query = url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
                 drop(sender.try_send(query.into_owned().collect()));
