@@ -2,13 +2,20 @@
 
 use std::path::PathBuf;
 
+use clap::{Args, FromArgMatches};
+
+use super::compare::CompareArgs;
 use super::{output, scenarios};
 use crate::answers::GateStatus;
-use crate::error::Result;
+use crate::apply::Journal;
+use crate::claude_code::config::Machine;
+use crate::compare::Study;
+use crate::error::{Result, error};
+use crate::scenario::Scenario;
 use crate::serve::{self, PageSource};
 use crate::system::loopback;
 
-#[derive(clap::Args)]
+#[derive(Args)]
 pub struct ServeArgs {
     /// A scenario file, which is never changed [default: start from the presets]
     pub scenario: Option<PathBuf>,
@@ -22,12 +29,14 @@ pub struct ServeArgs {
 
 pub fn run(args: &ServeArgs) -> Result<GateStatus> {
     let origin = match &args.scenario {
-        Some(path) => PageSource::of_file(path, scenarios::read(path)?)?,
-        None => PageSource::of_presets()?,
+        Some(path) => PageSource::of_file(path, scenarios::read(path)?, study_of)?,
+        None => PageSource::of_presets(study_of)?,
     };
-    let url = serve::start(origin, args.port)?;
+    // The page's work lies beside the records of `audit --apply`, outside any project.
+    let state_folder = Machine::current().and_then(|machine| Journal::path(&machine));
+    let url = serve::start(origin, state_folder.map(|record| record.with_file_name("serve")), args.port)?;
     output::print(format!("{url}\n").as_bytes())?;
-    output::to_stderr("Press Ctrl-C to stop. Download the scenario first if you want to keep it.\n");
+    output::to_stderr("Press Ctrl-C to stop.\n");
     if !args.no_open {
         loopback::open_in_browser(&url);
     }
@@ -35,4 +44,13 @@ pub fn run(args: &ServeArgs) -> Result<GateStatus> {
     loop {
         std::thread::park();
     }
+}
+
+/// What `compare` runs for these arguments, where `whole` is the file that they name.
+fn study_of(whole: &Scenario, arguments: &[String]) -> Result<Study> {
+    let parser = CompareArgs::augment_args(clap::Command::new("compare").no_binary_name(true));
+    let args = parser.try_get_matches_from(arguments).and_then(|matches| CompareArgs::from_arg_matches(&matches));
+    let args = args.map_err(|cause| error!("no command gives this comparison: {}", cause.kind()))?;
+    let (chosen, question) = args.input.selection.question(whole, &args.modes, args.input.changes.mode)?;
+    Study::new(&chosen, &question)
 }

@@ -147,6 +147,12 @@ impl ScenarioDraft {
         Ok(Self { file, source: Some(Arc::new(source)), ..Self::default() }.restated())
     }
 
+    /// As `parse`, but sharing the catalogs that this draft has read.
+    #[cfg(feature = "cli")]
+    pub fn parse_another(&self, path: &Path, text: &str) -> Result<Self> {
+        Ok(Self { catalog_cache: self.catalog_cache.clone(), ..Self::parse(path, text, None)? }.restated())
+    }
+
     pub fn is_from_a_file(&self) -> bool {
         self.source.is_some()
     }

@@ -149,6 +149,17 @@ impl Scenario {
         Ok(changed)
     }
 
+    /// The scenario of a file at `path` with this text. It takes nothing from this one but what is already read and sized.
+    #[cfg(feature = "cli")]
+    pub(crate) fn parse_another(&self, path: &Path, text: &str) -> Result<Self> {
+        let mut other = Self::resolve(self.draft.parse_another(path, text)?)?;
+        other.size_cache = self.size_cache.clone();
+        if other.has_the_recordings_of(self) {
+            other.recordings = self.recordings.clone();
+        }
+        Ok(other)
+    }
+
     /// A scenario that is not read from a file.
     pub(crate) fn of_servers(name: &str, settings: Settings, servers: Vec<Server>) -> Self {
         Self {

@@ -42,7 +42,7 @@ impl Patch {
     }
 
     /// The patch that turns one object into another.
-    pub(super) fn between(old: &Value, new: &Value) -> Self {
+    pub fn between(old: &Value, new: &Value) -> Self {
         let (old, new) = (Self::of(old).0, Self::of(new).0);
         let removed = old.keys().filter(|key| !new.contains_key(*key));
         let mut changes: Map<String, Value> = removed.map(|key| (key.clone(), Value::Null)).collect();

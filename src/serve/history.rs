@@ -1,16 +1,16 @@
-//! The states that undo and redo move between.
+//! The reviews that undo and redo move between.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::origin::PageSource;
-use super::review::{Edit, ResolvedReview, Review};
+use super::review::{ResolvedReview, Review, SavedReview};
 use crate::error::Result;
 use crate::limits;
 
 /// A review that was found to be valid.
 pub struct Snapshot {
-    /// Names this state in the page's requests, so that a download is of what the page shows.
+    /// Grows with every change, an undo included. A request names the one that its tab shows.
     pub revision: u64,
     pub review: Review,
     pub study: ResolvedReview,
@@ -18,38 +18,35 @@ pub struct Snapshot {
 
 pub struct UndoHistory {
     /// The oldest first.
-    earlier: VecDeque<Arc<Snapshot>>,
+    earlier: VecDeque<Review>,
     current: Arc<Snapshot>,
     /// The next to redo is last.
-    undone: Vec<Arc<Snapshot>>,
-    revisions: u64,
+    undone: Vec<Review>,
+}
+
+impl Snapshot {
+    pub fn saved(&self) -> SavedReview {
+        SavedReview::of(&self.review, &self.study)
+    }
 }
 
 impl UndoHistory {
-    pub fn new(origin: &PageSource) -> Result<Self> {
-        let review = Review::new(origin.scenario.draft.clone());
-        let first = Snapshot { revision: 0, study: review.study(origin)?, review };
-        Ok(Self { earlier: VecDeque::new(), current: Arc::new(first), undone: Vec::new(), revisions: 0 })
+    pub fn new(review: Review, origin: &PageSource) -> Result<Self> {
+        let first = Snapshot { revision: 0, study: review.resolve(origin)?, review };
+        Ok(Self { earlier: VecDeque::new(), current: Arc::new(first), undone: Vec::new() })
     }
 
     pub fn current(&self) -> &Arc<Snapshot> {
         &self.current
     }
 
-    pub fn find(&self, revision: u64) -> Option<Arc<Snapshot>> {
-        self.earlier.iter().chain([&self.current]).chain(&self.undone).find(|state| state.revision == revision).cloned()
-    }
-
-    /// Makes all the edits as one step, or none of them.
-    pub fn apply(&mut self, edits: Vec<Edit>, origin: &PageSource) -> Result<()> {
-        let mut review = self.current.review.clone();
-        for edit in edits {
-            review.apply(edit, &origin.scenario.draft)?;
+    /// A review that changes nothing is no step to undo, and leaves what can be redone.
+    pub fn push(&mut self, review: Review, origin: &PageSource) -> Result<()> {
+        let before = self.show(review, origin)?;
+        if before.saved() != self.current.saved() {
+            self.undone.clear();
+            self.earlier.push_back(before.review.clone());
         }
-        let next = Snapshot { revision: self.revisions + 1, study: review.study(origin)?, review };
-        self.revisions = next.revision;
-        self.undone.clear();
-        self.earlier.push_back(std::mem::replace(&mut self.current, Arc::new(next)));
         if self.earlier.len() > limits::UNDO_STEPS {
             self.earlier.pop_front();
         }
@@ -64,15 +61,27 @@ impl UndoHistory {
         !self.undone.is_empty()
     }
 
-    pub fn undo(&mut self) {
-        if let Some(state) = self.earlier.pop_back() {
-            self.undone.push(std::mem::replace(&mut self.current, state));
+    pub fn undo(&mut self, origin: &PageSource) -> Result<()> {
+        if let Some(review) = self.earlier.back().cloned() {
+            let before = self.show(review, origin)?;
+            self.earlier.pop_back();
+            self.undone.push(before.review.clone());
         }
+        Ok(())
     }
 
-    pub fn redo(&mut self) {
-        if let Some(state) = self.undone.pop() {
-            self.earlier.push_back(std::mem::replace(&mut self.current, state));
+    pub fn redo(&mut self, origin: &PageSource) -> Result<()> {
+        if let Some(review) = self.undone.last().cloned() {
+            let before = self.show(review, origin)?;
+            self.undone.pop();
+            self.earlier.push_back(before.review.clone());
         }
+        Ok(())
+    }
+
+    /// Returns the state that it replaces.
+    fn show(&mut self, review: Review, origin: &PageSource) -> Result<Arc<Snapshot>> {
+        let next = Snapshot { revision: self.current.revision + 1, study: review.resolve(origin)?, review };
+        Ok(std::mem::replace(&mut self.current, Arc::new(next)))
     }
 }

@@ -1,188 +1,158 @@
 //! What each path answers. Only the page's own script uses them, and they may change in any release.
+//!
+//! A path that starts with a revision is answered only while that revision is the present one. So a tab that is
+//! behind can neither change nor download what it does not show.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::path::PathBuf;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
-use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
-use http::{HeaderValue, Request, Response, StatusCode};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::{Value, json};
+use http::{Request, StatusCode};
+use serde_json::json;
 
 use super::answers::Answers;
-use super::history::{Snapshot, UndoHistory};
+use super::desk::Desk;
+use super::history::Snapshot;
 use super::origin::PageSource;
+use super::replies::{CSS, HTML, HttpReply, SCRIPT, json_reply, not_found, plain, reply, with_remark};
 use super::review::Edit;
-use super::{page, upload};
-use crate::answers::compare::Compared;
+use super::sizes::PresetSizes;
+use super::{downloads, page, upload};
 use crate::compare::Depth;
 use crate::error::{Result, error};
 use crate::limits;
-use crate::report::format::html;
-use crate::report::{Document, chart, views};
+use crate::report::{chart, views};
+use crate::units::{excerpt, printable};
 
 const EDIT_BYTES: usize = 64 << 10;
+const REMARK_CHARS: usize = 600;
+/// How long a tab waits for news in one request. It is short, so that a command which hangs is noticed.
+const WATCH: Duration = Duration::from_secs(2);
 
-const HTML: &str = "text/html; charset=utf-8";
-const CSS: &str = "text/css; charset=utf-8";
-const SCRIPT: &str = "text/javascript; charset=utf-8";
-const TEXT: &str = "text/plain; charset=utf-8";
-const JSON: &str = "application/json";
+type PageRequest = Request<Vec<u8>>;
 
 pub struct Site {
     origin: PageSource,
-    history: Mutex<UndoHistory>,
+    desk: Mutex<Desk>,
+    /// The desk's revision, which can be read while the desk is busy with a large upload.
+    announced: Mutex<u64>,
+    news: Condvar,
     answers: Answers,
+    preset_sizes: PresetSizes,
 }
 
 impl Site {
-    pub fn new(origin: PageSource) -> Result<Self> {
-        Ok(Self { history: Mutex::new(UndoHistory::new(&origin)?), answers: Answers::new()?, origin })
-    }
-
-    pub fn answer(&self, route: &str, request: &Request<Vec<u8>>) -> Response<Vec<u8>> {
-        let method = request.method().clone();
-        let segments: Vec<&str> = route.split('/').collect();
-        let response = match (method.as_str(), &segments[..]) {
-            ("GET", [""]) => Ok(reply(HTML, page::whole(&self.history(), &self.origin))),
-            ("GET", ["page.css"]) => Ok(reply(CSS, page::style())),
-            ("GET", ["page.js"]) => Ok(reply(SCRIPT, page::SCRIPT)),
-            ("POST", ["edit"]) => edit_in(request).and_then(|edit| self.edit(vec![edit])),
-            ("POST", ["upload"]) => uploaded_in(request).and_then(|edits| self.edit(edits)),
-            ("POST", ["undo"]) => Ok(self.step(UndoHistory::undo)),
-            ("POST", ["redo"]) => Ok(self.step(UndoHistory::redo)),
-            ("GET", [revision, file]) => self.state(revision).and_then(|state| self.of_state(&state, file, request)),
-            _ => Ok(not_found()),
-        };
-        response.unwrap_or_else(|error| plain(StatusCode::UNPROCESSABLE_ENTITY, page::message(&error)))
-    }
-
-    fn history(&self) -> MutexGuard<'_, UndoHistory> {
-        self.history.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn state(&self, revision: &str) -> Result<Arc<Snapshot>> {
-        let state = revision.parse().ok().and_then(|revision| self.history().find(revision));
-        state.ok_or_else(|| error!("this page is out of date").remedy("reload it"))
-    }
-
-    fn edit(&self, edits: Vec<Edit>) -> Result<Response<Vec<u8>>> {
-        let mut history = self.history();
-        history.apply(edits, &self.origin)?;
-        Ok(self.controls(&history))
-    }
-
-    fn step(&self, step: fn(&mut UndoHistory)) -> Response<Vec<u8>> {
-        let mut history = self.history();
-        step(&mut history);
-        self.controls(&history)
-    }
-
-    fn controls(&self, history: &UndoHistory) -> Response<Vec<u8>> {
-        let (actions, controls) = (page::actions(history), page::controls(history.current(), &self.origin));
-        json_reply(&json!({ "revision": history.current().revision, "actions": actions.0, "controls": controls.0 }))
-    }
-
-    fn of_state(&self, state: &Snapshot, file: &str, request: &Request<Vec<u8>>) -> Result<Response<Vec<u8>>> {
-        match file {
-            "answer" => self.report(state, Depth::AnswerOnly, request),
-            "confidence" => self.report(state, Depth::WithConfidence, request),
-            "scenario.json" => {
-                let text = state.study.draft.text_for(&self.origin.download_path);
-                Ok(download(JSON, &self.origin.download_name(), text))
-            }
-            "report.html" => Ok(download(HTML, file, html::render(&self.finished_document(state)?))),
-            _ => self.chart(state, file),
-        }
-    }
-
-    fn report(&self, state: &Snapshot, depth: Depth, request: &Request<Vec<u8>>) -> Result<Response<Vec<u8>>> {
-        let is_current = || self.history().current().revision == state.revision;
-        let Some(comparison) = self.answers.get(state, depth, is_current)? else {
-            return Ok(plain(StatusCode::CONFLICT, "Another tab has changed the scenario. Reload this one."));
-        };
-        let width = if parameter(request, "layout").as_deref() == Some("narrow") { chart::NARROW } else { chart::WIDE };
-        let report = page::report(&document(&comparison, state), state.revision, width);
-        let headline = views::compare::charts::finding(&comparison.ranking);
-        Ok(json_reply(&json!({ "headline": crate::units::printable(&headline), "report": report.0 })))
-    }
-
-    fn chart(&self, state: &Snapshot, file: &str) -> Result<Response<Vec<u8>>> {
-        let Some((name, ending @ ("svg" | "png"))) = file.rsplit_once('.') else { return Ok(not_found()) };
-        let document = self.finished_document(state)?;
-        let Some(chart) = document.charts().into_iter().find(|chart| chart.name == name) else {
-            return Ok(not_found());
-        };
-        let svg = chart.svg(chart::WIDE);
-        Ok(if ending == "png" {
-            download("image/png", file, chart::png(&svg)?)
-        } else {
-            download("image/svg+xml", file, svg)
+    pub fn new(origin: PageSource, state_folder: Result<PathBuf>) -> Result<Self> {
+        let desk = Desk::open(&origin, state_folder)?;
+        Ok(Self {
+            announced: Mutex::new(desk.revision()),
+            desk: Mutex::new(desk),
+            news: Condvar::new(),
+            answers: Answers::new()?,
+            preset_sizes: PresetSizes::default(),
+            origin,
         })
     }
 
-    /// What is handed out always has its confidence, even if the page does not yet.
-    fn finished_document(&self, state: &Snapshot) -> Result<Document> {
-        let comparison = self.answers.get(state, Depth::WithConfidence, || true)?;
-        Ok(document(&comparison.expect("it was wanted"), state))
+    pub fn answer(&self, route: &str, request: &PageRequest) -> HttpReply {
+        let segments: Vec<&str> = route.split('/').collect();
+        let response = match (request.method().as_str(), &segments[..], segments[0].parse::<u64>()) {
+            ("GET", [""], _) => Ok(reply(HTML, page::whole(&locked(&self.desk), &self.origin))),
+            ("GET", ["page.css"], _) => Ok(reply(CSS, page::style())),
+            ("GET", ["state"], _) => Ok(self.state(&locked(&self.desk))),
+            ("GET", ["presets"], _) => Ok(self.presets(&parameter(request, "search"))),
+            ("GET", [name], _) => Ok(page::script(name).map_or_else(not_found, |script| reply(SCRIPT, script))),
+            ("GET", [_, "news"], Ok(seen)) => Ok(self.news_after(seen)),
+            ("GET", [_, name], Ok(seen)) => self.of_state(seen, name, request),
+            ("POST", [_, "edit"], Ok(seen)) => edit_in(request).and_then(|edit| self.edit(seen, edit)),
+            ("POST", [_, "upload"], Ok(seen)) => self.upload(seen, request),
+            ("POST", [_, step], Ok(seen)) => match step.parse() {
+                Ok(step) => self.change(seen, |desk| desk.step(step, &self.origin)),
+                Err(_) => Ok(not_found()),
+            },
+            _ => Ok(not_found()),
+        };
+        response.unwrap_or_else(|error| plain(StatusCode::UNPROCESSABLE_ENTITY, page::message(&error, &self.origin)))
+    }
+
+    fn state(&self, desk: &Desk) -> HttpReply {
+        let parts = page::parts(desk, &self.origin).map(|(id, markup)| (id.to_owned(), markup.0.into()));
+        json_reply(&json!({ "revision": desk.revision(), "parts": serde_json::Map::from_iter(parts) }))
+    }
+
+    fn presets(&self, search: &str) -> HttpReply {
+        let state = locked(&self.desk).history.current().clone();
+        let setups = &state.study.setups;
+        reply(HTML, page::preset_list(search, setups, &self.preset_sizes.under(&setups[0].scenario)).0)
+    }
+
+    fn news_after(&self, seen: u64) -> HttpReply {
+        let waited = self.news.wait_timeout_while(locked(&self.announced), WATCH, |revision| *revision <= seen);
+        json_reply(&json!(*waited.unwrap_or_else(PoisonError::into_inner).0))
+    }
+
+    fn edit(&self, seen: u64, edit: Edit) -> Result<HttpReply> {
+        self.change(seen, |desk| desk.edit(edit, &self.origin))
+    }
+
+    fn upload(&self, seen: u64, request: &PageRequest) -> Result<HttpReply> {
+        if request.body().len() > limits::UPLOAD_BYTES {
+            return Err(error!("the file is larger than the limit of {} MiB", limits::UPLOAD_BYTES >> 20)
+                .remedy("name it as a `catalog` in a scenario file"));
+        }
+        let upload = upload::read(&parameter(request, "file"), &parameter(request, "name"), request.body())?;
+        let response = self.edit(seen, Edit::AddUploaded(upload.servers))?;
+        Ok(with_remark(response, &printable(&excerpt(&upload.remarks.join(" "), REMARK_CHARS))))
+    }
+
+    fn change(&self, seen: u64, change: impl FnOnce(&mut Desk) -> Result<()>) -> Result<HttpReply> {
+        let mut desk = locked(&self.desk);
+        if desk.revision() != seen {
+            return Ok(behind());
+        }
+        change(&mut desk)?;
+        *locked(&self.announced) = desk.revision();
+        self.news.notify_all();
+        Ok(self.state(&desk))
+    }
+
+    fn of_state(&self, seen: u64, name: &str, request: &PageRequest) -> Result<HttpReply> {
+        let state = locked(&self.desk).history.current().clone();
+        match name {
+            _ if state.revision != seen => Ok(behind()),
+            "answer" => self.report(&state, Depth::AnswerOnly, request),
+            "confidence" => self.report(&state, Depth::WithConfidence, request),
+            _ => downloads::file(name, &state, &self.answers, &self.origin),
+        }
+    }
+
+    fn report(&self, state: &Snapshot, depth: Depth, request: &PageRequest) -> Result<HttpReply> {
+        let is_current = || *locked(&self.announced) == state.revision;
+        let Some(comparison) = self.answers.get(state, depth, is_current)? else { return Ok(behind()) };
+        let width = if parameter(request, "layout") == "narrow" { chart::NARROW } else { chart::WIDE };
+        let document = downloads::document(&comparison, state);
+        let headline = views::compare::charts::finding(&comparison.ranking);
+        Ok(json_reply(&json!({ "headline": printable(&headline), "report": page::report(&document, width).0 })))
     }
 }
 
-fn document(comparison: &Compared, state: &Snapshot) -> Document {
-    let mut document = views::compare::compare(comparison);
-    views::add_reproduction(&mut document, &state.study.command);
-    document
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn edit_in(request: &Request<Vec<u8>>) -> Result<Edit> {
-    let bytes = body(request, EDIT_BYTES).ok_or_else(|| error!("this value is too long"))?;
-    serde_json::from_slice(bytes).map_err(|cause| error!("this is not a change that can be made: {cause}"))
+fn behind() -> HttpReply {
+    plain(StatusCode::CONFLICT, "Another tab had changed the scenario.")
 }
 
-fn uploaded_in(request: &Request<Vec<u8>>) -> Result<Vec<Edit>> {
-    let bytes = body(request, limits::UPLOAD_BYTES).ok_or_else(|| {
-        error!("the file is larger than the limit of {} MiB", limits::UPLOAD_BYTES >> 20)
-            .remedy("name it as a `catalog` in a scenario file")
-    })?;
-    let servers = upload::servers(&parameter(request, "name").unwrap_or_default(), bytes)?;
-    Ok(servers.into_iter().map(Edit::AddUploaded).collect())
+fn edit_in(request: &PageRequest) -> Result<Edit> {
+    if request.body().len() > EDIT_BYTES {
+        return Err(error!("this value is too long"));
+    }
+    serde_json::from_slice(request.body()).map_err(|cause| error!("this is not a change that can be made: {cause}"))
 }
 
-/// None if it has more than `most_bytes`.
-fn body(request: &Request<Vec<u8>>, most_bytes: usize) -> Option<&[u8]> {
-    Some(&request.body()[..]).filter(|bytes| bytes.len() <= most_bytes)
-}
-
-fn parameter(request: &Request<Vec<u8>>, name: &str) -> Option<String> {
-    let mut pairs = url::form_urlencoded::parse(request.uri().query()?.as_bytes());
-    pairs.find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
-}
-
-pub fn refused(reason: &'static str) -> Response<Vec<u8>> {
-    plain(StatusCode::FORBIDDEN, reason)
-}
-
-fn not_found() -> Response<Vec<u8>> {
-    plain(StatusCode::NOT_FOUND, "There is no such page.")
-}
-
-fn plain(status: StatusCode, text: impl Into<Vec<u8>>) -> Response<Vec<u8>> {
-    let mut response = reply(TEXT, text);
-    *response.status_mut() = status;
-    response
-}
-
-fn json_reply(value: &Value) -> Response<Vec<u8>> {
-    reply(JSON, value.to_string())
-}
-
-fn download(content_type: &'static str, name: &str, body: impl Into<Vec<u8>>) -> Response<Vec<u8>> {
-    let disposition = format!("attachment; filename*=UTF-8''{}", utf8_percent_encode(name, NON_ALPHANUMERIC));
-    let mut response = reply(content_type, body);
-    response.headers_mut().insert(CONTENT_DISPOSITION, disposition.try_into().expect("it is printable ASCII"));
-    response
-}
-
-fn reply(content_type: &'static str, body: impl Into<Vec<u8>>) -> Response<Vec<u8>> {
-    let mut response = Response::new(body.into());
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
-    response
+/// Empty if it is not given.
+fn parameter(request: &PageRequest, name: &str) -> String {
+    let mut pairs = url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
+    pairs.find(|(key, _)| key == name).map(|(_, value)| value.into_owned()).unwrap_or_default()
 }

@@ -5,9 +5,10 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use crate::catalog::{self, Catalog, Instructions, Note, Partial, Quirk, Tool};
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::files;
 use crate::files::stem;
+use crate::units::distinct;
 
 /// A server's name, and its entry in a scenario.
 pub struct NewServer {
@@ -15,15 +16,29 @@ pub struct NewServer {
     pub entry: Map<String, Value>,
 }
 
-/// `file_name` only names the server and places errors.
-pub fn servers(file_name: &str, bytes: &[u8]) -> Result<Vec<NewServer>> {
+pub struct Upload {
+    pub servers: Vec<NewServer>,
+    /// What is wrong with the file itself. The scenario does not keep that, so it is said once.
+    pub remarks: Vec<String>,
+}
+
+/// `file_name` only names the server and places errors. A `server_name` that is not empty takes its place.
+pub fn read(file_name: &str, server_name: &str, bytes: &[u8]) -> Result<Upload> {
     let path = Path::new(file_name);
     let catalogs = catalog::parse(path, &files::decode(bytes, path)?, Partial::Refuse)?;
+    let given = Some(server_name.trim()).filter(|name| !name.is_empty());
+    if given.is_some() && catalogs.len() > 1 {
+        return Err(
+            error!("the file holds {} servers, each with its name", catalogs.len()).remedy("leave the name empty")
+        );
+    }
     let server = |catalog: &Catalog| NewServer {
-        name: catalog.server.clone().unwrap_or_else(|| stem(path)),
+        name: given.map(String::from).or_else(|| catalog.server.clone()).unwrap_or_else(|| stem(path)),
         entry: entry(catalog),
     };
-    Ok(catalogs.iter().map(server).collect())
+    let notes = catalogs.iter().flat_map(|catalog| &catalog.notes).filter(|note| **note != Note::SchemasRebuilt);
+    let remarks = distinct(notes.map(|note| format!("In {file_name}: {note}.")));
+    Ok(Upload { servers: catalogs.iter().map(server).collect(), remarks })
 }
 
 fn entry(catalog: &Catalog) -> Map<String, Value> {

@@ -1,0 +1,57 @@
+//! The controls for the workload and the size of teams.
+
+use maud::{Markup, html};
+use serde_json::json;
+
+use super::fields::{DIFFERS, Field, ListItem, Selected, agreed};
+use crate::scenario::WorkloadPreset;
+use crate::scenario::format::TeamSection;
+use crate::serve::history::Snapshot;
+use crate::serve::review::has_own_shape;
+use crate::units::printable;
+use crate::workload::DEFAULT_SESSIONS;
+
+pub fn controls(state: &Snapshot) -> Markup {
+    let teams = state.study.whole.draft.file.teams.clone().unwrap_or_default();
+    html! {
+        p.hint { "Every option does this same work." }
+        (workload(state))
+        @for (name, team) in &teams { (team_size(name, team)) }
+        @if teams.is_empty() {
+            div.field #first-team { (Field::new(json!({ "kind": "addTeam" })).button("Add a team, for a monthly bill", true)) }
+        }
+    }
+}
+
+fn workload(state: &Snapshot) -> Markup {
+    let workloads = Vec::from_iter(state.study.setups.iter().map(|setup| &setup.scenario.workload));
+    let own = state.review.own_preset().is_none().then(|| ListItem::new("", "The scenario's own"));
+    let chosen = match agreed(&workloads, |work| (!has_own_shape(work)).then(|| work.preset.unwrap_or_default())) {
+        _ if own.is_some() && state.review.has_own_workload() => Selected::Value(String::new()),
+        Some(Some(preset)) => Selected::Value(preset.name().into()),
+        Some(None) => Selected::Other("This option's own"),
+        None => DIFFERS,
+    };
+    let choice =
+        |preset: &WorkloadPreset| ListItem::new(preset.name(), format!("{}: {}", preset.name(), preset.about()));
+    let choices = Vec::from_iter(own.into_iter().chain(WorkloadPreset::ALL.iter().map(choice)));
+    let sessions = agreed(&workloads, |workload| workload.sessions.map_or(DEFAULT_SESSIONS, |sessions| sessions.0));
+    html! {
+        (Field::new(json!({ "kind": "workload" })).select("Kind of sessions", &choices, &chosen))
+        @if workloads.iter().all(|workload| workload.is_generated()) {
+            (Field::new(json!({ "kind": "sessions" })).number("Sessions to simulate", sessions, ""))
+        }
+    }
+}
+
+fn team_size(name: &str, team: &TeamSection) -> Markup {
+    let field = |kind: &str| Field::new(json!({ "kind": kind, "team": name }));
+    html! {
+        fieldset {
+            legend { (printable(name)) }
+            (field("people").number("People", team.people.map(|people| people.0), ""))
+            (field("sessionsPerPerson").number("Sessions each, a month", team.sessions_per_person_month.map(|each| each.0), ""))
+            @if team.actual_monthly_usd.is_some() { p.hint { "Its known bill is scaled to this size." } }
+        }
+    }
+}
