@@ -56,6 +56,7 @@ mod scenario;
 mod serve;
 mod setup;
 mod sim;
+mod statement;
 mod stats;
 #[cfg(feature = "cli")]
 mod system;

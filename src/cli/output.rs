@@ -13,7 +13,7 @@ use crate::json::Versioned;
 use crate::report::format::{html, markdown, terminal};
 use crate::report::views::{self, Detail};
 use crate::report::{Document, chart};
-use crate::units::printable;
+use crate::units::{distinct, excerpt, printable};
 
 const DEFAULT_WIDTH: usize = 80;
 const WIDEST: usize = 110;
@@ -116,14 +116,27 @@ pub fn write_report(
     views::add_reproduction(&mut document, &super::command_line::without_secrets());
     let draw = |chart: &&chart::Chart| {
         let svg = chart.svg(chart::WIDE);
-        Ok([(format!("{}.png", chart.name), chart::png(&svg)?), (format!("{}.svg", chart.name), svg.into_bytes())])
+        Ok((chart.name, chart::png(&svg)?, svg))
     };
     let (page, charts) =
         rayon::join(|| html::render(&document), || document.charts().par_iter().map(draw).collect::<Result<Vec<_>>>());
     let mut all = vec![("report.html".to_owned(), page.into_bytes()), ("result.json".to_owned(), json(result))];
-    all.extend(charts?.into_iter().flatten());
+    let mut missing = String::new();
+    for (name, png, svg) in charts? {
+        missing += &png.missing;
+        all.extend([(format!("{name}.png"), png.bytes), (format!("{name}.svg"), svg.into_bytes())]);
+    }
     all.extend(sheets.into_iter().map(|(name, bytes)| (name.to_owned(), bytes)));
     files::write_folder(folder, &all, force.existing())?;
+    // Other commands write scenarios and catalogs to such a folder, and those are not this report's to remove.
+    files::remove_stale(folder, &all, &["png", "svg", "csv"])?;
+    if !missing.is_empty() {
+        let missing = excerpt(&String::from_iter(distinct(missing.chars())), 12);
+        warning(&format!(
+            "This machine has no font for {missing}, so the PNG files have boxes there. Install one, such as a Noto \
+             font, or use the SVG files."
+        ));
+    }
     wrote(&folder.join("report.html"));
     Ok(())
 }

@@ -6,4 +6,4 @@ mod write;
 
 pub use read::{decode, is_stdin, open, place, read_input, read_text, stem};
 #[cfg(feature = "cli")]
-pub use write::{Existing, hold_writes, is_users_own, replace_files, write_file, write_folder};
+pub use write::{Existing, hold_writes, is_users_own, remove_stale, replace_files, write_file, write_folder};

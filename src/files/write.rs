@@ -59,6 +59,23 @@ pub fn write_folder(folder: &Path, files: &[(String, Vec<u8>)], existing: Existi
     staged.into_iter().try_for_each(|(temporary, path)| publish(temporary, &path))
 }
 
+/// Removes the files with these endings that an earlier run wrote to `folder`, and that are not among `files`. One that
+/// has been changed since is the user's, and stays.
+pub fn remove_stale(folder: &Path, files: &[(String, Vec<u8>)], endings: &[&str]) -> Result<()> {
+    let _writing = hold_writes();
+    let receipt = read_receipt(folder);
+    // The folder's own list is walked, since a receipt could name any path.
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
+        let is_stale = path.extension().is_some_and(|own| endings.iter().any(|ending| own == *ending))
+            && files.iter().all(|(written, _)| *written != name);
+        if is_stale && path.is_file() && !is_foreign(&path, receipt.get(&name)) {
+            fs::remove_file(&path).map_err(|cause| unwritable(&path, &cause))?;
+        }
+    }
+    Ok(())
+}
+
 /// Changes files that are the user's own: all of them or none. Each keeps its permissions, and a link stays a link.
 /// None removes a file.
 pub fn replace_files(files: &[(PathBuf, Option<Vec<u8>>)]) -> Result<()> {

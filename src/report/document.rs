@@ -1,41 +1,66 @@
 //! A report, apart from its format. Every string in it is plain text, which each format escapes.
 
 use super::chart::Chart;
+use crate::statement::Statement;
 
+const MOST_KEY_FIGURES: usize = 4;
+
+/// Every answer has one shape: the decision, which is the answer, its key figures, one chart and what to do, and then
+/// the details.
 #[derive(Default)]
 pub struct Document {
     pub title: String,
-    pub blocks: Vec<Block>,
+    /// What the report is for, for a reader who did not ask for it. It may be empty.
+    pub purpose: String,
+    pub decision: Vec<Block>,
+    pub details: Vec<Block>,
     /// On a terminal these go to stderr.
     pub warnings: Vec<String>,
     /// Whether a terminal should hold back the warnings that would push its start out of view. `--all` then lists them.
     pub keeps_to_one_screen: bool,
+    is_past_decision: bool,
 }
 
 pub enum Block {
-    /// The answer.
+    /// The answer, or a problem that must not be missed.
     Lead(Tone, String),
+    Figures(Vec<KeyFigure>),
     Heading(String),
     Text(String),
     /// Small print.
     Note(String),
     List(Vec<String>),
     Table(TextTable),
+    /// Lines to paste.
     Code(String),
-    /// Shown only in HTML.
+    /// Formats without pictures sketch a chart of the decision, and leave out those of the details.
     Chart(Box<Chart>),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// A tone only adds colour to words that say the same.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tone {
     Plain,
+    Good,
     Notable,
     Bad,
 }
 
+pub struct KeyFigure {
+    pub label: String,
+    pub value: String,
+    pub note: String,
+    pub tone: Tone,
+}
+
 pub struct TextTable {
     pub columns: Vec<Column>,
-    pub rows: Vec<Vec<String>>,
+    pub rows: Vec<Vec<TableCell>>,
+}
+
+pub struct TableCell {
+    pub text: String,
+    pub tone: Tone,
 }
 
 pub struct Column {
@@ -44,44 +69,78 @@ pub struct Column {
     pub is_figure: bool,
 }
 
+impl KeyFigure {
+    pub fn new(label: impl Into<String>, value: impl Into<String>, note: impl Into<String>) -> Self {
+        Self { label: label.into(), value: value.into(), note: note.into(), tone: Tone::Plain }
+    }
+
+    pub fn in_tone(self, tone: Tone) -> Self {
+        Self { tone, ..self }
+    }
+}
+
+impl From<String> for TableCell {
+    fn from(text: String) -> Self {
+        Self { text, tone: Tone::Plain }
+    }
+}
+
 impl TextTable {
     /// A header that starts with `>` is over figures.
-    pub fn new<S: AsRef<str>>(
+    pub fn new<S: AsRef<str>, C: Into<TableCell>>(
         headers: impl IntoIterator<Item = S>,
-        rows: impl IntoIterator<Item = Vec<String>>,
+        rows: impl IntoIterator<Item = Vec<C>>,
     ) -> Self {
         let column = |header: S| {
             let figure = header.as_ref().strip_prefix('>');
             Column { header: figure.unwrap_or(header.as_ref()).to_owned(), is_figure: figure.is_some() }
         };
-        Self { columns: headers.into_iter().map(column).collect(), rows: rows.into_iter().collect() }
+        let rows = rows.into_iter().map(|row| row.into_iter().map(Into::into).collect());
+        Self { columns: headers.into_iter().map(column).collect(), rows: rows.collect() }
     }
 }
 
 impl Document {
     pub fn new(title: impl Into<String>, warnings: &[String]) -> Self {
-        Self { title: title.into(), blocks: Vec::new(), warnings: warnings.to_vec(), keeps_to_one_screen: false }
+        Self { title: title.into(), warnings: warnings.to_vec(), ..Self::default() }
+    }
+
+    /// Ends the decision. All that is added from here on is a detail.
+    pub fn start_details(&mut self) {
+        self.is_past_decision = true;
+    }
+
+    /// The statement's opening leads, and the rest of it is a detail.
+    pub fn state(&mut self, tone: Tone, statement: &Statement) {
+        self.lead(tone, statement.opening());
+        self.details.extend((!statement.rest().is_empty()).then(|| Block::List(statement.rest().to_vec())));
     }
 
     pub fn lead(&mut self, tone: Tone, text: impl Into<String>) {
-        self.blocks.push(Block::Lead(tone, text.into()));
+        self.push(Block::Lead(tone, text.into()));
+    }
+
+    pub fn figures(&mut self, figures: impl IntoIterator<Item = KeyFigure>) {
+        self.push(Block::Figures(figures.into_iter().take(MOST_KEY_FIGURES).collect()));
     }
 
     pub fn heading(&mut self, text: impl Into<String>) {
-        self.blocks.push(Block::Heading(text.into()));
+        self.push(Block::Heading(text.into()));
     }
 
     pub fn text(&mut self, text: impl Into<String>) {
-        self.blocks.push(Block::Text(text.into()));
+        self.push(Block::Text(text.into()));
     }
 
     pub fn note(&mut self, text: impl Into<String>) {
-        self.blocks.push(Block::Note(text.into()));
+        self.push(Block::Note(text.into()));
     }
 
     pub fn list(&mut self, items: impl IntoIterator<Item = String>) {
         let items: Vec<String> = items.into_iter().collect();
-        self.blocks.extend((!items.is_empty()).then_some(Block::List(items)));
+        if !items.is_empty() {
+            self.push(Block::List(items));
+        }
     }
 
     pub fn table<S: AsRef<str>>(
@@ -89,22 +148,37 @@ impl Document {
         headers: impl IntoIterator<Item = S>,
         rows: impl IntoIterator<Item = Vec<String>>,
     ) {
-        let table = TextTable::new(headers, rows);
-        self.blocks.extend((!table.rows.is_empty()).then_some(Block::Table(table)));
+        self.grid(TextTable::new(headers, rows));
+    }
+
+    /// For a table whose cells have tones.
+    pub fn grid(&mut self, table: TextTable) {
+        if !table.rows.is_empty() {
+            self.push(Block::Table(table));
+        }
     }
 
     pub fn code(&mut self, text: impl Into<String>) {
-        self.blocks.push(Block::Code(text.into()));
+        self.push(Block::Code(text.into()));
     }
 
     pub fn chart(&mut self, chart: Chart) {
-        self.blocks.push(Block::Chart(Box::new(chart)));
+        self.push(Block::Chart(Box::new(chart)));
+    }
+
+    fn push(&mut self, block: Block) {
+        if self.is_past_decision { &mut self.details } else { &mut self.decision }.push(block);
+    }
+
+    /// Empty for a document that only lists.
+    pub fn answer(&self) -> &str {
+        let mut leads =
+            self.decision.iter().filter_map(|block| if let Block::Lead(_, text) = block { Some(text) } else { None });
+        leads.next().map_or("", String::as_str)
     }
 
     pub fn charts(&self) -> Vec<&Chart> {
-        self.blocks
-            .iter()
-            .filter_map(|block| if let Block::Chart(chart) = block { Some(&**chart) } else { None })
-            .collect()
+        let blocks = self.decision.iter().chain(&self.details);
+        blocks.filter_map(|block| if let Block::Chart(chart) = block { Some(&**chart) } else { None }).collect()
     }
 }

@@ -4,6 +4,7 @@ pub mod chart;
 pub mod csv;
 mod document;
 pub mod format;
+mod terms;
 pub mod views;
 
 pub use document::Document;

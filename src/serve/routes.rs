@@ -114,7 +114,7 @@ impl Site {
         };
         let svg = chart.svg(chart::WIDE);
         Ok(if ending == "png" {
-            download("image/png", file, chart::png(&svg)?)
+            download("image/png", file, chart::png(&svg)?.bytes)
         } else {
             download("image/svg+xml", file, svg)
         })

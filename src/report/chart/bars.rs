@@ -1,12 +1,14 @@
 //! Panels of horizontal bars that start at zero, each with its value beside it.
 
-use plotters::style::RGBColor;
+use plotters::style::{RGBColor, WHITE};
 use plotters::style::text_anchor::HPos;
 
-use super::canvas::{Canvas, Font, GRID, INK, MARGIN, MUTED, Marker};
+use super::canvas::{Canvas, Font, GRID, INK, MARGIN, MUTED, Marker, PALE};
 use super::scale::{Scale, tick_label};
 
 const ROW: f64 = 26.0;
+const NOTE_ROW: f64 = 16.0;
+const LIMIT_ROW: f64 = 16.0;
 const GUTTER: f64 = 36.0;
 
 pub struct Bar {
@@ -20,8 +22,17 @@ pub struct Panel {
     pub title: String,
     pub format: fn(f64) -> String,
     pub bars: Vec<Bar>,
-    /// A line across all the bars.
-    pub limit: Option<(f64, String)>,
+    pub limits: Vec<Limit>,
+    /// The places of the bars that are the answer. They stand on a band.
+    pub chosen: Vec<usize>,
+}
+
+/// A labelled line across the bars to which it applies.
+pub struct Limit {
+    pub at: f64,
+    pub label: String,
+    /// Empty for all of them.
+    pub bars: Vec<usize>,
 }
 
 pub struct Bars {
@@ -40,8 +51,14 @@ struct Frame {
     tall_rows: bool,
 }
 
+impl Limit {
+    pub fn of_all(at: f64, label: String) -> Self {
+        Self { at, label, bars: Vec::new() }
+    }
+}
+
 impl Bar {
-    fn length(&self) -> f64 {
+    pub fn length(&self) -> f64 {
         self.parts.iter().map(|(value, _)| value).sum()
     }
 }
@@ -73,21 +90,21 @@ impl Frame {
         let bars = || panels.iter().flat_map(|panel| &panel.bars);
         let label_width = bars().map(|bar| Font::LABEL.width(&bar.label)).fold(0.0, f64::max).min(width * 0.36);
         let start = left + label_width + 10.0;
-        let limits = panels.iter().filter_map(|panel| panel.limit.as_ref().map(|(limit, _)| *limit));
+        let limits = panels.iter().flat_map(|panel| &panel.limits).map(|limit| limit.at);
         let high = bars().map(Bar::length).chain(limits).fold(0.0, f64::max);
         let room = left + width - start;
         // The longest scale at which every note still ends inside the panel.
-        let allows = |bar: &Bar| (room - 8.0 - Font::LABEL.width(&bar.note)) * high / bar.length().max(high * 1e-6);
+        let allows = |bar: &Bar| (room - 8.0 - Font::LABEL.width(&bar.note)) / (bar.length() / high).max(1e-6);
         let length = bars().map(allows).fold(room - 16.0, f64::min);
-        let notes_below = is_narrow && length < room * 0.5;
+        let notes_below = length < room * if is_narrow { 0.5 } else { 0.3 };
         Self {
             label_width,
             notes_below,
-            tall_rows: notes_below || is_narrow && bars().any(|bar| Font::LABEL.width(&bar.label) > label_width),
+            tall_rows: is_narrow && bars().any(|bar| Font::LABEL.width(&bar.label) > label_width),
             scale: Scale::new(
                 0.0,
                 high,
-                (start, start + if notes_below { room - 16.0 } else { length.max(room * 0.2) }),
+                (start, start + if notes_below { room - 16.0 } else { length }),
             ),
         }
     }
@@ -111,6 +128,10 @@ impl Frame {
 }
 
 impl Panel {
+    pub fn new(title: impl Into<String>, format: fn(f64) -> String, bars: Vec<Bar>) -> Self {
+        Self { title: title.into(), format, bars, limits: Vec::new(), chosen: Vec::new() }
+    }
+
     /// Returns its bottom.
     fn draw(&self, canvas: &mut Canvas, frame: &Frame, left: f64, width: f64, mut top: f64) -> f64 {
         let (scale, heading) = (&frame.scale, Font::LABEL.bold());
@@ -118,9 +139,21 @@ impl Panel {
             canvas.text((left, top + 12.0), &line, heading, HPos::Left);
             top += heading.line_height();
         }
-        top += if self.limit.is_some() { 24.0 } else { 8.0 };
+        let labels_top = top + 12.0;
+        top += 8.0 + LIMIT_ROW * self.limits.len() as f64;
         let row = if frame.tall_rows { ROW + 16.0 } else { ROW };
-        let bottom = top + row * self.bars.len() as f64;
+        let note_font = if frame.notes_below { Font::SMALL.colored(INK) } else { Font::LABEL };
+        // A note under its bar has the panel's whole width, so that no figure in it is cut.
+        let below = |bar: &Bar| if frame.notes_below { note_font.wrapped(&bar.note, width - 4.0) } else { Vec::new() };
+        let mut edges = vec![top];
+        for bar in &self.bars {
+            let of_notes = below(bar).len() as f64 * NOTE_ROW;
+            edges.push(edges[edges.len() - 1] + row + of_notes);
+        }
+        let bottom = edges[self.bars.len()];
+        for &place in &self.chosen {
+            canvas.rectangle((left - 4.0, edges[place]), (left + width + 4.0, edges[place + 1]), PALE);
+        }
         for tick in scale.ticks(70.0) {
             canvas.line(
                 [(scale.place(tick), top), (scale.place(tick), bottom)],
@@ -130,29 +163,35 @@ impl Panel {
             );
             canvas.text((scale.place(tick), bottom + 11.0), &tick_label(self.format, tick), Font::SMALL, HPos::Center);
         }
-        let middles = || self.bars.iter().enumerate().map(|(i, bar)| (bar, top + row * i as f64 + ROW / 2.0));
+        let middles = || self.bars.iter().zip(&edges).map(|(bar, top)| (bar, top + row / 2.0));
         for (bar, y) in middles() {
-            frame.draw_label(canvas, &bar.label, if frame.notes_below { y + 8.0 } else { y });
+            frame.draw_label(canvas, &bar.label, y);
             bar.parts.iter().fold(0.0, |start, &(value, color)| {
                 canvas.rectangle((scale.place(start), y - 8.5), (scale.place(start + value), y + 8.5), color);
                 start + value
             });
         }
-        if let Some((limit, label)) = &self.limit {
-            let (x, font) = (scale.place(*limit), Font::SMALL.colored(INK));
-            canvas.line([(x, top - 4.0), (x, bottom)], INK, 1.0, Some((5.0, 4.0)));
-            canvas.text(
-                ((x - font.width(label) / 2.0).min(left + width - font.width(label)).max(left), top - 12.0),
-                label,
-                font,
-                HPos::Left,
-            );
+        for (place, limit) in self.limits.iter().enumerate() {
+            let (x, y, font) = (scale.place(limit.at), labels_top + LIMIT_ROW * place as f64, Font::SMALL.colored(INK));
+            let spans = limit.bars.iter().map(|&bar| (edges[bar], edges[bar + 1]));
+            for (from, to) in spans.chain(limit.bars.is_empty().then_some((y + 8.0, bottom))) {
+                canvas.line([(x, from), (x, to)], INK, 1.25, Some((5.0, 4.0)));
+            }
+            let start = (x - font.width(&limit.label) / 2.0).min(left + width - font.width(&limit.label)).max(left);
+            canvas.label((start, y), &limit.label, font);
         }
-        for (bar, y) in middles() {
-            let (x, y) =
-                if frame.notes_below { (scale.ends.0 + 4.0, y + 19.0) } else { (scale.place(bar.length()) + 7.0, y) };
-            let font = if frame.notes_below { Font::SMALL.colored(INK) } else { Font::LABEL };
-            canvas.label((x, y), &font.fitted(&bar.note, left + width - x + 2.0), font);
+        for (place, (bar, y)) in middles().enumerate() {
+            let ground = if self.chosen.contains(&place) { PALE } else { WHITE };
+            for (line, text) in below(bar).iter().enumerate() {
+                canvas.label_on(ground, (left + 2.0, y + row / 2.0 + 5.0 + NOTE_ROW * line as f64), text, note_font);
+            }
+            if !frame.notes_below {
+                // A note that a limit would run through starts past it, if there is room.
+                let (end, length) = (scale.place(bar.length()) + 7.0, note_font.width(&bar.note));
+                let crossing = self.limits.iter().map(|limit| scale.place(limit.at) + 7.0);
+                let x = crossing.filter(|x| *x < end + length + 7.0 && x + length <= left + width).fold(end, f64::max);
+                canvas.label_on(ground, (x, y), &bar.note, note_font);
+            }
         }
         bottom + 24.0
     }

@@ -20,6 +20,7 @@ pub const MARGIN: f64 = 22.0;
 pub const INK: RGBColor = RGBColor(26, 26, 26);
 pub const MUTED: RGBColor = RGBColor(85, 85, 85);
 pub const GRID: RGBColor = RGBColor(230, 230, 230);
+pub const PALE: RGBColor = RGBColor(236, 236, 236);
 pub const GREY: RGBColor = RGBColor(178, 178, 178);
 
 pub type Pixel = (f64, f64);
@@ -129,8 +130,12 @@ impl Canvas {
     }
 
     /// Text on white, so that a line behind it does not strike it through.
-    pub fn label(&mut self, (x, y): Pixel, text: &str, font: Font) {
-        self.rectangle((x - 2.0, y - font.size * 0.6), (x + font.width(text) + 2.0, y + font.size * 0.6), WHITE);
+    pub fn label(&mut self, at: Pixel, text: &str, font: Font) {
+        self.label_on(WHITE, at, text, font);
+    }
+
+    pub fn label_on(&mut self, ground: RGBColor, (x, y): Pixel, text: &str, font: Font) {
+        self.rectangle((x - 2.0, y - font.size * 0.6), (x + font.width(text) + 2.0, y + font.size * 0.6), ground);
         self.text((x, y), text, font, HPos::Left);
     }
 

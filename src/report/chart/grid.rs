@@ -5,6 +5,8 @@ use plotters::style::{RGBColor, WHITE};
 
 use super::canvas::{Canvas, Font, INK, MARGIN, Marker};
 
+const TALLEST: f64 = 700.0;
+
 pub struct Cell {
     pub color: RGBColor,
     pub is_dark: bool,
@@ -29,14 +31,15 @@ impl Grid {
             self.rows.iter().map(|(label, _)| font.width(label)).fold(0.0, f64::max).min(canvas.width * 0.3);
         let (left, top) = (MARGIN + label_width + 8.0, canvas.y + 6.0);
         let width = (canvas.right() - left) / self.columns.len() as f64;
-        let height = (700.0 / self.rows.len() as f64).clamp(16.0, 46.0);
+        let height = (TALLEST / self.rows.len() as f64).min(46.0);
+let (label_step, seam) = ((16.0 / height).ceil() as usize, (height / 8.0).min(1.0));
         let cell_font = Font { size: if canvas.is_narrow() { 10.0 } else { 12.0 }, ..font };
         for (row, (label, cells)) in self.rows.iter().rev().enumerate() {
             let y = top + height * row as f64;
-            canvas.text((left - 8.0, y + height / 2.0), &font.fitted(label, label_width + 0.5), font, HPos::Right);
+            if row.is_multiple_of(label_step) { canvas.text((left - 8.0, y + height / 2.0), &font.fitted(label, label_width + 0.5), font, HPos::Right); }
             for (column, cell) in cells.iter().enumerate() {
                 let (x, gap) = (left + width * column as f64, (width / 8.0).min(1.0));
-                canvas.rectangle((x + gap, y + 1.0), (x + width - gap, y + height - 1.0), cell.color);
+                canvas.rectangle((x + gap, y + seam), (x + width - gap, y + height - seam), cell.color);
                 let font = cell_font.colored(if cell.is_dark { WHITE } else { INK });
                 let within_height = cell.lines.iter().take((height / 15.0) as usize);
                 let lines: Vec<&String> = within_height.filter(|line| font.width(line) < width - 3.0).collect();

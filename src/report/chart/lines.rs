@@ -56,7 +56,7 @@ impl Lines {
         let marks = &self.marks[..self.marks.len().min(MOST_MARKS)];
         let marks_top = canvas.y + 12.0;
         let top = canvas.y + 14.0 + 18.0 * marks.len() as f64;
-        let bottom = top + if canvas.is_narrow() { 260.0 } else { 350.0 };
+        let bottom = top + if canvas.is_narrow() { 240.0 } else { 260.0 };
         let y = Scale::new(low.min(0.0) * 1.06, high * 1.06, (bottom, top));
         let ticks = y.ticks(48.0);
         let left = MARGIN

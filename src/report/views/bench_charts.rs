@@ -32,7 +32,7 @@ pub fn options(bench: &Bench) -> Chart {
             title: title.to_owned(),
             format,
             bars: bench.options.iter().enumerate().map(bar).collect(),
-            limit: None,
+            limits: Vec::new(), chosen: Vec::new(),
         }
     };
     let panels = vec![

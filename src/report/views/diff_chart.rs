@@ -48,7 +48,7 @@ fn tool_panel(tools: &[ToolChange]) -> Panel {
 }
 
 fn panel(title: String, bars: Vec<Bar>) -> Panel {
-    Panel { title, format: tokens, bars, limit: None }
+    Panel { title, format: tokens, bars, limits: Vec::new(), chosen: Vec::new() }
 }
 
 fn bar(label: &str, Pair { old, new }: Pair<u64>) -> Bar {

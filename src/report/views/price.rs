@@ -126,7 +126,7 @@ fn chart(price: &ChangePrice, name: &'static str, footer: &str) -> Chart {
     };
     let title = if has_teams { "Change in the monthly bill (USD)" } else { "Change in the cost of a session (USD)" };
     let panel =
-        Panel { title: title.into(), format: usd, bars: rows.iter().take(MOST_BARS).map(bar).collect(), limit: None };
+        Panel { title: title.into(), format: usd, bars: rows.iter().take(MOST_BARS).map(bar).collect(), limits: Vec::new(), chosen: Vec::new() };
     let mut keys = vec![(Marker::Square, INK, "carrying the tools' definitions".to_owned())];
     let has_calls = rows.iter().any(|amounts| amounts.cost_change.is_some_and(|change| change.calls_usd != 0.0));
     keys.extend(has_calls.then(|| (Marker::Square, calls_color, "calls, at a guessed rate".to_owned())));

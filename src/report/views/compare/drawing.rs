@@ -43,7 +43,7 @@ pub fn names(ranking: &Ranking, option: &OptionResult) -> String {
 
 pub fn panel(title: &str, ranking: &Ranking, metric: Metric) -> Panel {
     let bars = ranking.options.iter().enumerate().map(|(place, option)| bar(option, place, metric));
-    Panel { title: title.into(), format: metric_format(metric), bars: bars.collect(), limit: None }
+    Panel { title: title.into(), format: metric_format(metric), bars: bars.collect(), limits: Vec::new(), chosen: Vec::new() }
 }
 
 /// An option whose sessions stop gets no bar, and one that is marked gets a grey one.

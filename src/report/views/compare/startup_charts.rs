@@ -36,7 +36,7 @@ pub fn by_mode(comparison: &Compared) -> Drawing {
                 parts: vec![(counted, GREEN)],
                 note: format!("{}, which {side} it", tokens(counted)),
             }],
-            limit: Some((threshold, format!("threshold {}", tokens(threshold)))),
+            limits: Vec::new(), chosen: Vec::new(),
         },
     ];
     if !check.servers.is_empty() {
@@ -44,7 +44,7 @@ pub fn by_mode(comparison: &Compared) -> Drawing {
             title: "By server (tokens)".into(),
             format: tokens,
             bars: server_bars(&check.servers),
-            limit: None,
+            limits: Vec::new(), chosen: Vec::new(),
         });
     }
     let sum = |size: fn(&ServerLoad) -> u64| tokens(check.servers.iter().map(size).sum::<u64>() as f64);
@@ -107,7 +107,7 @@ fn totals_panel(title: &str, bars: Vec<Bar>, ranking: &Ranking, longest: f64) ->
         Some(window) => (format!("; the {} window is off the scale", tokens(window)), None),
         None => ("; the windows differ".into(), None),
     };
-    Panel { title: format!("{title} (tokens{remark})"), format: tokens, bars, limit }
+    Panel { title: format!("{title} (tokens{remark})"), format: tokens, bars, limits: Vec::new(), chosen: Vec::new() }
 }
 
 fn total_bar(label: String, option: &OptionResult) -> Bar {

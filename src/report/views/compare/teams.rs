@@ -197,7 +197,7 @@ fn monthly_bill(comparison: &Compared) -> Drawing {
     let bars = ranking.options.iter().enumerate().map(bar).collect();
     let limit = teams[0].team.as_ref().and_then(|team| team.total_limit_usd).filter(|_| in_dollars);
     let limit = limit.map(|limit| (limit, format!("budget {}", crate::units::usd(limit))));
-    let panel = Panel { title: title.into(), format: if in_dollars { crate::units::usd } else { tokens }, bars, limit };
+    let panel = Panel { title: title.into(), format: if in_dollars { crate::units::usd } else { tokens }, bars, limits: Vec::new(), chosen: Vec::new() };
 
     let key = |(team, part): (usize, &&Compared)| (Marker::Square, color(team), part.team_name().to_owned());
     let mut keys: Vec<_> = teams.iter().enumerate().take(MOST_TEAMS_DRAWN).map(key).collect();
