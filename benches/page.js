@@ -3,7 +3,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-import { findBinary, launchBrowser, scratchFolder, serve } from "../tests/browser/harness.js";
+import { findBinary, launchChromium, scratchFolder, serve } from "../tests/browser/harness.js";
 
 const ROUNDS = 10;
 const PRESETS = ["github", "playwright", "notion", "slack", "atlassian", "grafana", "filesystem", "memory", "git", "time"];
@@ -14,9 +14,9 @@ const SCENARIO = {
   options: { today: {}, "search off": { env: { ENABLE_TOOL_SEARCH: "false" } } },
 };
 
-/** Each control by its id, and the values that it takes in turn. A checkbox has none. */
+/** Each control by its id, and the values that it takes in turn. */
 const CHANGES = {
-  "pin-notion": [],
+  "server-notion-alwaysLoad": ["true", ""],
   mode: ["auto", "true"],
   model: ["claude-sonnet-4-6", "claude-opus-5-6"],
   workload: ["mcp-heavy", "mixed"],
@@ -24,19 +24,20 @@ const CHANGES = {
 
 /**
  * Runs in the page. The time is from the control's event until the frame with the new report is drawn.
- * @param {{ id: string, value: string | undefined }} change
+ * @param {{ id: string, value: string }} change
  * @returns {Promise<number>}
  */
 function timeChange({ id, value }) {
   return new Promise((resolve) => {
     const start = performance.now();
+    const report = /** @type {HTMLElement} */ (document.getElementById("report"));
     const observer = new MutationObserver(() => {
+      if (report.getAttribute("aria-busy") === "true") return;
       observer.disconnect();
       requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start)));
     });
-    observer.observe(/** @type {Node} */ (document.getElementById("report")), { childList: true });
-    const control = /** @type {HTMLInputElement} */ (document.getElementById(id));
-    if (value === undefined) return control.click();
+    observer.observe(report, { attributeFilter: ["aria-busy"] });
+    const control = /** @type {HTMLSelectElement} */ (document.getElementById(id));
     control.value = value;
     control.dispatchEvent(new Event("change", { bubbles: true }));
   });
@@ -49,27 +50,29 @@ function timeChange({ id, value }) {
 function print(name, times) {
   const sorted = times.toSorted((a, b) => a - b);
   const at = (/** @type {number} */ share) => sorted[Math.floor(share * sorted.length)].toFixed(0).padStart(5);
-  console.log(`${name.padEnd(16)} median ${at(0.5)} ms   90th percentile ${at(0.9)} ms   of ${times.length}`);
+  console.log(`${name.padEnd(26)} median ${at(0.5)} ms   90th percentile ${at(0.9)} ms   of ${times.length}`);
 }
 
 const folder = scratchFolder();
 writeFileSync(join(folder.path, "ten.json"), JSON.stringify(SCENARIO));
-const server = await serve(findBinary("release"), folder.path, ["ten.json"]);
-const browser = await launchBrowser();
+const server = await serve(findBinary("release"), folder, ["ten.json"]);
+const browser = await launchChromium();
 try {
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
   const ready = () => page.locator("body[data-state=ready]").waitFor({ timeout: 0 });
   await page.goto(server.url);
   await ready();
-  // This pin stays, so that the what-if never falls back to being the first option.
-  await page.evaluate(timeChange, { id: "pin-time", value: undefined });
+  // This change stays, so that the what-if never falls back to being the first option.
+  await page.evaluate(timeChange, { id: "server-time-alwaysLoad", value: "true" });
+  // Of the page's views, this one simulates the most.
+  await page.evaluate(timeChange, { id: "compare", value: "options" });
   await ready();
 
   const samples = [];
   for (let round = 0; round < ROUNDS; round++) {
     for (const [id, values] of Object.entries(CHANGES)) {
       const start = performance.now();
-      const answerMs = await page.evaluate(timeChange, { id, value: values.at(round % 2) });
+      const answerMs = await page.evaluate(timeChange, { id, value: values[round % 2] });
       await ready();
       samples.push({ id, answerMs, confidenceMs: performance.now() - start });
     }

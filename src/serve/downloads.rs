@@ -3,13 +3,16 @@
 use super::answers::Answers;
 use super::history::Snapshot;
 use super::origin::PageSource;
-use super::replies::{HTML, HttpReply, JSON, download, not_found};
+use super::replies::{HTML, HttpReply, JSON, download, not_found, with_remark};
 use crate::answers::compare::Compared;
 use crate::compare::Depth;
 use crate::error::{Result, error};
 use crate::json::Versioned;
 use crate::report::format::html;
 use crate::report::{Document, chart, views};
+use crate::units::excerpt;
+
+const MISSING_CHARS_SHOWN: usize = 12;
 
 pub fn document(comparison: &Compared, state: &Snapshot) -> Document {
     let mut document = views::compare::compare(comparison);
@@ -37,5 +40,10 @@ pub fn file(name: &str, state: &Snapshot, answers: &Answers, origin: &PageSource
 }
 
 fn png(name: &str, svg: &str) -> Result<HttpReply> {
-    Ok(download("image/png", name, chart::png(svg)?))
+    let png = chart::png(svg)?;
+    let remark = (!png.missing.is_empty()).then(|| {
+        let missing = excerpt(&png.missing, MISSING_CHARS_SHOWN);
+        format!("This machine has no font for {missing}, so the PNG has boxes there. Download the SVG in its place.")
+    });
+    Ok(with_remark(download("image/png", name, png.bytes), &remark.unwrap_or_default()))
 }

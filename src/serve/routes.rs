@@ -21,7 +21,7 @@ use super::{downloads, page, upload};
 use crate::compare::Depth;
 use crate::error::{Result, error};
 use crate::limits;
-use crate::report::{chart, views};
+use crate::report::chart;
 use crate::units::{excerpt, printable};
 
 const EDIT_BYTES: usize = 64 << 10;
@@ -131,8 +131,7 @@ impl Site {
         let Some(comparison) = self.answers.get(state, depth, is_current)? else { return Ok(behind()) };
         let width = if parameter(request, "layout") == "narrow" { chart::NARROW } else { chart::WIDE };
         let document = downloads::document(&comparison, state);
-        let headline = views::compare::charts::finding(&comparison.ranking);
-        Ok(json_reply(&json!({ "headline": printable(&headline), "report": page::report(&document, width).0 })))
+        Ok(json_reply(&json!({ "headline": printable(document.answer()), "report": page::report(&document, width).0 })))
     }
 }
 

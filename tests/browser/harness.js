@@ -8,7 +8,7 @@ import { delimiter, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 export const repository = fileURLToPath(new URL("../..", import.meta.url));
 
@@ -19,29 +19,44 @@ export function findBinary(profile) {
   return path;
 }
 
-export function launchBrowser() {
+/**
+ * @param {string[]} names
+ * @param {string} variable which may name the program in their place
+ */
+function findProgram(names, variable) {
   const folders = (process.env.PATH ?? "").split(delimiter);
-  const names = ["chromium", "chromium-browser", "google-chrome"];
-  const onPath = names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
-  const executablePath = process.env.CHROMIUM ?? onPath;
-  if (!executablePath) throw new Error("There is no Chromium on the PATH. Install it, or name it in CHROMIUM.");
+  const path = process.env[variable] ?? names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
+  if (!path) throw new Error(`There is no ${names[0]} on the PATH. Install it, or name it in ${variable}.`);
+  return path;
+}
+
+export function launchChromium() {
+  const executablePath = findProgram(["chromium", "chromium-browser", "google-chrome"], "CHROMIUM");
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }
 
-/** A scratch folder with a copy of the example scenarios. */
-export function scratchFolder() {
-  const path = mkdtempSync(join(tmpdir(), "ctxbudget-"));
-  cpSync(join(repository, "scenarios"), path, { recursive: true });
-  return { path, remove: () => rmSync(path, { recursive: true }) };
+/** This channel drives an ordinary Firefox over WebDriver BiDi, where the default needs Playwright's own build. */
+export function launchFirefox() {
+  return firefox.launch({ channel: "moz-firefox", executablePath: findProgram(["firefox-esr", "firefox"], "FIREFOX") });
 }
+
+/** A scratch home folder. `path` is a folder in it, with a copy of the example scenarios. */
+export function scratchFolder() {
+  const home = mkdtempSync(join(tmpdir(), "ctxbudget-"));
+  const path = join(home, "project");
+  cpSync(join(repository, "scenarios"), path, { recursive: true });
+  return { path, home, remove: () => rmSync(home, { recursive: true }) };
+}
+
+/** @typedef {ReturnType<typeof scratchFolder>} Folder */
 
 /**
  * @param {string} binary
- * @param {string} folder
+ * @param {Folder} folder
  * @param {string[]} words the arguments after `serve`
  */
 export async function serve(binary, folder, words) {
-  const server = spawn(binary, ["serve", "--no-open", ...words], { cwd: folder });
+  const server = spawn(binary, ["serve", "--no-open", ...words], { cwd: folder.path, env: { HOME: folder.home, USERPROFILE: folder.home } });
   const ended = once(server, "close");
   let said = "";
   server.stderr.on("data", (text) => (said += text));

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::fields::{Field, ListItem, Selected, step_button};
 use super::{adding, client, options, servers, work};
+use crate::report::format::html::paste;
 use crate::serve::desk::{Desk, DeskStep};
 use crate::serve::history::Snapshot;
 use crate::serve::origin::PageSource;
@@ -53,7 +54,7 @@ fn reproduce(state: &Snapshot) -> Markup {
             @if names_files { " into the folder of the original, since it names files from there," }
             " and run:"
         }
-        div #command { pre { (printable(&state.study.command)) } }
+        div #command { (paste(&state.study.command)) }
         button #figures type="button" data-download="figures.json" aria-label="Download figures" { "↓ Figures as JSON" }
     }
 }

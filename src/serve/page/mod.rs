@@ -34,6 +34,7 @@ pub fn script(name: &str) -> Option<&'static str> {
         "presets.js" => include_str!("script/presets.js"),
         "report.js" => include_str!("script/report.js"),
         "status.js" => include_str!("script/status.js"),
+        "copy.js" => report_html::SCRIPT,
         _ => return None,
     })
 }
@@ -64,6 +65,7 @@ pub fn whole(desk: &Desk, origin: &PageSource) -> String {
                 link rel="icon" href="data:,";
                 link rel="stylesheet" href="page.css";
                 script type="module" src="page.js" {}
+                script type="module" src="copy.js" {}
             }
             body.live data-revision=(desk.revision()) {
                 header #bar {
