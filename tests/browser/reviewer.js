@@ -12,7 +12,7 @@ import { findBinary, repository, scratchFolder, serve } from "./harness.js";
 /** @typedef {import("playwright-core").Locator} Locator */
 /** @typedef {import("./harness.js").Folder} Folder */
 
-const PATIENCE_MS = 60_000;
+const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 60_000);
 export const binary = findBinary("debug");
 
 export const SMALL = {

@@ -28,7 +28,7 @@ pub fn controls(setups: &[TeamSetup]) -> Markup {
         div.field #preset-field {
             ul #presets aria-label="Known servers" data-basis={ (sizing_key(first)) " " (present.join(" ")) } {}
         }
-        p.hint { "Tokens are those of all its tools, on " (printable(&Client::new(&first.settings).model.id)) "." }
+        p.hint { "Tokens are counted for " (printable(&Client::new(&first.settings).model.id)) "." }
         details #from-file {
             summary { "Add one from a catalog file" }
             form.field #upload data-most-bytes=(limits::UPLOAD_BYTES) {

@@ -70,7 +70,7 @@ pub fn whole(desk: &Desk, origin: &PageSource) -> String {
             body.live data-revision=(desk.revision()) {
                 header #bar {
                     div #summary {
-                        button #toggle type="button" aria-controls="controls" aria-expanded="true" { "Edit the setup" }
+                        button #toggle type="button" aria-controls="controls" aria-expanded="true" { "Hide the controls" }
                         p #status role="status" {}
                         p #headline aria-live="polite" {}
                     }

@@ -33,6 +33,7 @@ function upload(form) {
 function showControls(areShown) {
   controls.hidden = !areShown;
   byId("toggle").setAttribute("aria-expanded", String(areShown));
+  byId("toggle").textContent = areShown ? "Hide the controls" : "Edit the setup";
 }
 
 document.addEventListener("mousedown", ignoreSecondClick, true);
@@ -79,7 +80,8 @@ byId("close-alert").addEventListener("click", () => announce(""));
 
 byId("toggle").addEventListener("click", () => {
   showControls(controls.hidden);
-  if (!controls.hidden) controls.scrollIntoView({ block: "start" });
+  // On a phone, the controls or else the answer are at the top.
+  scrollTo(0, 0);
 });
 
 // With no room for both, the answer comes first.
