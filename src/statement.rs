@@ -1,18 +1,21 @@
 //! An answer in words: a short opening that can stand alone, and the sentences that explain it.
 
-use std::fmt;
-
 /// A reader takes in this many words at a glance.
 const MOST_WORDS: usize = 40;
 
-/// It displays and serialises as all its sentences.
+/// It serialises as all its sentences.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Statement {
     /// The most important first.
     sentences: Vec<String>,
+    whole: String,
 }
 
 impl Statement {
+    pub fn as_str(&self) -> &str {
+        &self.whole
+    }
+
     /// As many sentences as fit in 40 words, and one at least.
     pub fn opening(&self) -> String {
         self.sentences[..self.in_opening()].join(" ")
@@ -21,6 +24,10 @@ impl Statement {
     /// The sentences that did not fit in the opening.
     pub fn rest(&self) -> &[String] {
         &self.sentences[self.in_opening()..]
+    }
+
+    pub fn followed_by(&self, more: impl IntoIterator<Item = String>) -> Self {
+        self.sentences.iter().cloned().chain(more).collect()
     }
 
     fn in_opening(&self) -> usize {
@@ -35,31 +42,14 @@ impl Statement {
 
 impl FromIterator<String> for Statement {
     fn from_iter<I: IntoIterator<Item = String>>(sentences: I) -> Self {
-        Self { sentences: sentences.into_iter().collect() }
-    }
-}
-
-impl Extend<String> for Statement {
-    fn extend<I: IntoIterator<Item = String>>(&mut self, sentences: I) {
-        self.sentences.extend(sentences);
-    }
-}
-
-impl From<String> for Statement {
-    fn from(sentence: String) -> Self {
-        Self { sentences: vec![sentence] }
-    }
-}
-
-impl fmt::Display for Statement {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.sentences.join(" "))
+        let sentences = Vec::from_iter(sentences);
+        Self { whole: sentences.join(" "), sentences }
     }
 }
 
 impl serde::Serialize for Statement {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        serializer.serialize_str(&self.whole)
     }
 }
 

@@ -27,6 +27,16 @@ pub fn tokens(n: f64) -> String {
     format!("{}{unit}", number(scaled))
 }
 
+/// `19 billion`, for a figure that is too large for its usual unit to be known.
+pub fn in_words(n: f64) -> String {
+    let rough = |n: f64| number(if n < 9.95 { (n * 10.0).round() / 10.0 } else { n.round() });
+    match n {
+        _ if n >= 999.5e6 => format!("{} billion", rough(n / 1e9)),
+        _ if n >= 999.5e3 => format!("{} million", rough(n / 1e6)),
+        _ => tokens(n),
+    }
+}
+
 /// Three significant digits, two decimals at most, and no trailing zeros.
 pub fn number(n: f64) -> String {
     let decimals = match n.abs() {
@@ -48,20 +58,26 @@ pub fn usd(n: f64) -> String {
     format!("{}${digits}", minus(n))
 }
 
+/// To two significant digits.
+pub fn roughly(n: f64) -> f64 {
+    let unit = 10_f64.powi(n.abs().max(1e-9).log10().floor() as i32 - 1);
+    (n / unit).round() * unit
+}
+
 /// A sum that is known only roughly, to two significant digits: `$0.42`, `$5.30`, `$12,000`.
 pub fn rough_usd(n: f64) -> String {
-    if n == 0.0 {
-        return usd(n);
-    }
-    let unit = 10_f64.powi(n.abs().log10().floor() as i32 - 1);
-    let rounded = usd((n / unit).round() * unit);
+    let rounded = usd(roughly(n));
     if n.abs() >= 9.95 { rounded.trim_end_matches(".00").to_owned() } else { rounded }
+}
+
+/// A sum that is already rounded: `$64`, `$2.40`, `$0`.
+pub fn sum_usd(n: f64) -> String {
+    if n == 0.0 || n.abs() >= 9.995 { usd(n).trim_end_matches(".00").to_owned() } else { usd(n) }
 }
 
 /// A change that is already rounded: `+$64`, `-$2.40`, `$0`.
 pub fn change_usd(n: f64) -> String {
-    let amount = signed(n, usd);
-    if n == 0.0 || n.abs() >= 9.995 { amount.trim_end_matches(".00").to_owned() } else { amount }
+    signed(n, sum_usd)
 }
 
 /// `$0.076`. For a request or a short run, of which two often differ by less than a cent.
@@ -71,7 +87,7 @@ pub fn fine_usd(n: f64) -> String {
 
 /// With no space, so that no line can end between the number and its unit.
 pub fn seconds(n: f64) -> String {
-    format!("{}s", number(n))
+    format!("{}s", number(if n.abs() < 9.95 { (n * 10.0).round() / 10.0 } else { n.round() }))
 }
 
 /// A share from 0 to 1 as `0.4%` or `24%`.
@@ -119,6 +135,19 @@ pub fn excerpt(text: &str, most: usize) -> String {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
     }
+}
+
+/// A name that leaves room for the rest of a short sentence.
+pub fn short_name(name: &str) -> String {
+    const MOST_WORDS: usize = 7;
+    let words = Vec::from_iter(name.split_whitespace().take(MOST_WORDS + 1));
+    if words.len() > MOST_WORDS { excerpt(&(words[..MOST_WORDS].join(" ") + "…"), 60) } else { excerpt(name, 60) }
+}
+
+/// For the start of a sentence.
+pub fn capitalised(mut text: String) -> String {
+    text.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+    text
 }
 
 fn minus(n: f64) -> &'static str {

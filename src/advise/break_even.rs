@@ -91,6 +91,9 @@ impl fmt::Display for BreakEven {
         }
         let Some(minutes) = self.minutes_between_runs else { return Ok(()) };
         let gap = quantity(minutes as usize, "minute");
-        write!(f, " At their length it pays if runs come {gap} or more apart on average, as more then start cold.")
+        write!(
+            f,
+            " At their length it pays if runs come {gap} or more apart on average, as more then start with an empty cache."
+        )
     }
 }

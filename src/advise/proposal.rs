@@ -9,7 +9,8 @@ use crate::claude_code::client::{
     COMPACT_WINDOW_VARIABLE, CacheTtl, MemoryKind, MemoryPart, Mode, RESULT_CAP_VARIABLE, Role,
     SUBAGENT_MODEL_VARIABLE, server_of,
 };
-use crate::compare::Variation;
+use crate::compare::phrases::instruction;
+use crate::compare::{OptionName, Variation};
 use crate::scenario::{Patch, ScenarioDraft};
 use crate::units::{excerpt, listed, tokens};
 
@@ -162,14 +163,13 @@ impl fmt::Display for Proposal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let some = |names: &[String]| listed(names.iter().map(|name| excerpt(name, 40)), 3);
         match self {
-            Self::Mode { mode: Mode::True } => write!(f, "Turn tool search on"),
-            Self::Mode { mode: Mode::False } => write!(f, "Turn tool search off"),
-            Self::Mode { mode: Mode::Unset } => write!(f, "Unset ENABLE_TOOL_SEARCH"),
-            Self::Mode { mode } => write!(f, "Set ENABLE_TOOL_SEARCH to {mode}"),
+            Self::Mode { mode } => f.write_str(&instruction(&OptionName::Mode(*mode))),
             Self::Pins { pin, unpin } if unpin.is_empty() => write!(f, "Load the tools of {} up front", some(pin)),
-            Self::Pins { pin, unpin } if pin.is_empty() => write!(f, "Delete alwaysLoad from {}", some(unpin)),
+            Self::Pins { pin, unpin } if pin.is_empty() => {
+                write!(f, "Load the tools of {} only on demand", some(unpin))
+            }
             Self::Pins { pin, unpin } => {
-                write!(f, "Delete alwaysLoad from {}, and set it on {}", some(unpin), some(pin))
+                write!(f, "Load the tools of {} only on demand, and those of {} up front", some(unpin), some(pin))
             }
             Self::Deny { rules } if rules.iter().any(|rule| server_of(rule).is_some()) => {
                 write!(f, "Deny the tools that no session calls")
@@ -182,7 +182,7 @@ impl fmt::Display for Proposal {
             Self::CacheLifetime { lifetime: CacheTtl::FiveMinutes, .. } => write!(f, "Keep the cache for five minutes"),
             Self::CapResults { tokens: cap } => write!(f, "Cap MCP results at {} tokens", tokens(f64::from(*cap))),
             Self::CompactionWindow { tokens: window } => {
-                write!(f, "Compact as if the window were {}", tokens(f64::from(*window)))
+                write!(f, "Compact sooner, with a {} limit", tokens(f64::from(*window)))
             }
             Self::Memory { kind: MemoryKind::Instructions | MemoryKind::Notes, source, .. } => {
                 write!(f, "Shorten {}", excerpt(source, 60))
@@ -192,7 +192,7 @@ impl fmt::Display for Proposal {
                 write!(f, "Run the subagent {} on {model}", excerpt(agent, 40))
             }
             Self::SubagentModel { agent: None, model } => write!(f, "Run subagents on {model}"),
-            Self::Gateway { .. } => write!(f, "Have the gateway forward tool_reference blocks, with search on"),
+            Self::Gateway { .. } => write!(f, "Have the gateway support tool search, and turn that on"),
         }
     }
 }

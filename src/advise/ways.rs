@@ -10,8 +10,8 @@ use super::proposal::Proposal;
 use super::settings_change::Rollout;
 use crate::claude_code::client::Mode;
 use crate::compare::judge::{self, RankKey};
-use crate::compare::phrases::{mark, quoted};
-use crate::compare::price_words::{amount, for_teams};
+use crate::compare::phrases::{for_teams, mark, quoted};
+use crate::compare::price_words::amount;
 use crate::compare::{
     Confidence, Metric, OptionName, OptionSet, Ranking, ResolvedOption, Results, Sample, Status, Study, Variation,
     summarise,
@@ -44,6 +44,9 @@ pub struct Way {
     pub option: Option<OptionName>,
     pub is_toolset: bool,
     pub status: Status,
+    /// The change in words, as in `+$64 a month (+1.2%)`.
+    #[serde(skip)]
+    pub amount: Option<String>,
     /// The change from the first option: as a share of its cost, in a session, and in a month.
     pub change: Option<f64>,
     pub session_change_usd: Option<f64>,
@@ -189,7 +192,7 @@ fn own_option(results: &Results, ranking: &Ranking, place: usize) -> Option<Way>
 impl Way {
     fn new(what: &str, results: &Results, ranking: &Ranking, place: usize) -> Self {
         let option = &ranking.options[place];
-        let cost = amount(ranking, place).map(|amount| format!(", at {amount} against the setup without it"));
+        let cost = amount(ranking, place).map(|amount| format!(", at {amount}"));
         let standing = match mark(option) {
             Some(mark) => format!(" ({mark})"),
             None if option.info.has_budget => ", within the budget".into(),
@@ -197,6 +200,7 @@ impl Way {
         };
         Self {
             text: format!("{what}{}{standing}", cost.unwrap_or_default()),
+            amount: amount(ranking, place),
             option: None,
             is_toolset: false,
             status: option.status,

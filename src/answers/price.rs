@@ -17,6 +17,9 @@ pub struct ChangePrice {
     pub option: OptionName,
     #[serde(flatten)]
     pub servers: ServerChange,
+    /// That option's place in the ranking.
+    #[serde(skip)]
+    pub place: usize,
     #[serde(skip)]
     pub headline: String,
     #[serde(flatten)]
@@ -56,16 +59,9 @@ pub fn prices(results: &Results, ranking: &mut Ranking, by_team: &[&Ranking]) ->
     let places = ranking.server_changes();
     let price = |&place: &usize| ChangePrice::new(results, ranking, by_team, place);
     let prices = places.iter().map(price).collect::<Result<Vec<_>>>()?;
-    let more = |place: usize| {
-        places
-            .iter()
-            .zip(&prices)
-            .filter(|(own, _)| **own == place)
-            .flat_map(|(_, price)| price.way_in_words())
-            .collect()
-    };
+    let way = |place: usize| prices[places.iter().position(|own| *own == place)?].way_in_words();
     if !prices.is_empty() {
-        ranking.verdict = verdict_with(ranking, more);
+        ranking.verdict = verdict_with(ranking, way);
     }
     Ok(prices)
 }
@@ -87,6 +83,7 @@ impl ChangePrice {
         Ok(Self {
             option: option.name().clone(),
             servers: option.server_change.clone().unwrap_or_default(),
+            place,
             headline: headline(ranking, place),
             total: Amounts {
                 is_subscription: !teams.is_empty() && teams.iter().all(|team| team.is_subscription),

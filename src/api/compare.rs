@@ -59,7 +59,7 @@ impl Comparison {
 
     /// Which mode or option to use, by how much it wins and what it gives up, in words.
     pub fn verdict(&self) -> &str {
-        &self.0.ranking.verdict
+        self.0.ranking.verdict.as_str()
     }
 
     /// The mean cost of a session under the option or the mode of this name. None if there is none, or if over 5% of

@@ -120,11 +120,11 @@ impl Uncertainty {
     /// What can follow "it depends on".
     pub fn subject(self) -> &'static str {
         match self {
-            Self::Gateway => "whether the gateway forwards tool references",
-            Self::Start => "whether sessions start with a warm cache",
+            Self::Gateway => "whether the gateway supports tool search",
+            Self::Start => "whether the cache is already filled when a session starts",
             Self::CacheLifetime => "how long the cache lasts",
             Self::Workload => "what kind of work is done",
-            Self::FixedCosts => "how large the client's own prompt and tools are",
+            Self::FixedCosts => "how large Claude Code's own prompt and tools are",
             Self::Rereading => "how much the model reads again after a compaction",
             Self::FileReading => "how much of a capped result the model reads from its file",
             Self::CliCalls => "how many calls a CLI takes",
@@ -354,14 +354,16 @@ fn clis_without_call_scale(scenario: &Scenario) -> impl Iterator<Item = &str> {
 impl fmt::Display for Assumption {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::GatewayForwards => "the gateway forwards tool references",
-            Self::GatewayRejects => "the gateway rejects tool references",
-            Self::ColdStart => "every session starts cold",
-            Self::WarmStart => "every session starts warm",
+            Self::GatewayForwards => "the gateway supports tool search",
+            Self::GatewayRejects => "the gateway does not support tool search",
+            Self::ColdStart => "every session starts with an empty cache",
+            Self::WarmStart => "every session starts with a filled cache",
             Self::HourLongCache => "the cache lasts an hour",
-            Self::Workload(preset) => return write!(f, "the workload is {}", preset.name()),
-            Self::SmallerFixedCosts => "the client's own context is 30% smaller",
-            Self::LargerFixedCosts => "the client's own context is 30% larger",
+            Self::Workload(WorkloadPreset::Coding) => "the work is mostly coding",
+            Self::Workload(WorkloadPreset::McpHeavy) => "the work makes many calls to MCP servers",
+            Self::Workload(preset) => return write!(f, "the sessions are {}", preset.name()),
+            Self::SmallerFixedCosts => "Claude Code's own prompt and tools are 30% smaller",
+            Self::LargerFixedCosts => "Claude Code's own prompt and tools are 30% larger",
             Self::ExtraRequestsPerSearch => "one search in five brings one more request",
             Self::ShortRunError => {
                 return write!(f, "search costs {} more than is simulated", percent(ACCURACY.short_run_error));

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::judge::Status;
 use crate::finding::{Finding, facts};
-use crate::units::{self, grouped, listed, number, percent, quantity};
+use crate::units::{self, grouped, listed, number, percent, quantity, rough_usd};
 
 facts! {
     /// An `agent` is None for the session itself.
@@ -19,7 +19,7 @@ facts! {
         RefusedToolsLoaded { agent: Option<String>, tools: u64 },
         #[display("{start}, which does not fit its window of {}.{}", grouped(start.window), start.heaviest())]
         OverWindow { start: StartupSize },
-        #[display("{} starts past its compaction trigger of {}, so it will thrash at once.", who(agent.as_deref()),
+        #[display("{} starts past the {} tokens at which it is compacted, so it will stall at once.", who(agent.as_deref()),
                   grouped(*trigger))]
         StartsPastCompaction { agent: Option<String>, trigger: u32 },
         #[display("{} of {} sessions do not finish; `ctxbudget compare` shows why.", grouped(*unfinished as u64),
@@ -41,7 +41,8 @@ facts! {
         OverGrowth { of: GrowthOf, old: u64, new: u64, limit: GrowthLimit, grown_tools: Vec<NamedSize> },
         #[display("A session costs {} on average, over budget.sessionUsd of {}.", units::usd(*usd), units::usd(*limit))]
         OverSessionUsd { usd: f64, limit: f64 },
-        #[display("A month costs {}, over budget.monthlyUsd of {}.", units::usd(*usd), units::usd(*limit))]
+        #[display("A month costs about {}, which is {} over budget.monthlyUsd of {}.", rough_usd(*usd),
+                  excess(*usd, *limit), units::usd(*limit))]
         OverMonthlyUsd { usd: f64, limit: f64 },
     }
 }
@@ -141,6 +142,12 @@ impl StartupSize {
             |server: &NamedSize| format!(" The heaviest server is {}, at {}.", server.name, grouped(server.tokens));
         self.heaviest_server.as_ref().map(sentence).unwrap_or_default()
     }
+}
+
+/// The difference of the two figures that are shown, unless rounding would hide it.
+fn excess(usd: f64, limit: f64) -> String {
+    let shown = units::roughly(usd) - limit;
+    rough_usd(if shown > 0.0 { shown } else { usd - limit })
 }
 
 fn growth(old: u64, new: u64) -> String {

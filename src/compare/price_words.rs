@@ -3,26 +3,40 @@
 use super::judge::Status;
 use super::metric::Metric;
 use super::option_result::{CostChange, Drawback, OptionResult};
-use super::phrases::{quoted, risk_of, why_it_fails};
+use super::phrases::{for_teams, limit_in_words, quoted, risk_of, why_it_fails};
 use super::ranking::Ranking;
-use crate::units::{change_usd, listed, number, percent, signed, usd};
+use crate::units::{capitalised, change_usd, number, percent, signed, sum_usd, usd};
 
-/// The sentences about an option that adds or removes servers.
-pub fn price(ranking: &Ranking, place: usize) -> Vec<String> {
+/// Whether a change is safe, in one short sentence.
+pub fn standing(ranking: &Ranking, place: usize) -> String {
+    let option = &ranking.options[place];
+    let budget = match (option.over_budget.is_empty(), option.info.has_budget && option.has_figures) {
+        (false, _) if option.teams_by_limit == ranking.first().teams_by_limit => Some("the setup stays over budget"),
+        (false, _) => Some("that is over budget"),
+        (true, true) => Some("the budget holds"),
+        (true, false) => None,
+    };
+    let sessions = match option.status {
+        Status::Fails => "sessions fail",
+        _ if risk_of(option).is_some() => "sessions may fail",
+        _ if option.drawback == Some(Drawback::LosesCalls) => "the work loses tools that it calls",
+        _ => "sessions keep working",
+    };
+    capitalised(Vec::from_iter(budget.into_iter().chain([sessions])).join(", and ")) + "."
+}
+
+/// What the price is made of, and the causes of [`standing`].
+pub fn particulars(ranking: &Ranking, place: usize) -> Vec<String> {
     let option = &ranking.options[place];
     let work = match option.drawback {
         Some(Drawback::LosesCalls) => Some(format!(
             "The work loses {} calls a session, whose cost is no longer counted.",
             number(option.calls_lost.max(0.01))
         )),
-        Some(Drawback::OtherWork) => Some("It also changes the work itself, so the sessions are not paired.".into()),
+        Some(Drawback::OtherWork) => Some("It also changes the work itself, so the costs cannot be compared.".into()),
         _ => None,
     };
-    let headline = Some(format!("{}.", headline(ranking, place)));
-    [headline, split(ranking, place), work, budget(ranking, option), Some(risk(ranking, option))]
-        .into_iter()
-        .flatten()
-        .collect()
+    [risk(option), budget(ranking, option), work, split(ranking, place)].into_iter().flatten().collect()
 }
 
 /// With no full stop, so that it can be the title of a chart.
@@ -31,12 +45,19 @@ pub fn headline(ranking: &Ranking, place: usize) -> String {
     let change = option.server_change.clone().unwrap_or_default();
     let subject = match change.changes_more {
         true => format!("{change}, with the rest of {},", quoted(option.name())),
-        false if ranking.options.len() > 2 => format!("{change} ({})", quoted(option.name())),
+        false if ranking.server_changes().len() > 1 => format!("{change} ({})", quoted(option.name())),
         false => change.to_string(),
     };
-    match amount(ranking, place) {
-        Some(amount) if is_use(option) => format!("{subject} changes use by {amount}"),
-        Some(amount) => format!("{subject} costs {amount}"),
+    let in_dollars = |sum: f64, format: fn(f64) -> String, period: &str, share: f64| match sum < 0.0 {
+        true => format!("{subject} saves {} a {period} ({})", format(-sum), signed(share, percent)),
+        false => format!("{subject} costs {} more a {period} ({})", format(sum), signed(share, percent)),
+    };
+    match ranking.change(place, 0).zip(option.cost_change) {
+        Some((share, _)) if is_use(option) => format!("{subject} changes use by {}", signed(share, percent)),
+        Some((share, session)) => match ranking.monthly_gap(place, 0) {
+            Some(gap) => in_dollars(gap, sum_usd, "month", share),
+            None => in_dollars(session.total(), usd, "session", share),
+        },
         None if option.has_figures => format!("{subject} has no price, as the present setup's sessions do not finish"),
         None => format!("{subject} does not work"),
     }
@@ -66,32 +87,35 @@ fn split(ranking: &Ranking, place: usize) -> Option<String> {
         None if is_use(option) => signed(part(session) / ranking.first().mean(Metric::CostUsd), percent),
         None => signed(part(session), usd),
     };
-    let rest = if change.changes_more { "the definitions and the other changes" } else { "carrying the definitions" };
+    let rest = if change.changes_more {
+        "the tool descriptions and the other changes"
+    } else {
+        "sending the tool descriptions"
+    };
     if session.calls_usd == 0.0 {
-        return (!change.added.is_empty()).then(|| format!("That is for {rest}, before any calls."));
+        return (!change.added.is_empty()).then(|| format!("The price is for {rest}, before any calls."));
     }
     let (carrying, calls) = (in_units(|change| change.carrying_usd), in_units(|change| change.calls_usd));
-    Some(format!("Of that, {carrying} is for {rest}, and {calls} is for calls, at the rate that you guessed."))
+    Some(format!("Of the price, {carrying} is for {rest}, and {calls} is for calls, at the rate that you guessed."))
 }
 
 fn budget(ranking: &Ranking, option: &OptionResult) -> Option<String> {
     let limits = |(key, teams): (&&str, &Vec<String>)| match &teams[..] {
-        [] => (*key).to_owned(),
-        teams => format!("{key} {}", for_teams(teams)),
+        [] => limit_in_words(key).to_owned(),
+        teams => format!("{} {}", limit_in_words(key), for_teams(teams)),
     };
     let (of_all, of_teams): (Vec<_>, Vec<_>) = option.teams_by_limit.iter().partition(|(_, teams)| teams.is_empty());
     let over = Vec::from_iter(of_all.into_iter().chain(of_teams).map(limits)).join(", and over ");
     match &option.over_budget[..] {
-        [] if !option.info.has_budget => Some("No budget is set.".into()),
-        [] => option.has_figures.then(|| "The budget holds.".into()),
+        [] => None,
         _ if option.teams_by_limit == ranking.first().teams_by_limit => {
             Some(format!("The setup is over {over}, as it was before."))
         }
-        _ => Some(format!("It is over {over}.")),
+        _ => Some(format!("The change takes the setup over {over}.")),
     }
 }
 
-fn risk(ranking: &Ranking, option: &OptionResult) -> String {
+fn risk(option: &OptionResult) -> Option<String> {
     let whom = |teams: &[&str]| if teams.is_empty() { String::new() } else { format!(" {}", for_teams(teams)) };
     let at_risk = Vec::from_iter(option.teams_at_risk.iter().map(String::as_str));
     let fails = (option.status == Status::Fails).then(|| match &option.teams_with(Status::Fails)[..] {
@@ -99,14 +123,5 @@ fn risk(ranking: &Ranking, option: &OptionResult) -> String {
         teams => format!("Sessions fail or stop early{}.", whom(teams)),
     });
     let may_fail = risk_of(option).map(|risk| format!("Sessions fail{} if {risk}.", whom(&at_risk)));
-    match Vec::from_iter(fails.into_iter().chain(may_fail)).join(" ") {
-        sentences if !sentences.is_empty() => sentences,
-        _ if ranking.trials.is_empty() => "Sessions keep working.".into(),
-        _ => "Sessions keep working under every assumption tried.".into(),
-    }
-}
-
-/// A team's name is often an ordinary word, such as `data`, so the phrase says that it is one.
-pub fn for_teams(teams: &[impl std::fmt::Display]) -> String {
-    format!("for the team{} {}", if teams.len() == 1 { "" } else { "s" }, listed(teams, 3))
+    Some(Vec::from_iter(fails.into_iter().chain(may_fail)).join(" ")).filter(|sentences| !sentences.is_empty())
 }

@@ -4,8 +4,9 @@ use serde::{Serialize, Serializer};
 
 use super::assumptions::Assumption;
 use super::judge::{Confidence, Judgement};
-use super::option_result::OptionResult;
+use super::option_result::{CostChange, OptionResult};
 use super::options::OptionName;
+use crate::statement::Statement;
 use crate::stats::Range;
 use crate::workload::WorkloadKind;
 
@@ -15,7 +16,7 @@ pub struct Ranking {
     pub options: Vec<OptionResult>,
     pub judgement: Judgement,
     /// The judgement in words.
-    pub verdict: String,
+    pub verdict: Statement,
     pub trials: Vec<Trial>,
     pub kind: WorkloadKind,
     pub sessions: usize,
@@ -74,6 +75,25 @@ impl Ranking {
             .filter(|present| !self.judgement.equals.is_empty() && !self.judgement.equals.contains(present));
         let is_comparable = |other: &usize| self.options[*other].does_the_work() && self.options[*other].has_figures;
         present.into_iter().chain(self.judgement.runner_up).find(is_comparable)
+    }
+
+    /// The option that every share is counted from, so that one difference has one figure. It is the first, but modes
+    /// have no order, and there it is the rival.
+    pub fn base(&self) -> usize {
+        self.rival().filter(|_| self.is_of_modes()).unwrap_or(0)
+    }
+
+    /// The chosen option and its rival, with the [`Self::base`] second if it is one of them.
+    pub fn contrast(&self) -> Option<(usize, usize)> {
+        let (chosen, rival) = (self.chosen()?, self.rival()?);
+        Some(if chosen == self.base() { (rival, chosen) } else { (chosen, rival) })
+    }
+
+    /// How much more a month costs under `option` than under `other`, rounded to what is known.
+    pub fn monthly_gap(&self, option: usize, other: usize) -> Option<f64> {
+        let (own, others) = (self.options[option].monthly_usd()?, self.options[other].monthly_usd()?);
+        let calls = |place: usize| self.options[place].monthly_change().map_or(0.0, |change| change.calls_usd);
+        Some(CostChange::new(own - others, calls(option) - calls(other)).rounded().total())
     }
 
     /// Whether the options are values of `ENABLE_TOOL_SEARCH`, and nothing else.
@@ -140,7 +160,8 @@ impl Serialize for Ranking {
             keep_current: bool,
             confidence: Option<Confidence>,
             depends_on: Vec<&'static str>,
-            verdict: &'a str,
+            answer: String,
+            verdict: &'a Statement,
             options: &'a [OptionResult],
             trials: &'a [Trial],
         }
@@ -150,6 +171,7 @@ impl Serialize for Ranking {
             keep_current: self.judgement.keep_current,
             confidence: self.judgement.confidence,
             depends_on: self.judgement.depends_on(),
+            answer: self.verdict.opening(),
             verdict: &self.verdict,
             options: &self.options,
             trials: &self.trials,

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::judge::too_many_stop;
 use super::metric::Metric;
 use super::options::{OptionName, OptionSet, ResolvedOption};
-use crate::claude_code::client::{Decision, Mode, Rule};
+use crate::claude_code::client::{Decision, Mode, Prices, Rule};
 use crate::progress::Progress;
 use crate::sim::{Outcome, Summary};
 use crate::stats::{Estimate, Pairs, comparable_means};
@@ -41,7 +41,17 @@ pub struct OptionInfo {
     #[serde(skip)]
     pub startup_limit: Option<f64>,
     #[serde(skip)]
-    pub is_managed: bool,
+    pub limits_usd: DollarLimits,
+    #[serde(skip)]
+    pub prices: Prices,
+}
+
+/// What the budget allows for a session, for the month of the option's own team, and for that of all teams.
+#[derive(Debug, Clone, Copy)]
+pub struct DollarLimits {
+    pub session: Option<f64>,
+    pub team: Option<f64>,
+    pub all_teams: Option<f64>,
 }
 
 /// One session under one option.
@@ -83,8 +93,14 @@ impl OptionInfo {
             window: client.window(),
             compaction_trigger: client.compaction_trigger,
             startup_limit: super::budget::startup_limit(&option.scenario().budget, client.window()),
+            limits_usd: DollarLimits {
+                session: option.scenario().budget.session_usd.map(|usd| usd.0),
+                team: option.team.as_ref().and_then(|team| team.own_limit_usd),
+                all_teams: option.team.as_ref().and_then(|team| team.total_limit_usd),
+            },
+            prices: client.tariff.prices,
             paired: option.paired,
-            is_managed: option.is_managed(),
+
             assumes_a_route: option.scenario().servers.iter().any(|server| server.via.is_some()),
             risks_gateway: options.risks_gateway(option, &startup),
             has_budget: option.limits_dollars() || !option.scenario().budget.limits().is_empty(),

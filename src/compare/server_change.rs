@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::options::{OptionSet, ResolvedOption};
-use crate::units::{distinct, excerpt, listed};
+use crate::units::{distinct, excerpt, listed, short_name};
 
 /// It displays as the subject of a sentence, such as "Adding linear".
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -63,7 +63,7 @@ impl ServerChange {
 
 impl fmt::Display for ServerChange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = |names: &[String]| listed(names.iter().map(|name| excerpt(name, 40)), 3);
+        let names = |names: &[String]| listed(names.iter().map(|name| excerpt(&short_name(name), 40)), 3);
         match (&self.added[..], &self.removed[..]) {
             (added, []) => write!(f, "Adding {}", names(added)),
             ([], removed) => write!(f, "Removing {}", names(removed)),

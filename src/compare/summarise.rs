@@ -72,7 +72,7 @@ pub fn summarise(results: &Results, team: Option<usize>) -> Ranking {
         present_score: assessed[shown].has_figures.then_some(assessed[shown].key.score),
         options,
         judgement,
-        verdict: String::new(),
+        verdict: Default::default(),
         kind: runs.kind(),
         sessions: runs.sessions(),
         unmeasured: study.unmeasured_servers(),

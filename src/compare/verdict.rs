@@ -1,42 +1,49 @@
-//! The judge's result in words: how sure it is, what to use, by how much that wins, and what it gives up.
+//! The judge's result in words: what to use, by how much that wins, how sure that is, and what it gives up.
+//! The sentences come in the order of their weight, since only the first few open a report.
 
 use super::assumptions::Uncertainty;
 use super::judge::{Confidence, Status};
 use super::metric::Metric;
 use super::option_result::OptionResult;
 use super::options::OptionName;
-use super::phrases::{it_depends, more_round_trips, noun, quoted, what_is_wrong};
-use super::price_words::{amount, price};
+use super::phrases::{instruction, it_depends, more_round_trips, noun, quoted, what_is_wrong};
+use super::price_words::{amount, headline, particulars, standing};
 use super::ranking::{Ranking, share_more};
+use super::saving_source::saving_source;
 use crate::claude_code::client::Mode;
-use crate::stats::Range;
-use crate::units::{grouped, listed, percent, quantity, rough_usd, seconds, tokens, usd};
+use crate::statement::Statement;
+use crate::units::{
+    capitalised, grouped, less_or_more, listed, percent, quantity, rough_usd, seconds, sum_usd, tokens, usd,
+};
 use crate::workload::WorkloadKind;
 
 /// How many options that do not simply work the verdict describes.
 const MOST_DESCRIBED: usize = 3;
+const ON: OptionName = OptionName::Mode(Mode::True);
+const OFF: OptionName = OptionName::Mode(Mode::False);
 
-pub fn verdict(ranking: &Ranking) -> String {
-    verdict_with(ranking, |_| Vec::new())
+pub fn verdict(ranking: &Ranking) -> Statement {
+    verdict_with(ranking, |_| None)
 }
 
-/// Where options change the servers, the answer is their price. `more` gives further sentences about such an option.
-pub fn verdict_with(ranking: &Ranking, more: impl Fn(usize) -> Vec<String>) -> String {
+/// Where options change the servers, the answer is their price. `way` says how best to have such a change.
+pub fn verdict_with(ranking: &Ranking, way: impl Fn(usize) -> Option<String>) -> Statement {
     let mut sentences = match (&ranking.server_changes()[..], ranking.chosen()) {
         ([], Some(chosen)) => VerdictWriter { ranking, chosen }.sentences(),
-        ([], None) => vec![no_winner(ranking)],
-        (changes, _) => prices(ranking, changes, more),
+        ([], None) => no_winner(ranking),
+        (changes, _) => prices(ranking, changes, way),
     };
     if !ranking.unmeasured.is_empty() {
-        sentences.push(format!("This leaves out {}, which could not be measured.", listed(&ranking.unmeasured, 5)));
+        sentences
+            .insert(1, format!("This leaves out {}, which could not be measured.", listed(&ranking.unmeasured, 3)));
     }
-    sentences.join(" ")
+    sentences.into_iter().collect()
 }
 
-fn prices(ranking: &Ranking, changes: &[usize], more: impl Fn(usize) -> Vec<String>) -> Vec<String> {
+fn prices(ranking: &Ranking, changes: &[usize], way: impl Fn(usize) -> Option<String>) -> Vec<String> {
     let (described, others) = changes.split_at(changes.len().min(MOST_DESCRIBED));
-    let mut sentences: Vec<String> =
-        described.iter().flat_map(|&place| [price(ranking, place), more(place)].concat()).collect();
+    let price = |&place: &usize| [format!("{}.", headline(ranking, place)), standing(ranking, place)];
+    let mut sentences: Vec<String> = described.iter().flat_map(price).collect();
     if !others.is_empty() {
         sentences.push(format!("The table prices {}.", quantity(others.len(), "more change")));
     }
@@ -45,6 +52,19 @@ fn prices(ranking: &Ranking, changes: &[usize], more: impl Fn(usize) -> Vec<Stri
     if let Some(chosen) = ranking.chosen().filter(keeps_servers) {
         let amount = amount(ranking, chosen).map(|amount| format!(", at {amount}")).unwrap_or_default();
         sentences.push(format!("The best option is {}{amount}.", quoted(ranking.options[chosen].name())));
+    }
+    for &place in described {
+        let (way, particulars) = (way(place), particulars(ranking, place));
+        let is_fine = ranking.options[place].status == Status::Works;
+        let own = Vec::from_iter(match is_fine {
+            true => particulars.into_iter().chain(way).collect::<Vec<_>>(),
+            false => way.into_iter().chain(particulars).collect(),
+        });
+        match described {
+            [_] => sentences.extend(own),
+            _ if own.is_empty() => {}
+            _ => sentences.push(format!("On {}: {}", quoted(ranking.options[place].name()), own.join(" "))),
+        }
     }
     if ranking.judgement.confidence == Some(Confidence::Depends) {
         let doubt = it_depends(&ranking.judgement.deciding_uncertainties());
@@ -63,9 +83,34 @@ fn flaws(ranking: &Ranking, is_meant: impl Fn(usize) -> bool) -> Vec<String> {
     let chosen = ranking.chosen().map(|chosen| ranking.options[chosen].name());
     flawed.sort_by_key(|(option, _)| (ranking.with_twins(option).all(|twin| Some(twin) != chosen), option.status));
     let described = flawed.iter().take(MOST_DESCRIBED);
-    let described = described.map(|(option, wrong)| format!("With {}, {wrong}.", names(ranking, option, "or")));
+    let described = described.map(|(option, wrong)| format!("With {}, {wrong}.", either(ranking.with_twins(option))));
     let others = flawed.len().saturating_sub(MOST_DESCRIBED);
     described.chain((others > 0).then(|| format!("The table marks {}.", quantity(others, "more option")))).collect()
+}
+
+/// The difference between the chosen option and its rival, with no full stop, so that it can be a chart's title.
+pub fn contrast(ranking: &Ranking) -> Option<String> {
+    let (subject, base) = ranking.contrast()?;
+    let (own, other, change) =
+        (ranking.options[subject].name(), ranking.options[base].name(), ranking.change(subject, base)?);
+    let than = match (own, other) {
+        (&ON, &OFF) => "it off".into(),
+        (&OFF, &ON) => "it on".into(),
+        _ => quoted(other),
+    };
+    let amount = match (ranking.monthly_gap(subject, base), ranking.options[subject].monthly) {
+        (Some(gap), _) => {
+            format!(
+                "a month costs {} ({}) {}",
+                sum_usd(gap.abs()),
+                percent(change.abs()),
+                if change > 0.0 { "more" } else { "less" }
+            )
+        }
+        (None, Some(_)) => format!("the teams use {}", less_or_more(change)),
+        (None, None) => format!("a session costs {}", less_or_more(change)),
+    };
+    Some(format!("With {}, {amount} than with {than}", quoted(own)))
 }
 
 struct VerdictWriter<'r> {
@@ -80,65 +125,104 @@ impl VerdictWriter<'_> {
         if chosen.status == Status::OverBudget && ranking.options.len() > 1 && !self.keeps_another_setup() {
             sentences.push(format!("No {} that works keeps to the budget.", noun(ranking)));
         }
-        match ranking.judgement.runner_up {
+        let (first, later) = match ranking.judgement.runner_up {
             None if ranking.options.len() == 1 => {
-                sentences.push(format!("With {}, {}.", quoted(chosen.name()), self.cost()))
+                (vec![format!("With {}, {}.", quoted(chosen.name()), self.cost())], Vec::new())
             }
-            None => sentences.extend(self.all_equal()),
-            Some(other) if ranking.is_tie() => sentences.push(self.within_noise(other)),
-            Some(_) => sentences.extend(self.win()),
-        }
-
-        sentences.extend(flaws(ranking, |_| true));
+            None => (self.all_equal(), Vec::new()),
+            Some(other) if ranking.is_tie() => (self.within_noise(other), Vec::new()),
+            Some(_) => (self.win(), self.reasons()),
+        };
+        sentences.extend(first);
+        // What is wrong with an option weighs more than its cost if it is the choice, or is the reason for it.
+        let decides = chosen.status != Status::Works
+            || ranking.rival().is_none_or(|rival| ranking.options[rival].status != chosen.status)
+            || ranking.present.is_some_and(|present| ranking.options[present].status != Status::Works);
+        let flaws = flaws(ranking, |_| true);
+        sentences.extend(if decides { [flaws, later] } else { [later, flaws] }.concat());
         if chosen.outcomes.unfinished() > 0 {
             let (unfinished, all) = (chosen.outcomes.unfinished() as u64, chosen.outcomes.sessions() as u64);
-            sentences.push(format!("Even so, {} of {} sessions do not finish.", grouped(unfinished), grouped(all)));
+            let name = quoted(chosen.name());
+            sentences.push(format!(
+                "Even with {name}, {} of {} sessions do not finish.",
+                grouped(unfinished),
+                grouped(all)
+            ));
         }
         sentences
     }
 
     fn all_equal(&self) -> Vec<String> {
         let ranking = self.ranking;
-        let all = listed(ranking.options.iter().map(|option| quoted(option.name())), 5);
-        let why = if ranking.distinct().count() == 1 { "behave the same here" } else { "differ by less than 1%" };
-        let alike = format!("It does not matter which you choose: {all} {why}, and {}.", self.cost());
-        if ranking.judgement.keep_current {
-            return vec!["Change nothing.".into(), alike];
-        }
-        std::iter::once(alike).chain(self.against_present()).collect()
+        let has = |name: OptionName| ranking.options.iter().any(|option| *option.name() == name);
+        let alike = match (has(ON) && has(OFF), ranking.distinct().count()) {
+            (true, 1) => "Tool search cannot work with this setup, so its setting does not matter.".into(),
+            (true, _) => {
+                "It does not matter whether tool search is on or off, as the costs differ by less than 1%.".into()
+            }
+            (false, 1) => {
+                format!("It does not matter which {} you choose, as they behave the same here.", noun(ranking))
+            }
+            (false, _) => {
+                format!("It does not matter which {} you choose, as they differ by less than 1%.", noun(ranking))
+            }
+        };
+        let keep = ranking.judgement.keep_current.then(|| "Change nothing.".into());
+        keep.into_iter().chain([alike]).chain(self.against_present()).chain([capitalised(self.cost()) + "."]).collect()
     }
 
-    fn within_noise(&self, other: usize) -> String {
+    fn within_noise(&self, other: usize) -> Vec<String> {
         let ranking = self.ranking;
-        let (first, second) = (names(ranking, self.chosen(), "or"), names(ranking, &ranking.options[other], "or"));
+        let (first, second) = (quoted(self.chosen().name()), quoted(ranking.options[other].name()));
         if ranking.kind == WorkloadKind::Generated && ranking.sessions == 1 {
-            return format!("One random session cannot tell {first} from {second}: ask for more with --sessions.");
+            return vec![format!(
+                "One random session cannot tell {first} from {second}: ask for more with --sessions."
+            )];
         }
-        let keep = if ranking.judgement.keep_current { "Change nothing. " } else { "" };
-        let gap = percent(ranking.change(other, self.chosen).unwrap_or(0.0));
-        format!("{keep}It is a tie: {second} costs {gap} more than {first}, which is within what sessions vary by.")
+        let keep = ranking.judgement.keep_current.then(|| "Change nothing.".into());
+        let tie = format!("It is a tie between {first} and {second}.");
+        let gap = contrast(ranking).map(|gap| format!("{gap}, which is within what sessions vary by."));
+        keep.into_iter().chain([tie]).chain(gap).collect()
     }
 
     fn win(&self) -> Vec<String> {
-        let (ranking, choice) = (self.ranking, self.choice());
-        let uncertainties = ranking.judgement.deciding_uncertainties();
-        let mut sentences = match ranking.judgement.confidence {
-            Some(Confidence::Firm) => vec![format!("The answer is firm: {choice}.")],
-            Some(Confidence::Depends) => {
-                let subjects = uncertainties.iter().copied().map(Uncertainty::subject);
-                vec![format!("It depends on {}.", listed(subjects, usize::MAX)), format!("On the defaults, {choice}.")]
+        let ranking = self.ranking;
+        let choice = match self.chosen().name() {
+            _ if self.keeps_another_setup() => {
+                format!("Change nothing, as no {} here does better than the present setup.", noun(ranking))
             }
-            _ => vec![format!("On the defaults, {choice}.")],
+            name @ OptionName::Mode(_) if ranking.judgement.keep_current => {
+                format!("Change nothing, and keep {}.", quoted(name))
+            }
+            _ if ranking.judgement.keep_current => "Change nothing.".into(),
+            name => format!("{}.", instruction(name)),
         };
-        if let Some(rival) = ranking.rival() {
-            sentences.extend(self.against(rival));
-            sentences.extend(given_up(self.chosen(), &ranking.options[rival]).filter(|_| !self.keeps_another_setup()));
-        }
-        sentences.extend(self.against_present());
+        // An option that won by its status may cost the same, and the sentences that follow explain it.
+        let differs = ranking
+            .contrast()
+            .and_then(|(subject, base)| ranking.change(subject, base))
+            .is_some_and(|change| change.abs() >= 0.005);
+        let contrast = contrast(ranking).filter(|_| differs).map(|words| words + ".");
+        let doubt = (ranking.judgement.confidence == Some(Confidence::Depends)).then(|| "That is not certain.".into());
+        [Some(choice), contrast, doubt].into_iter().flatten().collect()
+    }
 
+    fn reasons(&self) -> Vec<String> {
+        let (ranking, chosen) = (self.ranking, self.chosen());
+        let (uncertainties, mut sentences) = (ranking.judgement.deciding_uncertainties(), Vec::new());
+        if !uncertainties.is_empty() {
+            let subjects = uncertainties.iter().copied().map(Uncertainty::subject);
+            sentences.push(format!("It depends on {}.", listed(subjects, usize::MAX)));
+        }
+        let rival = ranking.rival().filter(|_| !self.keeps_another_setup());
+        let dearer = rival.filter(|&rival| ranking.change(self.chosen, rival).is_some_and(|change| change <= -0.005));
+        sentences.extend(dearer.and_then(|rival| saving_source(ranking, chosen, &ranking.options[rival])));
+        sentences
+            .extend((ranking.judgement.confidence == Some(Confidence::Firm)).then(|| "The answer is firm.".into()));
+        sentences.extend(rival.and_then(|rival| given_up(chosen, &ranking.options[rival])));
+        sentences.extend(self.against_present());
         let is_other_equal = |(place, option): &(usize, &OptionResult)| {
-            ranking.judgement.equals.contains(place)
-                && ranking.with_twins(option).all(|twin| twin != self.chosen().name())
+            ranking.judgement.equals.contains(place) && ranking.with_twins(option).all(|twin| twin != chosen.name())
         };
         let equals: Vec<String> =
             ranking.distinct().filter(is_other_equal).map(|(_, option)| quoted(option.name())).collect();
@@ -147,8 +231,8 @@ impl VerdictWriter<'_> {
         }
         let overturning = ranking.trials.iter().find(|trial| trial.overturns).filter(|_| !uncertainties.is_empty());
         if let Some((trial, winner)) = overturning.and_then(|trial| Some((trial, trial.winner.as_ref()?))) {
-            sentences.push(format!("If {}, {} does better.", trial.assumption, quoted(winner)));
-            sentences.push(format!("To settle it, {}.", trial.assumption.uncertainty().remedy()));
+            let remedy = trial.assumption.uncertainty().remedy();
+            sentences.push(format!("If {}, {} does better. To settle it, {remedy}.", trial.assumption, quoted(winner)));
         }
         sentences
     }
@@ -156,43 +240,6 @@ impl VerdictWriter<'_> {
     /// Whether the setup to keep is none of the options, as where teams or sessions have different modes.
     fn keeps_another_setup(&self) -> bool {
         self.ranking.judgement.keep_current && self.ranking.present.is_none()
-    }
-
-    fn choice(&self) -> String {
-        let file = if self.chosen().info.is_managed { "managed settings" } else { ".claude/settings.json" };
-        match self.chosen().name() {
-            _ if self.keeps_another_setup() => {
-                format!("change nothing, as no {} here does better than the present setup", noun(self.ranking))
-            }
-            _ if self.ranking.judgement.keep_current => "change nothing".into(),
-            OptionName::Given(_) => format!("{} is the best option", quoted(self.chosen().name())),
-            OptionName::Mode(Mode::Unset) => format!("unset ENABLE_TOOL_SEARCH in {file}"),
-            OptionName::Mode(mode) => format!("set ENABLE_TOOL_SEARCH to {mode} in {file}"),
-        }
-    }
-
-    fn against(&self, other: usize) -> Option<String> {
-        let (ranking, chosen, rival) = (self.ranking, self.chosen(), &self.ranking.options[other]);
-        let (change, name) = (ranking.change(self.chosen, other)?, names(ranking, rival, "or"));
-        let subject = match (ranking.judgement.keep_current, ranking.present) {
-            (true, Some(_)) if ranking.is_of_modes() => {
-                format!("The present setup runs as {} does, and", chosen.name())
-            }
-            (true, Some(_)) => "The present setup".to_owned(),
-            (true, None) => format!("Of the others, {}", quoted(chosen.name())),
-            (false, _) => "That".to_owned(),
-        };
-        // The option won by its status, which the sentences that follow explain.
-        if change > -0.005 {
-            return (change >= 0.005).then(|| format!("{subject} costs {} more than {name}.", percent(change)));
-        }
-        let amount = match (chosen.monthly_usd(), rival.monthly_usd()) {
-            (Some(own), Some(other)) => format!(", or about {} a month", rough_usd(other - own)),
-            _ if ranking.kind == WorkloadKind::Generated || chosen.monthly.is_some() => String::new(),
-            _ => format!(", or {} of {} a session", usd(rival.score? - chosen.score?), usd(rival.score?)),
-        };
-        let range = ranking.range_of_change(self.chosen, other).and_then(saving_range).unwrap_or_default();
-        Some(format!("{subject} costs {} less than {name}{range}{amount}.", percent(-change)))
     }
 
     /// The saving against a present setup that is none of the options, as where teams have different modes.
@@ -204,13 +251,9 @@ impl VerdictWriter<'_> {
     }
 
     fn cost(&self) -> String {
-        let chosen = self.chosen();
-        match (chosen.monthly_usd(), self.ranking.kind) {
-            (Some(bill), _) => format!("a month costs about {}", rough_usd(bill)),
-            (None, WorkloadKind::Generated) => {
-                format!("a session costs about {}", rough_usd(chosen.mean(Metric::CostUsd)))
-            }
-            (None, _) => format!("a session costs {}", usd(chosen.mean(Metric::CostUsd))),
+        match self.chosen().monthly_usd() {
+            Some(bill) => format!("a month costs about {}", rough_usd(bill)),
+            None => format!("a session costs {}", usd(self.chosen().mean(Metric::CostUsd))),
         }
     }
 
@@ -219,34 +262,25 @@ impl VerdictWriter<'_> {
     }
 }
 
-/// None where the ends round to the same figure.
-fn saving_range(change: Range) -> Option<String> {
-    let (least, most) = (percent(change.high.abs()), percent(change.low.abs()));
-    match change.high > 0.0 {
-        true => Some(format!(" (from {least} more to {most} less under other assumptions)")),
-        false => (least != most).then(|| format!(" ({least} to {most} under other assumptions)")),
-    }
-}
-
 fn given_up(winner: &OptionResult, other: &OptionResult) -> Option<String> {
     let more = |metric| Some(other.versus_winner.as_ref()?[&metric]).filter(|gap| gap.high < 0.0).map(|gap| -gap.mean);
     let room = winner.info.startup_tokens.saturating_sub(other.info.startup_tokens);
     let costs = [
         more(Metric::Requests).map(more_round_trips),
-        more(Metric::Seconds).map(|n| format!("{} more waiting", seconds(n))),
+        more(Metric::Seconds)
+            .filter(|n| *n >= 0.05)
+            .map(|n| format!("{} seconds longer", seconds(n).trim_end_matches('s'))),
         (room > 0).then(|| format!("{} more tokens at startup", tokens(room as f64))),
     ];
     let costs: Vec<String> = costs.into_iter().flatten().collect();
     (!costs.is_empty()).then(|| format!("In return, a session takes {}.", listed(&costs, usize::MAX)))
 }
 
-fn no_winner(ranking: &Ranking) -> String {
-    let mut by_cause = indexmap::IndexMap::<String, Vec<String>>::new();
+fn no_winner(ranking: &Ranking) -> Vec<String> {
+    let mut by_cause = indexmap::IndexMap::<String, Vec<&OptionName>>::new();
     for option in &ranking.options {
-        by_cause.entry(what_is_wrong(option).unwrap_or_default()).or_default().push(quoted(option.name()));
+        by_cause.entry(what_is_wrong(option).unwrap_or_default()).or_default().push(option.name());
     }
-    let cause = |(cause, names)| format!("with {}, {cause}", joined(names, "or"));
-    let causes: Vec<String> = by_cause.into_iter().map(cause).take(2 * MOST_DESCRIBED).collect();
     let for_whom = if ranking.options.iter().any(|option| option.status != Status::Fails) {
         " and does all the work"
     } else if ranking.first().status_by_team.is_empty() {
@@ -254,15 +288,13 @@ fn no_winner(ranking: &Ranking) -> String {
     } else {
         " for every team"
     };
-    format!("No {} works{for_whom}: {}.", noun(ranking), causes.join("; "))
+    let causes = by_cause.into_iter().map(|(cause, names)| format!("With {}, {cause}.", either(names.into_iter())));
+    [format!("No {} works{for_whom}.", noun(ranking))].into_iter().chain(causes.take(2 * MOST_DESCRIBED)).collect()
 }
 
-/// An option and its twins.
-fn names(ranking: &Ranking, option: &OptionResult, conjunction: &str) -> String {
-    joined(ranking.with_twins(option).map(quoted).collect(), conjunction)
-}
-
-fn joined(mut names: Vec<String>, conjunction: &str) -> String {
+/// `a, b or c`.
+fn either<'n>(names: impl Iterator<Item = &'n OptionName>) -> String {
+    let mut names = Vec::from_iter(names.map(quoted));
     let last = names.pop().unwrap_or_default();
-    if names.is_empty() { last } else { format!("{} {conjunction} {last}", names.join(", ")) }
+    if names.is_empty() { last } else { format!("{} or {last}", names.join(", ")) }
 }

@@ -4,6 +4,9 @@ use super::chart::Chart;
 use crate::statement::Statement;
 
 const MOST_KEY_FIGURES: usize = 4;
+/// What a printed page has left under the answer, the figures and the tallest chart.
+const MOST_LINES_OF_STEPS: usize = 22;
+const PRINTED_LINE_CHARS: usize = 110;
 
 /// Every answer has one shape: the decision, which is the answer, its key figures, one chart and what to do, and then
 /// the details.
@@ -69,6 +72,20 @@ pub struct Column {
     pub is_figure: bool,
 }
 
+impl Block {
+    /// About how many lines of a page it takes, with its margins.
+    fn printed_lines(&self) -> usize {
+        let of_text = |text: &String| text.chars().count().div_ceil(PRINTED_LINE_CHARS);
+        1 + match self {
+            Self::Lead(_, text) | Self::Heading(text) | Self::Text(text) | Self::Note(text) => of_text(text),
+            Self::List(items) => items.iter().map(of_text).sum(),
+            Self::Code(code) => code.lines().count(),
+            Self::Table(table) => table.rows.len() + 1,
+            Self::Figures(_) | Self::Chart(_) => MOST_LINES_OF_STEPS,
+        }
+    }
+}
+
 impl KeyFigure {
     pub fn new(label: impl Into<String>, value: impl Into<String>, note: impl Into<String>) -> Self {
         Self { label: label.into(), value: value.into(), note: note.into(), tone: Tone::Plain }
@@ -108,6 +125,28 @@ impl Document {
     /// Ends the decision. All that is added from here on is a detail.
     pub fn start_details(&mut self) {
         self.is_past_decision = true;
+    }
+
+    /// Adds details while the decision is still being written.
+    pub fn in_details(&mut self, add: impl FnOnce(&mut Self)) {
+        let was_past = std::mem::replace(&mut self.is_past_decision, true);
+        add(self);
+        self.is_past_decision = was_past;
+    }
+
+    /// What to do. Steps that would not let the decision print on one page go to the details.
+    pub fn steps(&mut self, add: impl FnOnce(&mut Self)) {
+        let mut steps = Self::default();
+        add(&mut steps);
+        self.heading("What to do");
+        if !self.is_past_decision
+            && steps.decision.iter().map(Block::printed_lines).sum::<usize>() > MOST_LINES_OF_STEPS
+        {
+            self.text("There are several steps. The details have them, under “The steps”.");
+            self.details.push(Block::Heading("The steps".into()));
+            self.details.append(&mut steps.decision);
+        }
+        steps.decision.into_iter().for_each(|block| self.push(block));
     }
 
     /// The statement's opening leads, and the rest of it is a detail.

@@ -5,17 +5,29 @@ pub const TOOL_SEARCH: &str = "With tool search, Claude loads a tool's descripti
 
 /// Where two start at one place, the earlier of them is meant.
 const TERMS: [(&str, &str); 16] = [
-    ("automatic tool search", "Claude Code turns tool search on only if the tools would take a set share of the window, which is 10% unless stated."),
+    (
+        "automatic tool search",
+        "Claude Code turns tool search on only if the tools would take a set share of the window, which is 10% unless stated.",
+    ),
     ("tool search", TOOL_SEARCH),
     ("mcp server", "A program that gives Claude tools, such as access to GitHub. MCP is the protocol that it speaks."),
     ("session", "One conversation with Claude Code, from its start until it is closed or cleared."),
     ("token", "The unit in which text is measured and billed. One is about three or four characters."),
     ("round trip", "One request to the model and its reply. A search for a tool takes one more."),
-    ("compact", "When the context is nearly full, Claude Code replaces the conversation with a summary. That costs money and loses detail."),
-    ("startup context", "All that is sent with the first prompt: Claude Code's instructions, its own tools, memory files and the servers' tools."),
+    (
+        "compact",
+        "When the context is nearly full, Claude Code replaces the conversation with a summary. That costs money and loses detail.",
+    ),
+    (
+        "startup context",
+        "All that is sent with the first prompt: Claude Code's instructions, its own tools, memory files and the servers' tools.",
+    ),
     ("context", "All the text that is sent to the model with a request."),
     ("window", "The most tokens that the model can read in one request."),
-    ("assumption", "Something that the scenario does not state. The comparison is run again with other likely values for each."),
+    (
+        "assumption",
+        "Something that the scenario does not state. The comparison is run again with other likely values for each.",
+    ),
     ("gateway", "A proxy between Claude Code and the model, or between Claude Code and its servers."),
     ("definition", "A tool's name, description and parameters, as the model reads them."),
     ("cache", "The start of a request is kept for a short time. Reading it again then costs far less."),

@@ -101,9 +101,9 @@ impl Site {
             return Ok(plain(StatusCode::CONFLICT, "Another tab has changed the scenario. Reload this one."));
         };
         let width = if parameter(request, "layout").as_deref() == Some("narrow") { chart::NARROW } else { chart::WIDE };
-        let report = page::report(&document(&comparison, state), state.revision, width);
-        let headline = views::compare::charts::finding(&comparison.ranking);
-        Ok(json_reply(&json!({ "headline": crate::units::printable(&headline), "report": report.0 })))
+        let document = document(&comparison, state);
+        let (report, headline) = (page::report(&document, state.revision, width), document.answer());
+        Ok(json_reply(&json!({ "headline": crate::units::printable(headline), "report": report.0 })))
     }
 
     fn chart(&self, state: &Snapshot, file: &str) -> Result<Response<Body>> {

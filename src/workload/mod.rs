@@ -22,5 +22,5 @@ pub use bind::Binding;
 pub use extra_calls::ExtraCalls;
 pub use fit::{FITTED_SERVER, fit};
 pub use fit_teams::fit_teams;
-pub use info::{DEFAULT_SESSIONS, WorkloadFact, WorkloadInfo, WorkloadKind};
+pub use info::{DEFAULT_SESSIONS, Warmth, WorkloadFact, WorkloadInfo, WorkloadKind};
 pub use synthetic::Workload;

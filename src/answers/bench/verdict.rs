@@ -1,13 +1,12 @@
 //! Which option won, if any did, and what would settle a tie.
 
-use std::fmt;
-
 use serde::Serialize;
 
 use super::arm::{Arm, Difference};
 use super::saved::{COST, SUCCESS, SavedRun};
 use crate::compare::Status;
 use crate::compare::judge::{self, RankKey};
+use crate::statement::Statement;
 use crate::stats::{comparable_means, variance};
 use crate::units::{less_or_more, percent, quantity, signed};
 
@@ -166,36 +165,35 @@ fn variance_of_mean(runs: &[&SavedRun]) -> Option<f64> {
     Some(variance(&costs)? / costs.len() as f64)
 }
 
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Winner { best, rival, difference } if difference.cost_usd.high < 0.0 => {
-                write!(f, "\"{best}\" wins. It passes no fewer tasks, and {}.", costs(difference, rival))
+impl Verdict {
+    pub fn statement(&self) -> Statement {
+        let sentences = match self {
+            Self::Winner { best, rival, difference } => {
+                let passes = match difference.cost_usd.high < 0.0 {
+                    true => "no fewer tasks".into(),
+                    false => format!("{} more of its runs", percent(difference.success_rate.mean)),
+                };
+                vec![format!("\"{best}\" wins."), format!("It passes {passes}, and {}.", costs(difference, rival))]
             }
-            Self::Winner { best, rival, difference } => write!(
-                f,
-                "\"{best}\" wins. It passes {} more of its runs, and {}.",
-                percent(difference.success_rate.mean),
-                costs(difference, rival)
-            ),
-            Self::CheaperFailsMore { best, rival, difference } => write!(
-                f,
-                "No winner: \"{rival}\" costs {} less than \"{best}\", but failed {} more of its runs. That may be \
-                 chance, so read its failures before you choose it.",
-                percent(difference.cost_usd.mean / (difference.base_cost_usd + difference.cost_usd.mean)),
-                percent(difference.success_rate.mean)
-            ),
+            Self::CheaperFailsMore { best, rival, difference } => vec![
+                format!(
+                    "No winner: \"{rival}\" costs {} less than \"{best}\", but failed {} more of its runs.",
+                    percent(difference.cost_usd.mean / (difference.base_cost_usd + difference.cost_usd.mean)),
+                    percent(difference.success_rate.mean)
+                ),
+                "That may be chance, so read its failures before you choose it.".into(),
+            ],
             Self::Tie { best, rival, difference, remedy } => {
-                write!(f, "A tie: \"{best}\" {}. {remedy}", costs(difference, rival))
+                vec![format!("A tie: \"{best}\" {}.", costs(difference, rival)), remedy.to_string()]
             }
-            Self::TooFewRuns { best, rival } => write!(
-                f,
-                "Cannot tell: \"{best}\" and \"{rival}\" have fewer than two finished pairs of runs. Add a task, or \
-                 raise --runs."
-            ),
-            Self::NothingPassed => write!(f, "No run succeeded under any option."),
-            Self::OneOption => write!(f, "Only one option has runs, so there is nothing to compare."),
-        }
+            Self::TooFewRuns { best, rival } => vec![
+                format!("Cannot tell: \"{best}\" and \"{rival}\" have fewer than two finished pairs of runs."),
+                "Add a task, or raise --runs.".into(),
+            ],
+            Self::NothingPassed => vec!["No run succeeded under any option.".into()],
+            Self::OneOption => vec!["Only one option has runs, so there is nothing to compare.".into()],
+        };
+        sentences.into_iter().collect()
     }
 }
 

@@ -112,6 +112,11 @@ pub struct AgentLoad {
 }
 
 impl Checked {
+    /// False where no value of `ENABLE_TOOL_SEARCH` turns search on, as on a model that lacks it.
+    pub fn can_search(&self) -> bool {
+        self.modes.iter().any(|mode| mode.decision == Decision::Deferred)
+    }
+
     /// Takes on the change's problems.
     pub fn add_change(&mut self, change: Diff) {
         let problems: Findings = change.findings.of(Severity::Problem).cloned().collect();

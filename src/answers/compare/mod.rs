@@ -17,6 +17,7 @@ use crate::error::Result;
 use crate::finding::Findings;
 use crate::progress::Progress;
 use crate::scenario::Team;
+use crate::statement::Statement;
 
 /// The comparison of one setup's options, or the sum of several teams' comparisons.
 #[derive(Debug, Clone, Serialize)]
@@ -46,7 +47,7 @@ pub struct Compared {
     pub change: Option<Diff>,
     /// The verdict without the price of `change`.
     #[serde(skip)]
-    pub verdict_on_options: String,
+    pub verdict_on_options: Statement,
     #[serde(skip)]
     pub startup: Checked,
     #[serde(skip)]
@@ -106,7 +107,7 @@ fn of_team(results: &Results, team: usize, overall: Option<&Ranking>) -> Result<
         inputs: Inputs::new(options.first(), Some(workload)),
         change: None,
         price_of_change: Vec::new(),
-        verdict_on_options: String::new(),
+        verdict_on_options: Statement::default(),
         startup: check::of_option(options.first(), &[]),
         runs: runs.clone(),
     })
@@ -114,7 +115,7 @@ fn of_team(results: &Results, team: usize, overall: Option<&Ranking>) -> Result<
 
 fn add_to_verdict(ranking: &mut Ranking, break_even: Option<BreakEven>) {
     if let Some(break_even) = break_even {
-        ranking.verdict = format!("{} {break_even}", ranking.verdict);
+        ranking.verdict = ranking.verdict.followed_by([break_even.to_string()]);
     }
 }
 
@@ -122,10 +123,8 @@ impl Compared {
     /// Puts the price of `--add` and `--remove` first.
     pub fn add_change(&mut self, change: Diff) {
         let among = noun(&self.ranking);
-        let verdict = format!(
-            "{} The {among}s are compared with that change made. {}",
-            change.ranking.verdict, self.ranking.verdict
-        );
+        let of_options = format!("The {among}s are compared with that change made. {}", self.ranking.verdict.as_str());
+        let verdict = change.ranking.verdict.followed_by([of_options]);
         self.verdict_on_options = std::mem::replace(&mut self.ranking.verdict, verdict);
         self.change = Some(change);
     }

@@ -60,7 +60,7 @@ impl fmt::Display for Value {
 impl Axis {
     pub fn label(self) -> &'static str {
         match self {
-            Self::Threshold => "N of auto:N (% of the window)",
+            Self::Threshold => "threshold for automatic tool search (% of the window)",
             Self::Tools => "MCP tools",
             Self::Servers => "servers, added in order",
             Self::Prompts => "prompts per session",
@@ -74,7 +74,7 @@ impl Axis {
     pub fn phrase(self, value: &Value) -> String {
         let plural = if value.number() == Some(1.0) { "" } else { "s" };
         match self {
-            Self::Threshold => format!("N = {value}"),
+            Self::Threshold => format!("a threshold of {value}%"),
             Self::Tools => format!("{value} tool{plural}"),
             Self::Servers => format!("{value} server{plural}"),
             Self::Prompts => format!("{value} prompt{plural}"),

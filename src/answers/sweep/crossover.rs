@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::axis::Value;
 use super::points::Point;
 use crate::claude_code::client::Decision;
-use crate::compare::OptionName;
 use crate::compare::phrases::quoted;
+use crate::compare::{OptionName, Status};
 use crate::error::Result;
 use crate::units::listed;
 
@@ -32,20 +32,37 @@ pub struct Flip {
     pub decisions: Vec<(OptionName, Decision)>,
 }
 
+/// Neighbouring points, between which a chart's line jumps or ends.
+pub type Edge = [Point; 2];
+
 /// Bisects between two points until each change lies between neighbouring values.
-pub fn between(
+pub fn edges(
     before: &Point,
     after: &Point,
-    names: &[OptionName],
+    differ: &impl Fn(&Point, &Point) -> bool,
     point_at: &impl Fn(&Value) -> Result<Point>,
-) -> Result<Vec<Crossover>> {
-    let Some(change) = Flip::between(before, after, names) else { return Ok(Vec::new()) };
-    let Some(middle) = before.value.halfway_to(&after.value) else {
-        let (value, previous_value) = (after.value.clone(), before.value.clone());
-        return Ok(vec![Crossover { value, previous_value, second_value: after.second_value.clone(), change }]);
-    };
+) -> Result<Vec<Edge>> {
+    if !differ(before, after) {
+        return Ok(Vec::new());
+    }
+    let Some(middle) = before.value.halfway_to(&after.value) else { return Ok(vec![[before.clone(), after.clone()]]) };
     let middle = point_at(&middle)?;
-    Ok([between(before, &middle, names, point_at)?, between(&middle, after, names, point_at)?].concat())
+    Ok([edges(before, &middle, differ, point_at)?, edges(&middle, after, differ, point_at)?].concat())
+}
+
+/// Whether some option fails at one of the points, and not at the other.
+pub fn differ_in_failure(before: &Point, after: &Point) -> bool {
+    let mut pairs = before.ranking.options.iter().zip(&after.ranking.options);
+    pairs.any(|(old, new)| (old.status == Status::Fails) != (new.status == Status::Fails))
+}
+
+impl Crossover {
+    /// None unless the winner or a decision changes.
+    pub fn between(before: &Point, after: &Point, names: &[OptionName]) -> Option<Self> {
+        let (value, previous_value) = (after.value.clone(), before.value.clone());
+        let change = Flip::between(before, after, names)?;
+        Some(Self { value, previous_value, second_value: after.second_value.clone(), change })
+    }
 }
 
 impl Flip {
@@ -77,9 +94,12 @@ impl Display for Flip {
             Some(name) => format!("{} wins{noise}", quoted(name)),
             None => "nothing works".to_owned(),
         });
+        let is_auto = |name: &OptionName| matches!(name, OptionName::Mode(mode) if mode.percent().is_some());
         let decisions = self.decisions.iter().map(|(name, decision)| match decision {
-            Decision::Upfront => format!("{} loads up front", quoted(name)),
-            Decision::Deferred => format!("{} defers", quoted(name)),
+            Decision::Upfront if is_auto(name) => format!("{} turns off", quoted(name)),
+            Decision::Deferred if is_auto(name) => format!("{} turns on", quoted(name)),
+            Decision::Upfront => format!("with {}, all tools load up front", quoted(name)),
+            Decision::Deferred => format!("with {}, tools load on demand", quoted(name)),
             Decision::Fails => format!("{} fails", quoted(name)),
         });
         f.write_str(&listed(winner.into_iter().chain(decisions), usize::MAX))

@@ -4,19 +4,20 @@ use serde::Serialize;
 
 use super::points::Point;
 use crate::claude_code::client::Decision;
-use crate::compare::phrases::quoted;
+use crate::compare::phrases::{limits_in_words, quoted};
 use crate::compare::{OptionName, OptionResult, OptionSet, Status, Study};
 use crate::error::{Result, error};
 use crate::scenario::format::GrowthSection;
-use crate::units::{distinct, grouped, listed, percent, quantity, rough_usd};
+use crate::statement::Statement;
+use crate::units::{capitalised, distinct, grouped, listed, percent, quantity, rough_usd, short_name};
 
 const MONTHLY_LIMIT: &str = "budget.monthlyUsd";
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Forecast {
-    /// What grows, and what that does to the bill.
-    pub verdict: String,
+    /// The first trouble, the course of the bill, and what grows.
+    pub verdict: Statement,
     /// One for each option and team.
     pub outlooks: Vec<Outlook>,
     pub events: Vec<ForecastEvent>,
@@ -64,15 +65,38 @@ pub fn require_growth(study: &Study) -> Result<()> {
 
 impl Forecast {
     pub fn new(study: &Study, quarters: Vec<Point>) -> Self {
-        let mut forecast = Self { verdict: String::new(), outlooks: Vec::new(), events: Vec::new(), quarters };
-        let mut sentences = vec![what_grows(study)];
+        let mut forecast = Self { verdict: Statement::default(), outlooks: Vec::new(), events: Vec::new(), quarters };
+        let mut bills = Vec::new();
         for option in 0..forecast.quarters[0].ranking.options.len() {
             for team in forecast.teams() {
                 forecast.add_team(team, option);
             }
-            sentences.extend(forecast.add_bill(option));
+            bills.extend(forecast.add_bill(option));
         }
-        Self { verdict: sentences.join(" "), ..forecast }
+        let verdict = [forecast.first_trouble()].into_iter().chain(bills).chain([what_grows(study)]).collect();
+        Self { verdict, ..forecast }
+    }
+
+    /// The first quarter in which this happens under the first option, which is the one that needs no decision.
+    pub fn first(&self, kind: EventKind) -> Option<&ForecastEvent> {
+        let name = self.quarters[0].ranking.first().name();
+        self.events.iter().filter(|event| event.kind == kind && event.option == *name).min_by_key(|event| event.value)
+    }
+
+    fn first_trouble(&self) -> String {
+        let (ranking, last) = (&self.quarters[0].ranking, self.quarters.len() - 1);
+        let whom = |event: &ForecastEvent| {
+            event.team.as_ref().map(|team| format!(" for the team {}", short_name(team))).unwrap_or_default()
+        };
+        let stop = match self.first(EventKind::Fails) {
+            Some(event) => format!("sessions stop working {}{}", when(event.value), whom(event)),
+            None => format!("sessions keep working through quarter {last}"),
+        };
+        let budget = self
+            .first(EventKind::OverBudget)
+            .map(|event| format!("the budget is passed {}{}, and ", when(event.value), whom(event)));
+        let under = (ranking.options.len() > 1).then(|| format!("with {}, ", quoted(ranking.first().name())));
+        capitalised(format!("{}{}{stop}.", under.unwrap_or_default(), budget.unwrap_or_default()))
     }
 
     /// The places of the teams. A scenario without teams counts as one, with no place.
@@ -102,9 +126,9 @@ impl Forecast {
         let flip = flips.map(|at| {
             (at, format!("has tool search turn {} in quarter {at}", if is_off(results[at]) { "off" } else { "on" }))
         });
-        let breach = over_budget.map(|at| match (at, listed(&results[at].over_budget, 2)) {
-            (0, keys) => (at, format!("is over its budget already ({keys})")),
-            (_, keys) => (at, format!("passes its budget in quarter {at} ({keys})")),
+        let breach = over_budget.map(|at| match (at, limits_in_words(&results[at].over_budget)) {
+            (0, keys) => (at, format!("is over {keys} already")),
+            (_, keys) => (at, format!("passes {keys} in quarter {at}")),
         });
         let sooner = at_risk.filter(|at| fails.is_none_or(|fails| *at < fails)).map(when);
         let failure = match (fails, sooner) {
@@ -153,8 +177,8 @@ impl Forecast {
             _ => format!("goes from {} a month to {} in quarter {last}", rough_usd(now), rough_usd(then)),
         };
         let limit = over.map(|at| match at {
-            0 => format!(", and is over {MONTHLY_LIMIT} already"),
-            _ => format!(", and passes {MONTHLY_LIMIT} in quarter {at}"),
+            0 => ", and is over the monthly budget already".to_owned(),
+            _ => format!(", and passes the monthly budget in quarter {at}"),
         });
         let end = (last + 1 < results.len()).then(|| format!(" In quarter {}, some team's sessions stop.", last + 1));
         let sentence = format!("{subject} {course}{}.{}", limit.unwrap_or_default(), end.unwrap_or_default());

@@ -11,12 +11,12 @@ use serde::Serialize;
 
 pub use axis::{Axis, Value};
 pub use crossover::Crossover;
-pub use forecast::Forecast;
+pub use forecast::{EventKind, Forecast};
 pub use over::Over;
 pub use points::Point;
 
 use super::inputs::Inputs;
-use crate::compare::{OptionName, Question};
+use crate::compare::{OptionName, Question, Status};
 use crate::error::{Result, error};
 use crate::finding::{Finding, Findings, facts};
 use crate::limits;
@@ -40,6 +40,9 @@ pub struct Sweep {
     /// Along the first axis, for each value of the second.
     pub points: Vec<Point>,
     pub crossovers: Vec<Crossover>,
+    /// On one axis of numbers: the points on both sides of each crossover, and of each value from which an option fails.
+    #[serde(skip)]
+    pub edges: Vec<Point>,
     /// Set for a sweep over quarters alone.
     #[serde(flatten)]
     pub forecast: Option<Forecast>,
@@ -91,7 +94,12 @@ pub fn sweep(whole: &Scenario, question: &Question, over: &[Over], progress: &dy
     let forecast = quarters.transpose()?.map(|quarters| Forecast::new(&sweeper.unswept, quarters));
 
     let (mut findings, inputs) = sweeper.basis()?;
-    let (mut points, mut crossovers) = (Vec::new(), Vec::new());
+    let (mut points, mut crossovers, mut edges) = (Vec::new(), Vec::new(), Vec::new());
+    let is_a_line = second.is_none() && first.axis != Axis::Model;
+    let crossover = |before: &Point, after: &Point| Crossover::between(before, after, &sweeper.names);
+    let differ = |before: &Point, after: &Point| {
+        crossover(before, after).is_some() || is_a_line && crossover::differ_in_failure(before, after)
+    };
     for row in &rows {
         let point_at = |value: &Value| {
             let known = forecast.iter().flat_map(|forecast| &forecast.quarters).find(|point| point.value == *value);
@@ -99,7 +107,10 @@ pub fn sweep(whole: &Scenario, question: &Question, over: &[Over], progress: &dy
         };
         let of_row = columns.iter().map(point_at).collect::<Result<Vec<Point>>>()?;
         for [before, after] in of_row.array_windows() {
-            crossovers.extend(crossover::between(before, after, &sweeper.names, &point_at)?);
+            for [before, after] in crossover::edges(before, after, &differ, &point_at)? {
+                crossovers.extend(crossover(&before, &after));
+                edges.extend([before, after].into_iter().filter(|_| is_a_line));
+            }
         }
         findings.extend(of_row.iter().flat_map(|point| point.client_warnings.clone()));
         points.extend(of_row);
@@ -112,6 +123,7 @@ pub fn sweep(whole: &Scenario, question: &Question, over: &[Over], progress: &dy
         axis: first.axis,
         second_axis: second.map(|second| second.axis),
         crossovers,
+        edges,
         forecast,
         points,
         findings: findings.distinct(),
@@ -120,4 +132,26 @@ pub fn sweep(whole: &Scenario, question: &Question, over: &[Over], progress: &dy
         points_per_row: columns.len(),
         team_count: question.teams.len(),
     })
+}
+
+impl Sweep {
+    /// The points that were asked for and the edges, in the order of their values.
+    pub fn course(&self) -> Vec<&Point> {
+        let mut all = Vec::from_iter(self.points.iter().chain(&self.edges));
+        all.sort_by(|a, b| a.value.number().unwrap_or(0.0).total_cmp(&b.value.number().unwrap_or(0.0)));
+        all.dedup_by(|a, b| a.value == b.value);
+        all
+    }
+
+    /// Each value from which an option fails that did not just before, with the option's place. Empty unless the sweep
+    /// has one axis of numbers.
+    pub fn failures(&self) -> Vec<(&Value, usize)> {
+        let fails = |point: &Point, option: usize| point.ranking.options[option].status == Status::Fails;
+        let starts = self.edges.as_chunks().0.iter().flat_map(|[before, after]| {
+            (0..self.names.len())
+                .filter(move |&option| !fails(before, option) && fails(after, option))
+                .map(|option| (&after.value, option))
+        });
+        starts.collect()
+    }
 }

@@ -1,7 +1,7 @@
 //! Panels of horizontal bars that start at zero, each with its value beside it.
 
-use plotters::style::{RGBColor, WHITE};
 use plotters::style::text_anchor::HPos;
+use plotters::style::{RGBColor, WHITE};
 
 use super::canvas::{Canvas, Font, GRID, INK, MARGIN, MUTED, Marker, PALE};
 use super::scale::{Scale, tick_label};
@@ -101,11 +101,7 @@ impl Frame {
             label_width,
             notes_below,
             tall_rows: is_narrow && bars().any(|bar| Font::LABEL.width(&bar.label) > label_width),
-            scale: Scale::new(
-                0.0,
-                high,
-                (start, start + if notes_below { room - 16.0 } else { length }),
-            ),
+            scale: Scale::new(0.0, high, (start, start + if notes_below { room - 16.0 } else { length })),
         }
     }
 

@@ -187,7 +187,10 @@ impl Canvas {
                 (x, self.y) = (MARGIN, self.y + 20.0);
             }
             self.marker((x + 6.0, self.y + 10.0), *marker, *color);
-            self.text((x + 18.0, self.y + 10.0), label, font, HPos::Left);
+            for (row, line) in font.wrapped(label, self.right() - MARGIN - 18.0).iter().enumerate() {
+                self.y += if row > 0 { font.line_height() } else { 0.0 };
+                self.text((x + 18.0, self.y + 10.0), line, font, HPos::Left);
+            }
             x += width + 16.0;
         }
         self.y += if keys.is_empty() { 0.0 } else { 26.0 };

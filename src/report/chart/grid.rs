@@ -32,11 +32,13 @@ impl Grid {
         let (left, top) = (MARGIN + label_width + 8.0, canvas.y + 6.0);
         let width = (canvas.right() - left) / self.columns.len() as f64;
         let height = (TALLEST / self.rows.len() as f64).min(46.0);
-let (label_step, seam) = ((16.0 / height).ceil() as usize, (height / 8.0).min(1.0));
+        let (label_step, seam) = ((16.0 / height).ceil() as usize, (height / 8.0).min(1.0));
         let cell_font = Font { size: if canvas.is_narrow() { 10.0 } else { 12.0 }, ..font };
         for (row, (label, cells)) in self.rows.iter().rev().enumerate() {
             let y = top + height * row as f64;
-            if row.is_multiple_of(label_step) { canvas.text((left - 8.0, y + height / 2.0), &font.fitted(label, label_width + 0.5), font, HPos::Right); }
+            if row.is_multiple_of(label_step) {
+                canvas.text((left - 8.0, y + height / 2.0), &font.fitted(label, label_width + 0.5), font, HPos::Right);
+            }
             for (column, cell) in cells.iter().enumerate() {
                 let (x, gap) = (left + width * column as f64, (width / 8.0).min(1.0));
                 canvas.rectangle((x + gap, y + seam), (x + width - gap, y + height - seam), cell.color);

@@ -23,7 +23,6 @@ use canvas::{Canvas, Font};
 pub const WIDE: f64 = 960.0;
 pub const NARROW: f64 = 400.0;
 
-
 pub struct Chart {
     /// The stem of its files.
     pub name: &'static str,
@@ -62,4 +61,3 @@ impl Chart {
         canvas.into_svg()
     }
 }
-

@@ -54,4 +54,3 @@ pub fn dash_at(place: usize) -> Option<(f64, f64)> {
         [None, Some((9.0, 3.0)), Some((3.0, 5.0)), Some((14.0, 5.0)), Some((6.0, 6.0))];
     DASHES[place % DASHES.len()]
 }
-

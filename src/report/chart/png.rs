@@ -88,7 +88,8 @@ impl FontResolver for ByCharacter {
             _ => None,
         };
         let embedded = FontKey(0);
-        wanted.map_or_else(|| self.0.select_font(font), |c| self.select_fallback(c, font, &[embedded]).or(Some(embedded)))
+        wanted
+            .map_or_else(|| self.0.select_font(font), |c| self.select_fallback(c, font, &[embedded]).or(Some(embedded)))
     }
 
     fn select_fallback(&self, c: char, font: &usvg::Font, used: &[FontKey]) -> Option<FontKey> {

@@ -11,7 +11,8 @@ pub fn render(document: &Document) -> String {
     let mut blocks = vec![format!("### {}", escape(&document.title))];
     blocks.extend((!document.purpose.is_empty()).then(|| note(&document.purpose)));
     blocks.extend(document.decision.iter().filter_map(block));
-    let details = Vec::from_iter(document.details.iter().filter(|part| !matches!(part, Block::Chart(_))).filter_map(block));
+    let details =
+        Vec::from_iter(document.details.iter().filter(|part| !matches!(part, Block::Chart(_))).filter_map(block));
     blocks.extend((!details.is_empty()).then(|| "#### Details".into()));
     blocks.extend(details);
     if !document.warnings.is_empty() {
@@ -23,7 +24,7 @@ pub fn render(document: &Document) -> String {
 fn block(block: &Block) -> Option<String> {
     Some(match block {
         Block::Figures(figures) => key_figures(figures),
- Block::Lead(Tone::Plain | Tone::Good, text) => format!("**{}**", escape(text)),
+        Block::Lead(Tone::Plain | Tone::Good, text) => format!("**{}**", escape(text)),
         Block::Lead(Tone::Notable, text) => format!("> [!IMPORTANT]\n> **{}**", escape(text)),
         Block::Lead(Tone::Bad, text) => format!("> [!CAUTION]\n> **{}**", escape(text)),
         Block::Heading(text) => format!("#### {}", escape(text)),
@@ -32,7 +33,9 @@ fn block(block: &Block) -> Option<String> {
         Block::List(items) => list(items),
         Block::Table(grid) => table(grid),
         Block::Code(code) => fenced(code),
-        Block::Chart(chart) => fenced(&Some(sketch::lines(chart, SKETCH_WIDTH)).filter(|lines| !lines.is_empty())?.join("\n")),
+        Block::Chart(chart) => {
+            fenced(&Some(sketch::lines(chart, SKETCH_WIDTH)).filter(|lines| !lines.is_empty())?.join("\n"))
+        }
     })
 }
 
@@ -48,7 +51,8 @@ fn fenced(code: &str) -> String {
 fn key_figures(figures: &[KeyFigure]) -> String {
     let line = |cell: fn(&KeyFigure) -> String| format!("| {} |", Vec::from_iter(figures.iter().map(cell)).join(" | "));
     let values = line(|figure| format!("**{}**", escape(&figure.value)));
-    [line(|figure| escape(&figure.label)), line(|_| "---".into()), values, line(|figure| escape(&figure.note))].join("\n")
+    [line(|figure| escape(&figure.label)), line(|_| "---".into()), values, line(|figure| escape(&figure.note))]
+        .join("\n")
 }
 
 fn list(items: &[String]) -> String {

@@ -30,13 +30,18 @@ pub fn lines(chart: &Chart, width: usize) -> Vec<String> {
     let note_width = rows.iter().map(|row| display_width(&row.note)).max().unwrap_or(0);
     let length = width.saturating_sub(label_width + note_width + 4).clamp(SHORTEST_BAR, LONGEST_BAR);
     let line = |(row, label): (&SketchRow, &String)| {
-        let start = format!("{label}{}  {:length$}  ", " ".repeat(label_width - display_width(label)), (row.picture)(length));
+        let start =
+            format!("{label}{}  {:length$}  ", " ".repeat(label_width - display_width(label)), (row.picture)(length));
         let indent = " ".repeat(label_width + length + 4);
         let options = textwrap::Options::new(width).initial_indent(&start).subsequent_indent(&indent);
         Vec::from_iter(textwrap::wrap(&printable(&row.note), options).iter().map(|line| line.trim_end().to_owned()))
     };
     let title = textwrap::wrap(&printable(&title), width).into_iter().map(String::from).collect::<Vec<_>>();
-    if rows.is_empty() { Vec::new() } else { title.into_iter().chain(rows.iter().zip(&labels).flat_map(line)).collect() }
+    if rows.is_empty() {
+        Vec::new()
+    } else {
+        title.into_iter().chain(rows.iter().zip(&labels).flat_map(line)).collect()
+    }
 }
 
 fn of_bars(panel: &Panel) -> Vec<SketchRow<'_>> {
@@ -70,7 +75,11 @@ fn of_lines(lines: &Lines) -> Vec<SketchRow<'_>> {
             (0..length).map(level).collect()
         };
         let at = |x: f64, y: f64| format!("{} at {}", (lines.y.format)(y), (lines.x.format)(x));
-        let note = if first_x == last_x { at(first_x, first) } else { format!("{}, {}", at(first_x, first), at(last_x, last)) };
+        let note = if first_x == last_x {
+            at(first_x, first)
+        } else {
+            format!("{}, {}", at(first_x, first), at(last_x, last))
+        };
         Some(SketchRow { label: &curve.label, picture: Box::new(picture), note })
     });
     rows.collect()

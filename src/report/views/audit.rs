@@ -26,9 +26,11 @@ pub fn audit(audit: &Audit, command: Option<&str>, detail: Detail) -> Document {
             document.text(decision_sentence(check) + &todays_cost(bill, &audit.memory).unwrap_or_default());
         }
         None => {
-            document.lead(Tone::Plain, decision_sentence(check) + &typical_cost(audit).unwrap_or_default());
-            document
-                .text("This project has no recorded sessions, so the figures are for typical ones, at list prices.");
+            document.lead(Tone::Plain, typical_cost(audit).unwrap_or_default() + &decision_sentence(check));
+            document.text(format!(
+                "{} This project has no recorded sessions, so the figures are for typical ones, at list prices.",
+                startup_parts(audit)
+            ));
         }
     }
     add_gate(&mut document, &check.findings.messages(Severity::Problem), &check.unmeasured);
@@ -82,14 +84,18 @@ fn todays_cost(bill: &RecordedBill, memory: &[MemoryCost]) -> Option<String> {
 
 fn typical_cost(audit: &Audit) -> Option<String> {
     let session = audit.typical_session.as_ref()?;
-    let part = |name: &str| audit.check.parts.iter().find(|part| part.name == name).map_or(0, |part| part.tokens);
-    Some(format!(
-        " MCP servers take {} of those tokens, and memory and skills {}. Carrying them all costs about {} of a session's {}.",
-        grouped(part("MCP servers")),
-        grouped(part("memory and skills")),
-        rough_usd(session.startup_usd),
-        rough_usd(session.cost_usd)
-    ))
+    let (all, start) = (rough_usd(session.cost_usd), rough_usd(session.startup_usd));
+    Some(format!("A session costs about {all}, and {start} of that is for what it starts with. "))
+}
+
+fn startup_parts(audit: &Audit) -> String {
+    let part =
+        |name: &str| grouped(audit.check.parts.iter().find(|part| part.name == name).map_or(0, |part| part.tokens));
+    format!(
+        "MCP servers take {} of those tokens, and memory and skills {}.",
+        part("MCP servers"),
+        part("memory and skills")
+    )
 }
 
 fn outcome(applied: &AppliedAdvice) -> String {
@@ -184,6 +190,7 @@ fn add_next_step(document: &mut Document, best: &Advice, command: Option<&str>) 
 }
 
 fn add_details(document: &mut Document, audit: &Audit) {
+    document.start_details();
     if !audit.advice.is_empty() {
         document.heading("Each change, simulated alone");
     }

@@ -6,7 +6,7 @@ use crate::answers::bench::{
     Bench, BenchOption, Mean, NoRuns, PlannedOption, SavedRun, SeriesPlan, ShownSettings, TaskResult,
 };
 use crate::finding::Severity;
-use crate::report::document::{Document, Tone};
+use crate::report::document::{Document, KeyFigure, Tone};
 use crate::units::{excerpt, fine_usd, grouped, listed, number, percent, quantity, seconds, signed, tokens, usd};
 
 pub fn plan(plan: &SeriesPlan) -> Document {
@@ -45,7 +45,7 @@ pub fn plan(plan: &SeriesPlan) -> Document {
 fn settings(settings: &ShownSettings) -> String {
     let mut parts: Vec<String> = settings.model.iter().cloned().collect();
     parts.push(if settings.servers.is_empty() { "no servers".into() } else { listed(&settings.servers, 8) });
-    parts.extend((!settings.pinned.is_empty()).then(|| format!("{} pinned", listed(&settings.pinned, 8))));
+    parts.extend((!settings.pinned.is_empty()).then(|| format!("{} always loaded", listed(&settings.pinned, 8))));
     let variable = |(name, value): &(String, Option<String>)| format!("{name}={}", value.as_deref().unwrap_or("…"));
     parts.extend(settings.variables.iter().map(variable));
     parts.extend((settings.deny_rules > 0).then(|| quantity(settings.deny_rules, "deny rule")));
@@ -75,7 +75,15 @@ pub fn no_runs(result: &NoRuns) -> Document {
 
 pub fn bench(bench: &Bench, detail: Detail) -> Document {
     let mut document = Document::new("Bench", &bench.findings.messages(Severity::Warning));
-    document.lead(if bench.winner.is_some() { Tone::Plain } else { Tone::Notable }, bench.verdict.to_string());
+    document.purpose = "The same tasks were run with the real Claude Code under each option, and measured.".into();
+    document.state(if bench.winner.is_some() { Tone::Good } else { Tone::Notable }, &bench.verdict.statement());
+    document.figures(figures(bench));
+    document.chart(bench_charts::options(bench));
+    document.steps(|document| match &bench.winner {
+        Some(winner) => document.text(format!("Use \"{winner}\". `ctxbudget compare` has the lines to paste.")),
+        None => document.text("Change nothing on these runs alone."),
+    });
+    document.start_details();
     add_costs(&mut document, bench);
     document.heading("A run, on average");
     let row = |option: &BenchOption| {
@@ -89,7 +97,6 @@ pub fn bench(bench: &Bench, detail: Detail) -> Document {
         ]
     };
     document.table(["option", ">requests", ">searches", ">input tokens", ">time"], bench.options.iter().map(row));
-    document.chart(bench_charts::options(bench));
     add_predictions(&mut document, bench);
     if detail == Detail::Full {
         add_tasks(&mut document, bench);
@@ -97,6 +104,26 @@ pub fn bench(bench: &Bench, detail: Detail) -> Document {
     let tasks = if detail == Detail::Full { "" } else { " --all shows each task." };
     document.note(format!("{} cost {} in all, at the API's list prices.{tasks}", scope(bench), usd(bench.spent_usd)));
     document
+}
+
+/// The cost of a run under the winner and the first options, and what the series cost.
+fn figures(bench: &Bench) -> Vec<KeyFigure> {
+    let mut options = Vec::from_iter(&bench.options);
+    options.sort_by_key(|option| Some(&option.name) != bench.winner.as_ref());
+    let of_option = |option: &&BenchOption| {
+        let passed = format!("{} of {} passed", option.successes, quantity(option.runs, "run"));
+        KeyFigure::new(
+            format!("A run with \"{}\"", excerpt(&option.name, 24)),
+            shown(option.cost_usd, fine_usd),
+            passed,
+        )
+    };
+    options
+        .iter()
+        .take(3)
+        .map(of_option)
+        .chain([KeyFigure::new("Spent in all", usd(bench.spent_usd), scope(bench))])
+        .collect()
 }
 
 fn shown(mean: Mean, format: fn(f64) -> String) -> String {

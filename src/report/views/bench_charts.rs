@@ -32,7 +32,8 @@ pub fn options(bench: &Bench) -> Chart {
             title: title.to_owned(),
             format,
             bars: bench.options.iter().enumerate().map(bar).collect(),
-            limits: Vec::new(), chosen: Vec::new(),
+            limits: Vec::new(),
+            chosen: Vec::new(),
         }
     };
     let panels = vec![

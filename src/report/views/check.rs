@@ -2,30 +2,46 @@
 
 use std::cmp::Reverse;
 
-use super::{Detail, add_basis, add_cautions, add_cut_note, add_gate, decision_words, diff, footer};
+use super::{Detail, add_basis, add_cautions, add_cut_note, add_gate, decision_words, diff, footer, key_figures};
 use crate::answers::GateStatus;
 
 use crate::answers::check::{Checked, Placement, ServerLoad, ServerState};
 use crate::claude_code::client::Decision;
+use crate::compare::phrases::for_teams;
 use crate::finding::Severity;
-use crate::report::document::{Document, Tone};
-use crate::units::{grouped, listed, percent, rough_usd, seconds, tokens, usd};
+use crate::report::chart::{Bar, Bars, Chart, GREY, Limit, Panel, Plot};
+use crate::report::document::{Document, KeyFigure, Tone};
+use crate::statement::Statement;
+use crate::units::{grouped, listed, percent, quantity, rough_usd, seconds, short_name, tokens, usd};
+
+const MOST_TEAMS_DRAWN: usize = 8;
 
 pub fn check(check: &Checked, detail: Detail) -> Document {
     let mut document = Document::new(
         format!("Context budget: {}", check.inputs.scenario),
         &check.findings.messages(Severity::Warning),
     );
+    let footer = footer(&check.inputs, &check.unmeasured);
+    let add_problems = |document: &mut Document| {
+        add_gate(document, &check.findings.messages(Severity::Problem), &check.unmeasured);
+        add_cautions(document, &check.findings);
+    };
     if let Some(change) = &check.change {
-        diff::add_price(&mut document, change, &footer(&check.inputs, &check.unmeasured));
+        diff::add_price(&mut document, change, &footer);
+        add_problems(&mut document);
+        document.start_details();
         document.heading("The setup, with that change made");
-    }
-    if check.teams.is_empty() {
-        add_answer(&mut document, check);
+        document.text(answer(check).as_str());
     } else {
-        add_teams(&mut document, check);
+        document.state(if check.status == GateStatus::Passes { Tone::Good } else { Tone::Bad }, &answer(check));
+        add_problems(&mut document);
+        document.figures(figures(check));
+        document.chart(chart(check, footer));
+        document.steps(|document| document.text(next_step(check)));
+        document.start_details();
     }
-
+    add_teams(&mut document, check);
+    add_reasons(&mut document, check);
     add_breakdown(&mut document, check, detail);
     add_basis(&mut document, &check.inputs, &check.findings);
     document
@@ -41,33 +57,87 @@ pub(super) fn decision_sentence(check: &Checked) -> String {
     }
 }
 
-fn add_answer(document: &mut Document, check: &Checked) {
-    document.lead(Tone::Plain, decision_sentence(check));
-    add_gate(document, &check.findings.messages(Severity::Problem), &check.unmeasured);
-    add_cautions(document, &check.findings);
-    add_reasons(document, check);
+fn answer(check: &Checked) -> Statement {
+    let failing = check.teams.iter().filter(|team| team.status != GateStatus::Passes);
+    let failing = Vec::from_iter(failing.filter_map(|team| team.team.as_deref().map(short_name)));
+    let outcome = match (check.status, &failing[..]) {
+        (GateStatus::Passes, _) if check.teams.is_empty() => None,
+        (GateStatus::Passes, _) => Some("Every team's setup works, and keeps to its own limits.".into()),
+        (_, []) => Some("The check does not pass.".into()),
+        (_, teams) => Some(format!("The check does not pass {}.", for_teams(teams))),
+    };
+    let start = check.teams.is_empty().then(|| decision_sentence(check));
+    let bill = check.monthly_usd.map(|bill| format!("A month costs about {}.", rough_usd(bill)));
+    [outcome, start, bill].into_iter().flatten().collect()
+}
+
+fn figures(check: &Checked) -> Vec<KeyFigure> {
+    let whose = check.team.as_ref().map(|team| format!(", for the team {team}")).unwrap_or_default();
+    let start = format!("{} of the window{whose}", share(check, check.startup_tokens));
+    let of_servers: u64 = check.servers.iter().map(|server| server.startup_tokens).sum();
+    let tools: u64 = check.servers.iter().map(|server| server.tools).sum();
+    let servers = format!("for {} of {}", quantity(tools as usize, "tool"), quantity(check.servers.len(), "server"));
+    let (ceiling, why) = match check.inputs.compaction_trigger {
+        Some(trigger) => (trigger.into(), format!("until a session is compacted, at {}", tokens(trigger.into()))),
+        None => (check.window, "until the window is full".into()),
+    };
+    vec![
+        KeyFigure::new("Tokens before the first prompt", grouped(check.startup_tokens), start),
+        KeyFigure::new("Of those, MCP servers", grouped(of_servers), servers),
+        KeyFigure::new("Room for the work", grouped(ceiling.saturating_sub(check.startup_tokens)), why),
+        key_figures::gate(check.status, check.findings.messages(Severity::Problem).len()),
+    ]
+}
+
+/// The start in each setting or, with teams, that of each of the fullest.
+fn chart(check: &Checked, footer: String) -> Chart {
+    let bar = |label: String, decision: Decision, size: u64| match decision {
+        Decision::Fails => Bar { label, parts: Vec::new(), note: "the first request fails".into() },
+        _ => Bar { label, parts: vec![(size as f64, GREY)], note: grouped(size) },
+    };
+    let mut teams = Vec::from_iter(&check.teams);
+    teams.sort_by_key(|team| Reverse(team.startup_tokens));
+    let of_team = |team: &&Checked| bar(team.team.clone().unwrap_or_default(), team.decision, team.startup_tokens);
+    let other = check.modes.iter().find(|other| ![check.decision, Decision::Fails].contains(&other.decision));
+    let of_settings = [("now".to_owned(), check.decision, check.startup_tokens)].into_iter();
+    let of_settings = of_settings.chain(other.map(|other| {
+        (format!("with search {}", decision_words(other.decision)), other.decision, other.startup_tokens)
+    }));
+    let (bars, limit) = match teams.is_empty() {
+        true => (
+            of_settings.map(|(label, decision, size)| bar(label, decision, size)).collect(),
+            check.inputs.compaction_trigger,
+        ),
+        false => (teams.iter().take(MOST_TEAMS_DRAWN).map(of_team).collect(), None),
+    };
+    let limits =
+        Vec::from_iter(limit.map(|at| Limit::of_all(at.into(), format!("compacted at {}", tokens(at.into())))));
+    let panel = Panel { limits, ..Panel::new("Tokens before the first prompt", tokens, bars) };
+    let plot = Plot::Bars(Bars { panels: vec![panel], same_unit: true, keys: Vec::new() });
+    Chart { name: "startup", title: decision_sentence(check), subtitle: String::new(), footer, plot }
+}
+
+fn next_step(check: &Checked) -> &'static str {
+    match check.status {
+        GateStatus::Passes => "Nothing. `ctxbudget plan` looks for cheaper settings, and says how much more fits.",
+        GateStatus::Fails => {
+            "Run `ctxbudget plan`, which looks for settings that pass. If it finds none, remove a server or some of its tools."
+        }
+        _ => "Give each server that was not measured a preset, a catalog or an estimate, and check again.",
+    }
 }
 
 fn add_teams(document: &mut Document, check: &Checked) {
-    let name = |team: &Checked| team.team.clone().unwrap_or_default();
-    let failing: Vec<String> = check.teams.iter().filter(|team| team.status != GateStatus::Passes).map(name).collect();
-    let bill = check.monthly_usd.map(|bill| format!(" A month costs about {}.", rough_usd(bill))).unwrap_or_default();
-    match &failing[..] {
-        [] if check.status != GateStatus::Passes => {
-            document.lead(Tone::Plain, format!("The check does not pass.{bill}"))
-        }
-        [] => document.lead(Tone::Plain, format!("Every team's setup works, and keeps to its own limits.{bill}")),
-        teams => document.lead(Tone::Plain, format!("The check does not pass for {}.{bill}", listed(teams, 5))),
+    if check.teams.is_empty() {
+        return;
     }
-    add_gate(document, &check.findings.messages(Severity::Problem), &check.unmeasured);
-    add_cautions(document, &check.findings);
+    let name = |team: &Checked| team.team.clone().unwrap_or_default();
     let row = |team: &Checked| {
         let (decision, startup) = (decision_words(team.decision).into(), grouped(team.startup_tokens));
         vec![name(team), team.inputs.model.clone(), decision, startup, share(team, team.startup_tokens)]
     };
-    document.table(["team", "model", ">decision", ">at startup", ">of window"], check.teams.iter().map(row));
+    document.table(["team", "model", ">tool search", ">at startup", ">of window"], check.teams.iter().map(row));
     document.heading(format!("{} starts fullest; --team shows another", name(check)));
-    add_reasons(document, check);
 }
 
 pub(super) fn add_reasons(document: &mut Document, check: &Checked) {
@@ -92,8 +162,8 @@ pub(super) fn add_breakdown(document: &mut Document, check: &Checked, detail: De
     let mut servers: Vec<&ServerLoad> = check.servers.iter().collect();
     servers.sort_by_key(|server| Reverse(server.upfront_tokens));
     document.table(
-        ["server", ">tools", ">at startup", ">if up front", ">if deferred"],
-        servers.into_iter().map(server_row),
+        ["server", ">tools", ">at startup", ">search off", ">search on"],
+        servers.into_iter().map(|server| server_row(server, check.can_search())),
     );
 
     let mut tools: Vec<_> =
@@ -101,20 +171,22 @@ pub(super) fn add_breakdown(document: &mut Document, check: &Checked, detail: De
     tools.sort_by_key(|tool| Reverse(tool.tokens));
     let placement = |placement| match placement {
         Placement::Upfront => "up front",
-        Placement::Deferred => "deferred",
+        Placement::Deferred => "on demand",
         Placement::Denied => "denied",
-        Placement::Via => "via",
+        Placement::Via => "indirectly",
     };
     let shown = tools.iter().take(detail.rows(5));
     let rows = shown.map(|tool| vec![tool.name.clone(), grouped(tool.tokens), placement(tool.placement).into()]);
-    document.table(["heaviest tools", ">tokens", ">placement"], rows);
+    document.table(["heaviest tools", ">tokens", ">loaded"], rows);
     add_cut_note(document, check.tools.len(), detail.rows(5).min(tools.len()), "tool");
 
     let rows = check.modes.iter().map(|m| {
         vec![m.mode.to_string(), decision_words(m.decision).into(), grouped(m.startup_tokens), m.reason.clone()]
     });
-    document.table([">mode", ">decision", ">at startup", "why"], rows);
-    document.text(auto_distance(check));
+    document.table([">mode", ">tool search", ">at startup", "why"], rows);
+    if check.can_search() {
+        document.text(auto_distance(check));
+    }
 
     let fits = |fits| if fits { "yes" } else { "no" }.to_owned();
     let rows = check.agents.iter().map(|a| {
@@ -127,12 +199,12 @@ pub(super) fn add_breakdown(document: &mut Document, check: &Checked, detail: De
             fits(a.fits),
         ]
     });
-    document.table(["agent", "model", ">window", ">decision", ">at startup", ">fits"], rows);
+    document.table(["agent", "model", ">window", ">tool search", ">at startup", ">fits"], rows);
 }
 
-fn server_row(server: &ServerLoad) -> Vec<String> {
+fn server_row(server: &ServerLoad, can_search: bool) -> Vec<String> {
     let notes = [
-        (server.always_load, "alwaysLoad"),
+        (server.always_load, "always loaded"),
         (server.state == ServerState::Failed, "fails"),
         (server.state == ServerState::Unmeasured, "not measured"),
     ];
@@ -140,7 +212,8 @@ fn server_row(server: &ServerLoad) -> Vec<String> {
     let name = if notes.is_empty() { server.name.clone() } else { format!("{} ({})", server.name, listed(&notes, 3)) };
     let figure = |size: u64| if server.state == ServerState::Unmeasured { "?".into() } else { grouped(size) };
     std::iter::once(name)
-        .chain([server.tools, server.startup_tokens, server.upfront_tokens, server.deferred_tokens].map(figure))
+        .chain([server.tools, server.startup_tokens, server.upfront_tokens].map(figure))
+        .chain([if can_search { figure(server.deferred_tokens) } else { "-".into() }])
         .collect()
 }
 
@@ -160,7 +233,7 @@ fn auto_distance(check: &Checked) -> String {
     };
     let distance = grouped(auto.counted_tokens.abs_diff(auto.threshold_tokens));
     format!(
-        "The deferrable tools, built-in ones included, are {distance} tokens {side} the threshold of {}{close}. {flip}",
+        "The tools that could load on demand, built-in ones included, are {distance} tokens {side} the threshold of {}{close}. {flip}",
         auto.mode
     )
 }

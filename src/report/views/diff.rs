@@ -1,13 +1,14 @@
 use serde_json::Value;
 
 use super::names::short_names;
-use super::{Detail, add_basis, add_cautions, add_cut_note, add_gate, decision_words, diff_chart, price};
+use super::{Detail, add_basis, add_cautions, add_cut_note, add_gate, decision_words, diff_chart, key_figures, price};
 use crate::answers::GateStatus;
 use crate::answers::diff::Diff;
+use crate::claude_code::client::Decision;
 use crate::compare::phrases::{it_depends, range_of_change, what_is_wrong};
 use crate::compare::{Confidence, Status};
 use crate::finding::Severity;
-use crate::report::document::{Document, Tone};
+use crate::report::document::{Document, KeyFigure, Tone};
 use crate::tools::diff::{ChangeKind, Pair, SchemaChange, SizeChange, ToolChange};
 use crate::units::{excerpt, grouped, listed, number, percent, quantity, signed, usd};
 
@@ -26,10 +27,13 @@ pub fn diff(diff: &Diff, detail: Detail) -> Document {
     if diff.status == GateStatus::Passes {
         document.text(limits_kept(diff));
     }
-    add_before_and_after(&mut document, diff);
-    add_confidence(&mut document, diff);
+    add_flips(&mut document, diff);
+    document.figures(figures(diff));
     document.chart(diff_chart::before_and_after(diff));
+    add_confidence(&mut document, diff);
+    document.start_details();
     add_changes(&mut document, "Changes that can break a caller", &breaking, detail);
+    add_before_and_after(&mut document, diff);
     add_sizes(&mut document, &diff.tools, detail);
     let others: Vec<&SchemaChange> = others.into_iter().filter(|change| change.kind != ChangeKind::ToolAdded).collect();
     add_changes(&mut document, "Changes that break no caller", &others, detail);
@@ -156,24 +160,58 @@ fn shown(value: &Value) -> String {
 
 /// The answer to `--add` and `--remove`.
 pub fn add_price(document: &mut Document, change: &Diff, footer: &str) {
-    document.lead(price::tone(&change.price_of_change), &change.ranking.verdict);
-    price::add_figures(document, &change.price_of_change, footer);
-    add_before_and_after(document, change);
-    price::add_steps(document, &change.price_of_change);
+    let (ranking, prices) = (&change.ranking, &change.price_of_change);
+    document.state(price::tone(prices), &ranking.verdict);
+    document.figures(if prices.is_empty() {
+        key_figures::of_choice(ranking)
+    } else {
+        key_figures::of_prices(ranking, prices)
+    });
+    price::charts(ranking, prices, footer).into_iter().for_each(|chart| document.chart(chart));
+    add_flips(document, change);
+    document.steps(|document| price::add_steps(document, prices));
+    document.in_details(|document| {
+        price::add_tables(document, prices);
+        add_before_and_after(document, change);
+    });
+}
+
+fn add_flips(document: &mut Document, diff: &Diff) {
+    let Pair { old, new } = diff.decision;
+    if old != new {
+        document.lead(Tone::Notable, format!("The change {}. {}", flip_words(new), diff.reason));
+    }
+    for agent in diff.agents.iter().filter(|agent| agent.decision.old != agent.decision.new) {
+        document
+            .lead(Tone::Notable, format!("For agent {}, the change {}.", agent.name, flip_words(agent.decision.new)));
+    }
+}
+
+fn flip_words(new: Decision) -> String {
+    if new == Decision::Fails {
+        "makes every request fail".into()
+    } else {
+        format!("turns tool search {}", decision_words(new))
+    }
+}
+
+fn figures(diff: &Diff) -> [KeyFigure; 4] {
+    let size = |label, size: Pair<u64>| {
+        KeyFigure::new(label, delta(size), format!("from {} to {}", grouped(size.old), grouped(size.new)))
+    };
+    let change = diff.ranking.change(1, 0).map_or("None".into(), |change| signed(change, percent));
+    let ends = diff.ranking.options.iter().map(|side| key_figures::cost(side).unwrap_or("unfinished".into()));
+    let period = if diff.teams.is_empty() { "session" } else { "month" };
+    [
+        size("Tokens in definitions", diff.definition_tokens),
+        size("Tokens before the first prompt", diff.startup_tokens),
+        KeyFigure::new(format!("Cost of a {period}"), change, format!("from {}", Vec::from_iter(ends).join(" to "))),
+        key_figures::gate(diff.status, diff.findings.messages(Severity::Problem).len()),
+    ]
 }
 
 fn add_before_and_after(document: &mut Document, diff: &Diff) {
     let Pair { old, new } = diff.decision;
-    if old != new {
-        document.lead(
-            Tone::Notable,
-            format!("The decision flips from {} to {}. {}", decision_words(old), decision_words(new), diff.reason),
-        );
-    }
-    for agent in diff.agents.iter().filter(|agent| agent.decision.old != agent.decision.new) {
-        let [old, new] = [agent.decision.old, agent.decision.new].map(decision_words);
-        document.lead(Tone::Notable, format!("For agent {}, the decision flips from {old} to {new}.", agent.name));
-    }
     let row = |label: &str, size: Pair<u64>| {
         let share = if size.old > 0 && size.old != size.new {
             format!(" ({})", signed(size.new as f64 / size.old as f64 - 1.0, percent))
@@ -191,7 +229,7 @@ fn add_before_and_after(document: &mut Document, diff: &Diff) {
         _ => "-".into(),
     };
     let rows = [
-        vec!["decision".into(), decision_words(old).into(), decision_words(new).into(), String::new()],
+        vec!["tool search".into(), decision_words(old).into(), decision_words(new).into(), String::new()],
         row("MCP tools", diff.tool_count),
         row("definition tokens", diff.definition_tokens),
         row("startup tokens", diff.startup_tokens),

@@ -1,17 +1,36 @@
 //! A forecast: when each team runs out of room or of money, and the quarters on the way there.
 
-use super::{add_basis, forecast_charts, sweep_charts};
-use crate::answers::sweep::{Forecast, Point, Sweep};
-use crate::compare::phrases::{mark, quoted};
+use super::{add_basis, forecast_charts, key_figures, status_cell, sweep_charts};
+use crate::answers::sweep::{EventKind, Forecast, Point, Sweep};
+use crate::compare::phrases::{for_teams, mark, quoted};
 use crate::compare::{Metric, OptionResult, Status};
 use crate::finding::Severity;
-use crate::report::document::{Document, Tone};
+use crate::report::document::{Document, KeyFigure, TableCell, TextTable, Tone};
 use crate::units::{grouped, listed, rough_usd, tokens, usd};
 
 pub fn forecast(sweep: &Sweep, forecast: &Forecast) -> Document {
     let mut document =
         Document::new(format!("Forecast: {}", sweep.inputs.scenario), &sweep.findings.messages(Severity::Warning));
-    document.lead(if forecast.events.is_empty() { Tone::Plain } else { Tone::Notable }, &forecast.verdict);
+    document.purpose = "As servers gain tools and teams gain people, when does Claude Code run out of room or of money? The figures are simulated.".into();
+    let (fails, over) = (forecast.first(EventKind::Fails), forecast.first(EventKind::OverBudget));
+    let tone = fails.map(|_| Tone::Bad).or(over.map(|_| Tone::Notable)).unwrap_or(Tone::Good);
+    document.state(tone, &forecast.verdict);
+    document.figures(figures(forecast));
+    let mut charts = forecast_charts::all(sweep, forecast);
+    // The bill shows the answer, unless some team runs out of room.
+    let has_room = fails.is_none()
+        && forecast.teams().into_iter().all(|team| {
+            forecast.results(team, 0).iter().all(|result| result.over_budget.iter().all(|key| key.ends_with("Usd")))
+        });
+    document.chart(charts.remove(usize::from(has_room)));
+    document.steps(|document| match fails.into_iter().chain(over).map(|event| event.value).min() {
+        Some(0) => document.text("Act now. `ctxbudget plan` looks for settings that leave more room and cost less."),
+        Some(quarter) => document.text(format!(
+            "Act before quarter {quarter}. `ctxbudget plan` looks for settings that leave more room and cost less."
+        )),
+        None => document.text("Nothing, as long as the growth is as stated."),
+    });
+    document.start_details();
     for name in &sweep.names {
         if sweep.names.len() > 1 {
             document.text(format!("With {}:", quoted(name)));
@@ -20,7 +39,7 @@ pub fn forecast(sweep: &Sweep, forecast: &Forecast) -> Document {
             forecast.outlooks.iter().filter(|outlook| outlook.option == *name).map(|outlook| outlook.text.clone()),
         );
     }
-    forecast_charts::all(sweep, forecast).into_iter().for_each(|chart| document.chart(chart));
+    charts.into_iter().for_each(|chart| document.chart(chart));
     for (option, name) in sweep.names.iter().enumerate() {
         document.heading(if sweep.names.len() > 1 {
             format!("By quarter, with {}", quoted(name))
@@ -38,6 +57,37 @@ pub fn forecast(sweep: &Sweep, forecast: &Forecast) -> Document {
     document
 }
 
+/// Those of the first option.
+fn figures(forecast: &Forecast) -> Vec<KeyFigure> {
+    let results = forecast.results(None, 0);
+    let period = if results[0].monthly.is_some() { "month" } else { "session" };
+    let costs = Vec::from_iter(results.iter().map_while(|result| key_figures::cost(result)));
+    let unit = if results[0].monthly.is_some_and(|month| month.usd.is_none()) { "Tokens in" } else { "Cost of" };
+    let cost =
+        |quarter: usize, when: String| Some(KeyFigure::new(format!("{unit} a {period}"), costs.get(quarter)?, when));
+    let last = costs.len().saturating_sub(1);
+    let event = |label: &str, kind, tone| match forecast.first(kind) {
+        Some(event) => {
+            let when = if event.value == 0 { "Today".into() } else { format!("Quarter {}", event.value) };
+            let whom = event.team.as_ref().map_or("for the whole setup".into(), |team| for_teams(&[team]));
+            KeyFigure::new(label, when, whom).in_tone(tone)
+        }
+        None if kind == EventKind::OverBudget && !results[0].info.has_budget => {
+            KeyFigure::new(label, "No budget", "none is set")
+        }
+        None => KeyFigure::new(label, "Never", format!("through quarter {}", results.len() - 1)).in_tone(Tone::Good),
+    };
+    let events = [
+        event("First over budget", EventKind::OverBudget, Tone::Notable),
+        event("Sessions first fail", EventKind::Fails, Tone::Bad),
+    ];
+    [cost(0, "today".into()), cost(last, format!("in quarter {last}")).filter(|_| last > 0)]
+        .into_iter()
+        .flatten()
+        .chain(events)
+        .collect()
+}
+
 fn add_quarters(document: &mut Document, sweep: &Sweep, option: usize) {
     let has_teams = !sweep.points[0].teams.is_empty();
     let row = |point: &Point| {
@@ -50,10 +100,15 @@ fn add_quarters(document: &mut Document, sweep: &Sweep, option: usize) {
             ),
             false => (tokens(result.info.startup_tokens as f64), session),
         };
-        vec![point.label.clone(), size, cost.unwrap_or("-".into()), standing(result)]
+        vec![
+            point.label.clone().into(),
+            size.into(),
+            cost.unwrap_or("-".to_owned()).into(),
+            TableCell { text: standing(result), ..status_cell(result) },
+        ]
     };
     let [size, cost] = if has_teams { [">people", ">a month"] } else { [">at startup", ">a session"] };
-    document.table([">quarter", size, cost, "status"], sweep.points.iter().map(row));
+    document.grid(TextTable::new([">quarter", size, cost, "status"], sweep.points.iter().map(row)));
 }
 
 fn standing(result: &OptionResult) -> String {
@@ -84,6 +139,6 @@ fn add_room(document: &mut Document, forecast: &Forecast, option: usize) {
         let name = forecast.team_name(team).unwrap_or("the setup").to_owned();
         std::iter::once(name).chain(sizes.map(|size| size.map_or("-".into(), tokens))).collect()
     };
-    let headers = ["startup context", ">today", &format!(">quarter {last}"), ">budget", ">compacts at"];
+    let headers = ["startup context", ">today", &format!(">quarter {last}"), ">budget", ">compacted at"];
     document.table(headers, forecast.teams().into_iter().map(row));
 }

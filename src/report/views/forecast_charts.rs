@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::{footer, sweep_charts};
 use crate::answers::sweep::{Forecast, Sweep};
-use crate::compare::phrases::quoted;
+use crate::compare::phrases::{caption, quoted};
 use crate::compare::{Metric, OptionResult, Status};
 use crate::report::chart::{Chart, ChartAxis, Curve, INK, Lines, Marker, Plot, color_at, dash_at};
 use crate::units::{distinct, listed, number, quantity, rough_usd, tokens, usd};
@@ -72,11 +72,11 @@ fn trouble(results: &[&OptionResult]) -> (usize, usize) {
 
 impl Course<'_> {
     fn label(&self, options: usize) -> String {
-        let option = self.results[0].name();
+        let option = caption(self.results[0].name());
         match self.team {
             Some(team) if options > 1 => format!("{team}, {option}"),
             Some(team) => team.to_owned(),
-            None if options > 1 || self.rank.is_some() => option.to_string(),
+            None if options > 1 || self.rank.is_some() => option,
             None => "all teams".into(),
         }
     }
@@ -125,7 +125,7 @@ fn startup(courses: &[Course], options: usize) -> (String, String, Lines) {
     let mut holders = IndexMap::<String, (f64, Vec<&str>)>::new();
     for course in courses {
         let now = &course.results[0].info;
-        for (name, size) in [("budget", now.startup_limit), ("compacts at", now.compaction_trigger.map(f64::from))] {
+        for (name, size) in [("budget", now.startup_limit), ("compacted at", now.compaction_trigger.map(f64::from))] {
             if let Some(size) = size {
                 holders.entry(format!("{name} {}", tokens(size))).or_insert((size, Vec::new())).1.extend(course.team);
             }
@@ -186,7 +186,9 @@ fn bill(forecast: &Forecast, totals: &[Course], by_team: &[Course]) -> (String, 
     let series: Vec<Curve> =
         courses.map(|course| course.curve(totals.len(), figure, is_over, Marker::Square)).collect();
     let budget = forecast.quarters[0].teams.first().and_then(|first| first.team.total_limit_usd).filter(|_| is_monthly);
-    let limits = Vec::from_iter(budget.map(|limit| (limit, format!("budget for all teams, {}", usd(limit)))));
+    let budget = budget.map(|limit| (limit, format!("budget for all teams, {}", usd(limit))));
+    let of_session = totals[0].results[0].info.limits_usd.session.filter(|_| !is_monthly);
+    let limits = Vec::from_iter(budget.or(of_session.map(|limit| (limit, format!("budget {}", usd(limit))))));
     let (what, unit) = if is_monthly { ("monthly bill", "a month") } else { ("cost of a session", "a session") };
     let subject = match totals {
         [_] => format!("The {what}"),

@@ -13,6 +13,7 @@ mod diff_chart;
 pub mod edited;
 mod forecast;
 mod forecast_charts;
+mod key_figures;
 pub mod listings;
 mod names;
 mod paste;
@@ -26,14 +27,16 @@ pub mod search;
 pub mod slim;
 pub mod sweep;
 mod sweep_charts;
+mod sweep_map;
 
-use super::document::{Document, Tone};
+use super::document::{Document, TableCell, Tone};
 use crate::answers::inputs::Inputs;
-use crate::claude_code::client::Decision;
-use crate::compare::Metric;
+use crate::claude_code::client::{CacheTtl, Decision};
+use crate::compare::phrases::mark;
+use crate::compare::{Metric, OptionResult, Status};
 use crate::finding::{Findings, Severity};
 use crate::units::{self, excerpt, listed, quantity, tokens};
-use crate::workload::WorkloadKind;
+use crate::workload::{Warmth, WorkloadKind};
 
 /// How much of a result to show.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,23 +54,39 @@ impl Detail {
 
 /// Ends a page with what is needed to get the same figures again.
 pub fn add_reproduction(document: &mut Document, command: &str) {
+    document.start_details();
     document.heading("To reproduce this");
     document.code(command);
 }
 
+/// What can follow "tool search".
 fn decision_words(decision: Decision) -> &'static str {
     match decision {
-        Decision::Upfront => "up front",
-        Decision::Deferred => "deferred",
+        Decision::Upfront => "off",
+        Decision::Deferred => "on",
         Decision::Fails => "fails",
     }
+}
+
+fn tone_of(status: Status) -> Tone {
+    match status {
+        Status::Works => Tone::Good,
+        Status::MayFail | Status::OverBudget => Tone::Notable,
+        Status::Fails => Tone::Bad,
+    }
+}
+
+/// An option's status as a word with its colour.
+fn status_cell(option: &OptionResult) -> TableCell {
+    let tone = if option.does_the_work() { tone_of(option.status) } else { tone_of(option.status).max(Tone::Notable) };
+    TableCell { text: mark(option).unwrap_or_else(|| option.status.to_string()), tone }
 }
 
 fn metric_label(metric: Metric) -> &'static str {
     match metric {
         Metric::Requests => "round trips",
         Metric::Searches => "searches",
-        Metric::Rediscoveries => "re-discoveries",
+        Metric::Rediscoveries => "repeated searches",
         Metric::Compactions => "compactions",
         Metric::InputTokens => "input tokens",
         Metric::OutputTokens => "output tokens",
@@ -103,7 +122,16 @@ fn basis(inputs: &Inputs) -> String {
             }
             (_, None) => quantity(workload.sessions, "recorded session"),
         });
-        parts.push(format!("{} {} cache", workload.start.name(), inputs.cache_ttl.name()));
+        let lifetime = match inputs.cache_ttl {
+            CacheTtl::FiveMinutes => "5-minute",
+            CacheTtl::OneHour => "1-hour",
+        };
+        let start = match workload.start {
+            Warmth::Cold => "empty at the start",
+            Warmth::PartlyWarm => "sometimes filled at the start",
+            Warmth::Warm => "filled at the start",
+        };
+        parts.push(format!("{lifetime} cache, {start}"));
     }
     parts.join(" · ")
 }
@@ -122,6 +150,7 @@ fn footer_of(basis: &str, unmeasured: &[String]) -> String {
 }
 
 fn add_basis(document: &mut Document, inputs: &Inputs, findings: &Findings) {
+    document.start_details();
     document.heading("Assumptions");
     let prices = inputs.workload.is_some().then(|| {
         let listed = |date| format!("at the list prices of {date} unless the scenario sets them");

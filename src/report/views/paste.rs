@@ -12,10 +12,10 @@ const GATEWAY_KEY: &str = "client.gatewayForwardsReferences";
 /// With teams, each group of them has its own lines, and a note says how to deliver those.
 pub fn add_rollout(document: &mut Document, rollout: &[Rollout]) {
     for Rollout { teams, paste } in rollout {
-        let whom = listed(teams, usize::MAX);
+        let whom = format!("the team{} {}", if teams.len() == 1 { "" } else { "s" }, listed(teams, usize::MAX));
         match paste.is_empty() {
-            _ if teams.is_empty() => add(document, paste),
-            true => document.text(format!("No setting changes for {whom}.")),
+            _ if teams.is_empty() => add_for(document, paste, None),
+            true => document.text(format!("There is no setting to change for {whom}.")),
             false => add_for(document, paste, Some(&whom)),
         }
     }
@@ -26,10 +26,6 @@ pub fn add_rollout(document: &mut Document, rollout: &[Rollout]) {
              /etc/claude-code, /Library/Application Support/ClaudeCode or C:\\Program Files\\ClaudeCode."
         ));
     }
-}
-
-pub fn add(document: &mut Document, paste: &SettingsChange) {
-    add_for(document, paste, None);
 }
 
 fn add_for(document: &mut Document, paste: &SettingsChange, teams: Option<&str>) {

@@ -1,34 +1,44 @@
 //! A plan: the settings to use, the room that they leave, and what is paid for and not used.
 
 use super::{
-    Detail, add_basis, add_cautions, add_cut_note, add_gate, advice, decision_words, metric_format, metric_label, paste,
+    Detail, add_basis, add_cautions, add_cut_note, add_gate, advice, decision_words, footer, key_figures,
+    metric_format, metric_label, paste, tone_of,
 };
-use crate::advise::{Room, ServerUse, ToolUse};
+use crate::advise::{Proposal, Room, ServerUse, ToolUse};
+use crate::answers::GateStatus;
 use crate::answers::plan::{Objective, Plan, PlannedSetup};
-use crate::compare::phrases::it_depends;
-use crate::compare::{Confidence, Status};
+use crate::compare::phrases::{it_depends, quoted};
+use crate::compare::{Confidence, OptionName, Status};
 use crate::finding::Severity;
-use crate::report::document::{Document, Tone};
-use crate::units::{grouped, listed, number, percent, quantity, seconds, tokens, usd};
+use crate::report::chart::{Bar, Bars, Chart, GREY, Panel, Plot};
+use crate::report::document::{Document, KeyFigure};
+use crate::units::{capitalised, grouped, number, percent, quantity, rough_usd, seconds, tokens, usd};
 use crate::workload::WorkloadKind;
 
 pub fn plan(plan: &Plan, detail: Detail) -> Document {
     let mut document =
         Document::new(format!("Plan: {}", plan.inputs.scenario), &plan.findings.messages(Severity::Warning));
     let how_sure = match plan.confidence.filter(|_| !plan.keep_current) {
-        Some(Confidence::Firm) => " The answer is firm.".into(),
-        Some(Confidence::Depends) => format!(" {}", it_depends(&plan.judgement.deciding_uncertainties())),
-        _ => String::new(),
+        Some(Confidence::Firm) => vec!["The answer is firm.".into()],
+        Some(Confidence::Depends) => {
+            vec!["That is not certain.".into(), it_depends(&plan.judgement.deciding_uncertainties())]
+        }
+        _ => Vec::new(),
     };
-    document.lead(Tone::Plain, format!("{}{how_sure}", recommendation(plan)));
+    let answer = recommendation(plan).into_iter().chain(how_sure).chain(confirmation(plan)).collect();
+    document.state(tone_of(plan.recommended.status), &answer);
     add_gate(&mut document, &plan.findings.messages(Severity::Problem), &plan.unmeasured);
     add_cautions(&mut document, &plan.findings);
-    // Where the mode and the pins are to stay, any other advice is the news, and so comes first.
-    if plan.keep_current {
-        add_advice(&mut document, plan)
-    } else {
-        paste::add_rollout(&mut document, &plan.rollout)
-    }
+    document.figures(figures(plan));
+    chart(plan).into_iter().for_each(|chart| document.chart(chart));
+    // Where tool search is to stay as it is, any other advice is the news, and so comes first.
+    document.steps(|document| match plan.keep_current {
+        false => paste::add_rollout(document, &plan.rollout),
+        true if !plan.advice.is_empty() => advice::add(document, &plan.advice, ""),
+        true if plan.status == GateStatus::Passes => document.text("Nothing. The details say how much more fits."),
+        true => document.text("Remove a server or some of its tools, or raise the limit."),
+    });
+    document.start_details();
     add_settings(&mut document, plan);
     add_headroom(&mut document, plan);
     let pasted = [&plan.paste.settings_json, &plan.paste.mcp_json];
@@ -77,51 +87,118 @@ pub fn add_server_use(document: &mut Document, servers: &[ServerUse]) {
     document.table(["server", tools, ">definitions", ">at startup", ">calls a session"], servers.iter().map(row));
 }
 
-fn recommendation(plan: &Plan) -> String {
-    let (old, new, metric) = (&plan.current, &plan.recommended, plan.minimize.metric());
-    let what = metric_label(metric);
+fn recommendation(plan: &Plan) -> Vec<String> {
+    let (old, new, what) = (&plan.current, &plan.recommended, metric_label(plan.minimize.metric()));
     let (tried, keep) =
-        (plan.settings_tried, if plan.advice.is_empty() { "Change nothing" } else { "Keep the mode and the pins" });
+        (plan.settings_tried, if plan.advice.is_empty() { "Change nothing" } else { "Leave tool search as it is" });
     if plan.judgement.winner.is_none() || plan.keep_current && new.status == Status::OverBudget {
-        return format!("Of {tried} settings tried, none solves what follows.");
+        return vec![format!("Of {tried} settings tried, none solves what follows.")];
     } else if old == new {
-        let noise = if plan.rejected_as_noise {
-            " One looked better, but its gain did not hold on fresh sessions."
-        } else {
-            ""
-        };
-        return format!("{keep}: of {tried} settings tried, none measurably lowers the {what}.{noise}");
+        let noise =
+            plan.rejected_as_noise.then(|| "One looked better, but its gain did not hold on fresh sessions.".into());
+        let answer = format!("{keep}: of {tried} settings tried, none measurably lowers the {what}.");
+        return [answer].into_iter().chain(noise).collect();
     } else if plan.keep_current {
-        return format!(
+        return vec![format!(
             "{keep}: the best of {tried} settings lowers the {what} by less than 1%, which does not matter."
-        );
+        )];
     }
-    let pins = if new.always_load.is_empty() { "no server".into() } else { listed(&new.always_load, 6) };
-    let settings = format!("Use ENABLE_TOOL_SEARCH={} with alwaysLoad on {pins}", new.mode);
-    let (saving, format) = (plan.confirmed_saving, metric_format(metric));
-    if new.status == Status::OverBudget {
-        format!("{settings}: no settings keep to the budget, and these are the best that work.")
-    } else if new.status < old.status && old.status == Status::MayFail {
-        format!("{settings}: the current settings may fail, and these do not.")
-    } else if new.status < old.status {
-        let risk =
-            if new.status == Status::MayFail { ", though `ctxbudget compare` finds that they may fail" } else { "" };
-        format!("{settings}: the current settings fail `ctxbudget check`, and these pass{risk}.")
-    } else {
-        let before = match plan.minimize {
-            Objective::Cost => old.cost_usd,
-            Objective::Time => old.seconds,
-            Objective::Peak => old.peak_context_tokens,
-        };
-        let share = percent(saving.mean / before);
-        if saving.low > 0.0 && saving.margin() > 0.0 {
-            let (sessions, mean, margin) =
-                (quantity(plan.confirmation_sessions, "fresh session"), format(saving.mean), format(saving.margin()));
-            format!("{settings}: on {sessions}, that lowers the {what} by about {share} ({mean} ± {margin} a session).")
-        } else {
-            format!("{settings}: that lowers the {what} by about {share} ({} a session).", format(saving.mean))
+    let why = match new.status {
+        Status::OverBudget => "No settings keep to the budget, and these are the best that work.".into(),
+        better if better < old.status && old.status == Status::MayFail => {
+            "The current settings may fail, and these do not.".into()
         }
+        Status::MayFail if old.status > Status::MayFail => {
+            "The current settings fail the check. These pass it, though `ctxbudget compare` finds that they may fail."
+                .into()
+        }
+        better if better < old.status => "The current settings fail the check, and these pass it.".into(),
+        _ => format!("That lowers the {what} by about {}.", percent(plan.confirmed_saving.mean / objective(plan, old))),
+    };
+    vec![format!("{}.", changes(old, new)), why]
+}
+
+fn changes(old: &PlannedSetup, new: &PlannedSetup) -> String {
+    let beyond =
+        |own: &[String], other: &[String]| Vec::from_iter(own.iter().filter(|name| !other.contains(name)).cloned());
+    let (pin, unpin) = (beyond(&new.always_load, &old.always_load), beyond(&old.always_load, &new.always_load));
+    let pins = (!pin.is_empty() || !unpin.is_empty()).then(|| Proposal::Pins { pin, unpin }.to_string());
+    let mode = Proposal::Mode { mode: new.mode }.to_string();
+    match pins {
+        Some(pins) if old.mode == new.mode => pins,
+        Some(pins) => format!("{mode}, and l{}", &pins[1..]),
+        None if old.mode == new.mode => "Give the teams the settings below".into(),
+        None => mode,
     }
+}
+
+/// The saving on sessions that the search did not see.
+fn confirmation(plan: &Plan) -> Option<String> {
+    let (saving, format) = (plan.confirmed_saving, metric_format(plan.minimize.metric()));
+    (!plan.keep_current && saving.low > 0.0 && saving.margin() > 0.0).then(|| {
+        let sessions = quantity(plan.confirmation_sessions, "fresh session");
+        format!("On {sessions}, it saves {} ± {} a session.", format(saving.mean), format(saving.margin()))
+    })
+}
+
+fn objective(plan: &Plan, setup: &PlannedSetup) -> f64 {
+    match plan.minimize {
+        Objective::Cost => setup.cost_usd,
+        Objective::Time => setup.seconds,
+        Objective::Peak => setup.peak_context_tokens,
+    }
+}
+
+fn figures(plan: &Plan) -> Vec<KeyFigure> {
+    let (old, metric) = (&plan.current, plan.minimize.metric());
+    let new = if plan.keep_current { old } else { &plan.recommended };
+    let shown = |setup: &PlannedSetup| {
+        if setup.has_figures { metric_format(metric)(objective(plan, setup)) } else { "none".into() }
+    };
+    let before = |figure: String| {
+        if plan.keep_current { "with the present settings".into() } else { format!("against {figure} now") }
+    };
+    let headroom = &plan.headroom;
+    let limits = [
+        (headroom.until_budget_breaks, "the budget breaks"),
+        (headroom.until_sessions_stop, "sessions stop finishing"),
+    ];
+    let room = limits.into_iter().filter_map(|(room, what)| Some((room?.tools, what))).min_by_key(|(tools, _)| *tools);
+    let room = room.map(|(tools, what)| KeyFigure::new("Room for more tools", grouped(tools), format!("until {what}")));
+    let start = |setup: &PlannedSetup| tokens(setup.startup_tokens as f64);
+    let figures = [
+        Some(KeyFigure::new(
+            capitalised(format!("{} of a session", metric_label(metric))),
+            shown(new),
+            before(shown(old)),
+        )),
+        Some(KeyFigure::new("Tokens before the first prompt", start(new), before(start(old)))),
+        room,
+        Some(key_figures::gate(plan.status, plan.findings.messages(Severity::Problem).len())),
+    ];
+    figures.into_iter().flatten().collect()
+}
+
+/// None where there is no second bar to draw.
+fn chart(plan: &Plan) -> Option<Chart> {
+    let (metric, format) = (plan.minimize.metric(), metric_format(plan.minimize.metric()));
+    let bar = |(label, setup): (&str, &PlannedSetup)| match setup.has_figures {
+        true => Bar {
+            label: label.into(),
+            parts: vec![(objective(plan, setup), GREY)],
+            note: format(objective(plan, setup)),
+        },
+        false => Bar { label: label.into(), parts: Vec::new(), note: "sessions do not finish".into() },
+    };
+    let bars = [("now", &plan.current), ("recommended", &plan.recommended)].map(bar).into();
+    let panel = Panel::new(capitalised(format!("{} of a session", metric_label(metric))), format, bars);
+    (!plan.keep_current && plan.current != plan.recommended).then(|| Chart {
+        name: "plan",
+        title: recommendation(plan).join(" "),
+        subtitle: String::new(),
+        footer: footer(&plan.inputs, &plan.unmeasured),
+        plot: Plot::Bars(Bars { panels: vec![panel], same_unit: true, keys: Vec::new() }),
+    })
 }
 
 fn add_settings(document: &mut Document, plan: &Plan) {
@@ -134,8 +211,9 @@ fn add_settings(document: &mut Document, plan: &Plan) {
     };
     let mut rows = vec![
         row("status", &|s| s.status.to_string()),
-        row("mode", &|s| format!("{} ({})", s.mode, decision_words(s.decision))),
-        row("alwaysLoad", &|s| quantity(s.always_load.len(), "server")),
+        row("ENABLE_TOOL_SEARCH", &|s| s.mode.to_string()),
+        row("tool search is then", &|s| decision_words(s.decision).into()),
+        row("always loaded", &|s| quantity(s.always_load.len(), "server")),
         row("startup context", &|s| tokens(s.startup_tokens as f64)),
         if_finished("peak context", &|s| tokens(s.peak_context_tokens)),
         if_finished("time a session", &|s| seconds(s.seconds)),
@@ -144,7 +222,7 @@ fn add_settings(document: &mut Document, plan: &Plan) {
     if let Some(team) = &plan.team {
         let label = format!("cost of {} a month", quantity(team.sessions_per_month as usize, "session"));
         rows.push(
-            [Some(label), team.current_usd.map(usd), team.recommended_usd.map(usd)]
+            [Some(label), team.current_usd.map(rough_usd), team.recommended_usd.map(rough_usd)]
                 .map(|cell| cell.unwrap_or("-".into()))
                 .into(),
         );
@@ -167,7 +245,11 @@ fn add_headroom(document: &mut Document, plan: &Plan) {
         None => vec![label, otherwise.into(), "-".into()],
     };
     let rows = [
-        row(format!("{} reaches its threshold", headroom.auto_mode), headroom.until_auto_flips, "already past"),
+        row(
+            format!("{} turns on", quoted(&OptionName::Mode(headroom.auto_mode))),
+            headroom.until_auto_flips,
+            "already past",
+        ),
         row("the budget breaks".into(), headroom.until_budget_breaks, "no limit"),
         row("sessions stop finishing".into(), headroom.until_sessions_stop, "no limit"),
     ];

@@ -1,21 +1,22 @@
 //! The price of a change to the servers: by team, in its two parts, and with the steps to make it.
 
-use super::paste;
+use plotters::style::RGBColor;
+
+use super::{paste, tone_of};
 use crate::answers::price::{Amounts, ChangePrice};
-use crate::compare::phrases::quoted;
-use crate::compare::phrases::range_of_change;
-use crate::compare::{CostChange, Status};
-use crate::report::chart::{Bar, Bars, Chart, GREY, INK, Marker, Panel, Plot, paler};
+use crate::compare::phrases::{marked, quoted, range_of_change};
+use crate::compare::{CostChange, Metric, OptionResult, Ranking};
+use crate::report::chart::{Bar, Bars, Chart, GREY, Limit, Marker, PURPLE, Panel, Plot, paler};
 use crate::report::document::{Document, Tone};
-use crate::units::{change_usd, percent, quantity, signed, usd};
+use crate::units::{change_usd, percent, quantity, signed, sum_usd, usd};
 
 /// More changes than this get only their row in the table of options.
 const MOST_CHANGES: usize = 3;
-const MOST_BARS: usize = 12;
+const MOST_BARS: usize = 8;
 const CHART_NAMES: [&str; MOST_CHANGES] = ["price", "price-2", "price-3"];
 
-pub fn add_figures(document: &mut Document, prices: &[ChangePrice], footer: &str) {
-    for (price, name) in prices.iter().zip(CHART_NAMES) {
+pub fn add_tables(document: &mut Document, prices: &[ChangePrice]) {
+    for price in prices.iter().take(MOST_CHANGES) {
         if prices.len() > 1 {
             document.heading(heading(price, prices));
         }
@@ -31,20 +32,26 @@ pub fn add_figures(document: &mut Document, prices: &[ChangePrice], footer: &str
             "The saving of the cheapest way comes from its settings, and can be had without the new server.".into()
         });
         document.list(one_call.into_iter().chain(whose_saving).chain(other_ways));
-        if price.total.change.is_some() || price.teams.iter().any(|team| team.change.is_some()) {
-            document.chart(chart(price, name, footer));
-        }
     }
 }
 
+/// A change that has no price has no chart.
+pub fn charts(ranking: &Ranking, prices: &[ChangePrice], footer: &str) -> Vec<Chart> {
+    let has_a_price = |price: &ChangePrice| price.teams.iter().chain([&price.total]).any(|own| own.change.is_some());
+    let priced = prices.iter().zip(CHART_NAMES).filter(|(price, _)| has_a_price(price));
+    priced.map(|(price, name)| chart(ranking, price, name, footer)).collect()
+}
+
 pub fn add_steps(document: &mut Document, prices: &[ChangePrice]) {
-    for price in prices.iter().take(MOST_CHANGES).filter(|price| !price.rollout.is_empty()) {
-        let how = if price.cheaper_ways.iter().any(|way| way.rollout == price.rollout) {
-            ", in the cheapest way"
-        } else {
-            ""
-        };
-        document.heading(heading(price, prices) + how);
+    for price in prices.iter().take(MOST_CHANGES) {
+        let mut change = heading(price, prices);
+        change[..1].make_ascii_lowercase();
+        let is_cheapest = price.cheaper_ways.iter().any(|way| way.rollout == price.rollout);
+        document.text(match () {
+            _ if price.rollout.is_empty() => format!("Do not go ahead with {change}, as sessions would fail."),
+            _ if is_cheapest => format!("If you go ahead with {change}, this is the cheapest way."),
+            _ => format!("If you go ahead with {change}:"),
+        });
         paste::add_rollout(document, &price.rollout);
     }
 }
@@ -75,8 +82,8 @@ fn add_table(document: &mut Document, price: &ChangePrice) {
         cells
     };
     let headers = match has_teams {
-        true => &["team", ">change", ">a month", ">carrying", ">calls", ">a session"][..],
-        false => &["", ">change", ">a session", ">carrying", ">calls"],
+        true => &["team", ">change", ">a month", ">having it", ">calls", ">a session"][..],
+        false => &["", ">change", ">a session", ">having it", ">calls"],
     };
     let total = (price.teams.len() != 1).then_some(&price.total);
     document.table(headers, price.teams.iter().chain(total).map(row));
@@ -88,7 +95,7 @@ fn add_table(document: &mut Document, price: &ChangePrice) {
         " With `teams`, a month is priced too."
     };
     document.note(format!(
-        "Carrying is what the tools cost even if no one calls them.{scale}{}",
+        "Having it is what the tools cost even if no one calls them.{scale}{}",
         range.unwrap_or_default()
     ));
 }
@@ -98,44 +105,21 @@ fn label(amounts: &Amounts, has_teams: bool) -> String {
     amounts.mark.as_ref().map_or_else(|| name.to_owned(), |mark| format!("{name} ({mark})"))
 }
 
-fn chart(price: &ChangePrice, name: &'static str, footer: &str) -> Chart {
-    let (has_teams, calls_color) = (!price.teams.is_empty(), paler(GREY, 0.3));
-    let size = |amounts: &Amounts| parts(amounts, has_teams).map_or(f64::INFINITY, |change| change.total().abs());
-    let mut rows: Vec<&Amounts> = if has_teams { price.teams.iter().collect() } else { vec![&price.total] };
-    rows.sort_by(|a, b| {
-        (a.is_subscription, size(b)).partial_cmp(&(b.is_subscription, size(a))).unwrap_or(std::cmp::Ordering::Equal)
-    });
-    let bar = |amounts: &&Amounts| {
-        let (label, share) = (label(amounts, has_teams), amounts.change.map(|share| signed(share, percent)));
-        let Some((change, share)) = parts(amounts, has_teams).zip(share.clone()) else {
-            let note =
-                share.map_or("sessions do not finish".into(), |share| format!("{share} of its subscription's use"));
-            return Bar { label, parts: Vec::new(), note };
-        };
-        // Parts that pull in opposite directions cannot be stacked.
-        let parts = match change.carrying_usd * change.calls_usd < 0.0 {
-            true => vec![(
-                change.total().abs(),
-                if change.carrying_usd.abs() > change.calls_usd.abs() { INK } else { calls_color },
-            )],
-            false => vec![(change.carrying_usd.abs(), INK), (change.calls_usd.abs(), calls_color)],
-        };
-        let saves = if change.total() < 0.0 { ", a saving" } else { "" };
-        let amount = change_usd(change.total());
-        Bar { label, parts, note: format!("{amount} ({share}){saves}") }
-    };
-    let title = if has_teams { "Change in the monthly bill (USD)" } else { "Change in the cost of a session (USD)" };
-    let panel =
-        Panel { title: title.into(), format: usd, bars: rows.iter().take(MOST_BARS).map(bar).collect(), limits: Vec::new(), chosen: Vec::new() };
-    let mut keys = vec![(Marker::Square, INK, "carrying the tools' definitions".to_owned())];
-    let has_calls = rows.iter().any(|amounts| amounts.cost_change.is_some_and(|change| change.calls_usd != 0.0));
-    keys.extend(has_calls.then(|| (Marker::Square, calls_color, "calls, at a guessed rate".to_owned())));
+fn chart(ranking: &Ranking, price: &ChangePrice, name: &'static str, footer: &str) -> Chart {
+    let has_calls = price
+        .teams
+        .iter()
+        .chain([&price.total])
+        .any(|own| own.cost_change.is_some_and(|change| change.calls_usd != 0.0));
+    let mut keys = vec![(Marker::Square, PURPLE, "sending the tool descriptions".to_owned())];
+    keys.extend(has_calls.then(|| (Marker::Square, paler(PURPLE, 0.5), "calls, at a guessed rate".to_owned())));
     let subtitle = [
-        (!has_calls).then(|| "This is before any calls.".to_owned()),
+        (!has_calls && !price.servers.added.is_empty()).then(|| "This is before any calls.".to_owned()),
         price.cheaper_ways.first().map(|way| format!("The cheapest way to have it is {}.", way.text)),
-        (rows.len() > MOST_BARS)
-            .then(|| format!("Not drawn: {} with less change.", quantity(rows.len() - MOST_BARS, "team"))),
+        (price.teams.len() > MOST_BARS)
+            .then(|| format!("Not drawn: {} with less change.", quantity(price.teams.len() - MOST_BARS, "team"))),
     ];
+    let panel = if price.teams.is_empty() { before_and_after(ranking, price) } else { by_team(price) };
     Chart {
         name,
         title: price.headline.clone(),
@@ -145,7 +129,53 @@ fn chart(price: &ChangePrice, name: &'static str, footer: &str) -> Chart {
     }
 }
 
+/// The size of a change in its two colours. Parts that pull in opposite directions cannot be stacked.
+fn stacked(change: CostChange) -> Vec<(f64, RGBColor)> {
+    let (carrying, calls) = ((change.carrying_usd.abs(), PURPLE), (change.calls_usd.abs(), paler(PURPLE, 0.5)));
+    match change.carrying_usd * change.calls_usd < 0.0 {
+        true => vec![(change.total().abs(), if carrying.0 > calls.0 { carrying.1 } else { calls.1 })],
+        false => vec![carrying, calls],
+    }
+}
+
+/// The dearer of the two bars has the change in colour.
+fn before_and_after(ranking: &Ranking, price: &ChangePrice) -> Panel {
+    let sides = [("before", ranking.first()), ("after", &ranking.options[price.place])];
+    let shared = sides.iter().map(|(_, side)| side.mean(Metric::CostUsd)).fold(f64::INFINITY, f64::min);
+    let bar = |(label, side): (&str, &OptionResult)| {
+        let cost = side.mean(Metric::CostUsd);
+        let change = price.total.cost_change.filter(|_| cost > shared).map(stacked).unwrap_or_default();
+        Bar { label: label.into(), parts: [vec![(shared, GREY)], change].concat(), note: marked(usd(cost), side) }
+    };
+    let budget =
+        sides[1].1.info.limits_usd.session.map(|limit| Limit::of_all(limit, format!("budget {}", sum_usd(limit))));
+    Panel {
+        limits: budget.into_iter().collect(),
+        ..Panel::new("Mean cost of a session (USD)", usd, sides.map(bar).into())
+    }
+}
+
+fn by_team(price: &ChangePrice) -> Panel {
+    let size = |amounts: &Amounts| parts(amounts, true).map_or(f64::INFINITY, |change| change.total().abs());
+    let mut rows: Vec<&Amounts> = price.teams.iter().collect();
+    rows.sort_by(|a, b| a.is_subscription.cmp(&b.is_subscription).then(size(b).total_cmp(&size(a))));
+    let bar = |amounts: &&Amounts| {
+        let (label, share) =
+            (amounts.team.clone().unwrap_or_default(), amounts.change.map(|share| signed(share, percent)));
+        let (parts, words) = match (parts(amounts, true), share) {
+            (Some(change), Some(share)) => {
+                let saves = if change.total() < 0.0 { ", a saving" } else { "" };
+                (stacked(change), format!("{} ({share}){saves}", change_usd(change.total())))
+            }
+            (None, Some(share)) => (Vec::new(), format!("{share} of its subscription's use")),
+            (_, None) => (Vec::new(), "sessions do not finish".into()),
+        };
+        Bar { label, parts, note: Vec::from_iter([words].into_iter().chain(amounts.mark.clone())).join(", ") }
+    };
+    Panel::new("Change in each team's month (USD)", usd, rows.iter().take(MOST_BARS).map(bar).collect())
+}
+
 /// A change that does not simply work is news.
 pub fn tone(prices: &[ChangePrice]) -> Tone {
-    if prices.iter().all(|price| price.total.status == Status::Works) { Tone::Plain } else { Tone::Notable }
+    prices.iter().map(|price| tone_of(price.total.status)).max().unwrap_or(Tone::Plain)
 }

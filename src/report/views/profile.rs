@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 
 use super::profile_labels::{KINDS_NAMED, costliest_kinds, scope, share};
 use super::{Detail, add_cut_note, advice, profile_charts};
+use crate::advise::Advice;
 use crate::answers::profile::{CompactionCost, Group, Grouping, Kind, Profile, Side, SourceCost, Split, Trigger};
 use crate::finding::Severity;
-use crate::report::document::{Document, Tone};
+use crate::report::document::{Document, KeyFigure, Tone};
 use crate::report::views::profile_labels::{cause_label, kind_label, next_step, source_label};
 use crate::stats::Estimate;
 use crate::units::{fine_usd, grouped, listed, percent, quantity, signed, tokens, usd};
@@ -17,15 +18,21 @@ const SMALL_SAVING: f64 = 0.05;
 
 pub fn profile(profile: &Profile, detail: Detail) -> Document {
     let mut document = Document::new("Profile", &profile.findings.messages(Severity::Warning));
+    document.purpose =
+        "This is where the money of recorded Claude Code sessions went, and what would have saved most.".into();
     document.lead(Tone::Plain, headline(profile));
+    document.figures(figures(profile));
+    document.chart(profile_charts::sources(profile));
+    // A split is what was asked for, so it is no detail.
     if let Some(split) = &profile.split {
         add_split(&mut document, split);
     }
+    add_next_steps(&mut document, profile, detail);
+    document.start_details();
     let is_by_team = profile.grouped_by == Grouping::Team;
     if is_by_team {
         add_groups(&mut document, profile, detail);
     }
-    add_next_steps(&mut document, profile, detail);
     add_sources(&mut document, profile, detail);
     add_misses(&mut document, profile);
     add_compactions(&mut document, profile, detail);
@@ -50,9 +57,31 @@ fn headline(profile: &Profile) -> String {
     format!("{} cost {}{colon}{}.", scope(profile), usd(profile.cost_usd), listed(&parts, KINDS_NAMED))
 }
 
+fn figures(profile: &Profile) -> Vec<KeyFigure> {
+    let (sessions, misses) = (profile.session_count, profile.cost_usd_by_kind[Kind::Miss]);
+    let best = profile
+        .levers
+        .iter()
+        .flatten()
+        .next()
+        .and_then(|best| Some((best, best.saving_share.filter(|share| *share > 0.0)?)));
+    let figures = [
+        Some(KeyFigure::new("Cost in all", usd(profile.cost_usd), "at list prices")),
+        (sessions > 0)
+            .then(|| KeyFigure::new("Cost of a session", usd(profile.cost_usd / sessions as f64), "on average")),
+        Some(KeyFigure::new("Lost to cache misses", usd(misses), format!("{} of the cost", share(misses, profile)))),
+        best.map(|(best, share)| KeyFigure::new("Best saving", percent(share), &*best.name)),
+    ];
+    figures.into_iter().flatten().collect()
+}
+
 fn add_next_steps(document: &mut Document, profile: &Profile, detail: Detail) {
-    let Some(all) = &profile.levers else { return };
-    document.heading("What would have saved most");
+    if let Some(all) = &profile.levers {
+        document.steps(|document| add_advice(document, profile, all, detail));
+    }
+}
+
+fn add_advice(document: &mut Document, profile: &Profile, all: &[Advice], detail: Detail) {
     let shown = &all[..detail.rows(ADVICE_SHOWN).min(all.len())];
     advice::add(
         document,
@@ -72,7 +101,6 @@ fn add_next_steps(document: &mut Document, profile: &Profile, detail: Detail) {
 
 fn add_sources(document: &mut Document, profile: &Profile, detail: Detail) {
     document.heading("Where the money went");
-    document.chart(profile_charts::sources(profile));
     let (shown, rest) = profile.sources.split_at(detail.rows(10).min(profile.sources.len()));
     let row = |label: String, sources: &[SourceCost]| {
         let cost_usd = sources.iter().map(|source| source.cost_usd).sum();

@@ -14,7 +14,7 @@ use crate::report::chart::{
 use crate::report::views::profile_labels::{kind_label, source_label};
 use crate::units::{excerpt, percent, quantity, tokens, usd};
 
-const MOST_BARS: usize = 14;
+const MOST_BARS: usize = 7;
 /// A longer history shows only its end. One wrong clock would otherwise make thousands of empty columns.
 const MOST_COLUMNS: usize = 160;
 
@@ -50,7 +50,13 @@ pub fn sources(profile: &Profile) -> Chart {
     let label = |source: &SourceCost| source_label(source.kind, source.name.as_deref());
     let bars = shown.iter().map(|source| bar(label(source), std::slice::from_ref(source)));
     let others = (!rest.is_empty()).then(|| bar(quantity(rest.len(), "more source"), rest));
-    let panel = Panel { title: "Cost (USD)".into(), format: usd, bars: bars.chain(others).collect(), limits: Vec::new(), chosen: Vec::new() };
+    let panel = Panel {
+        title: "Cost (USD)".into(),
+        format: usd,
+        bars: bars.chain(others).collect(),
+        limits: Vec::new(),
+        chosen: Vec::new(),
+    };
     let has_names = |kind: &Kind| shown.iter().any(|source| source.kind == *kind && source.name.is_some());
     let named_kinds = [Kind::Tool, Kind::Server, Kind::Subagent].into_iter().filter(has_names);
     let key = |kind| {

@@ -4,6 +4,8 @@ use super::compare::add_answer;
 use super::{Detail, add_cut_note};
 use crate::advise::ServerUse;
 use crate::answers::replay::{Replay, ReplayedSession, Totals};
+use crate::compare::OptionName;
+use crate::compare::phrases::caption;
 use crate::finding::Severity;
 use crate::report::document::Document;
 use crate::units::{excerpt, grouped, listed, percent, quantity, signed, tokens, usd};
@@ -58,7 +60,7 @@ fn add_accuracy(document: &mut Document, replay: &Replay, detail: Detail) {
         let name = excerpt(&short_name(session.path.as_ref()), 36);
         vec![
             name,
-            session.recorded_mode.to_string(),
+            caption(&OptionName::Mode(session.recorded_mode)),
             usd(session.recorded.cost_usd),
             usd(session.simulated.cost_usd),
             signed(session.cost_error(), percent),
@@ -98,7 +100,7 @@ fn add_unused(document: &mut Document, servers: &[ServerUse], detail: Detail) {
         ]
     };
     document.table(
-        ["server", ">unused tools", ">calls", ">if up front", ">if deferred"],
+        ["server", ">unused tools", ">calls", ">search off", ">search on"],
         idle.iter().take(detail.rows(15)).map(row),
     );
     add_cut_note(document, idle.len(), detail.rows(15), "server");

@@ -1,13 +1,14 @@
 //! A sweep: where the answer flips, and the cost at each point.
 
-use super::sweep_charts::Lead;
+use super::sweep_map::Lead;
 use super::{add_basis, sweep_charts};
 use crate::answers::sweep::{Axis, Crossover, Point, Sweep};
-use crate::compare::phrases::{it_depends, mark, quoted};
+use crate::compare::phrases::{caption, it_depends, mark, quoted};
 use crate::compare::{Confidence, Metric, OptionResult, Ranking};
 use crate::finding::Severity;
-use crate::report::document::{Document, Tone};
-use crate::units::{distinct, excerpt, listed, rough_usd, usd};
+use crate::report::document::{Document, KeyFigure, Tone};
+use crate::report::terms::TOOL_SEARCH;
+use crate::units::{distinct, excerpt, listed, percent, quantity, rough_usd, usd};
 
 const LONGEST_HEADER: usize = 14;
 
@@ -17,22 +18,42 @@ pub fn sweep(sweep: &Sweep) -> Document {
     }
     let title = format!("Sweep over {}: {}", sweep.axis.name(), sweep.inputs.scenario);
     let mut document = Document::new(title, &sweep.findings.messages(Severity::Warning));
+    document.purpose = format!(
+        "Each point is a simulated comparison of Claude Code's setups, at another value of: {}. {}",
+        listed([sweep.axis].into_iter().chain(sweep.second_axis).map(Axis::label), 2),
+        if sweep.points[0].ranking.is_of_modes() { TOOL_SEARCH } else { "" }
+    );
+    let (finding, changes) = (finding(sweep), changes(sweep));
     let marks = Vec::from_iter(sweep.points.iter().filter_map(|point| mark(point.ranking.winning()?)));
-    let finding = match marks.len() {
-        0 => finding(sweep),
-        n => format!(
-            "{}; at {n} of {} points the best is marked: {}",
-            finding(sweep),
+    let flawed = (!marks.is_empty()).then(|| {
+        format!(
+            "At {} of {} points the best is marked: {}.",
+            marks.len(),
             sweep.points.len(),
-            listed(distinct(marks), 3)
-        ),
+            listed(distinct(&marks), 3)
+        )
+    });
+    let tone = if flawed.is_none() && sweep.points.iter().all(|point| point.winner().is_some()) {
+        Tone::Plain
+    } else {
+        Tone::Notable
     };
-    document.lead(Tone::Plain, format!("{finding}."));
-    document.list(sweep.crossovers.iter().map(|crossover| describe(sweep, crossover)));
-    sweep_charts::all(sweep, &finding).into_iter().for_each(|chart| document.chart(chart));
+    document.state(tone, &[format!("{finding}.")].into_iter().chain(flawed).chain(changes).collect());
+    document.figures(figures(sweep));
+    let mut charts = sweep_charts::all(sweep, &finding);
+    document.chart(charts.remove(0));
+    let deciding = distinct(sweep.points.iter().flat_map(|point| point.ranking.judgement.deciding_uncertainties()));
+    document.steps(|document| {
+        document
+            .text("Find the point that is nearest to your setup. `ctxbudget compare` has the lines to paste for it.");
+        if !deciding.is_empty() {
+            document.text(format!("At some points another option could win. {}", it_depends(&deciding)));
+        }
+    });
+    document.start_details();
 
     let mut all_options = sweep.points.iter().flat_map(|point| &point.ranking.options);
-    let shows_bills = sweep.team_count > 1 && all_options.clone().any(|option| option.monthly_usd().is_some());
+    let shows_bills = sweep_charts::shows_bills(sweep);
     let cost = |option: &OptionResult| {
         let star = if option.outcomes.unfinished() > 0 { "*" } else { "" };
         let cost = if shows_bills {
@@ -63,11 +84,7 @@ pub fn sweep(sweep: &Sweep) -> Document {
         if shows_bills { "The cost of a month for all teams" } else { "Mean cost per session" },
         if a_few_stop { " A * marks that a few sessions do not finish." } else { "" }
     ));
-    let deciding = sweep.points.iter().flat_map(|point| point.ranking.judgement.deciding_uncertainties());
-    let deciding = distinct(deciding);
-    if !deciding.is_empty() {
-        document.text(format!("At some points another option could win. {}", it_depends(&deciding)));
-    }
+    charts.into_iter().for_each(|chart| document.chart(chart));
     add_basis(&mut document, &sweep_charts::inputs(sweep), &sweep.findings);
     document
 }
@@ -81,7 +98,47 @@ fn how_sure(ranking: &Ranking) -> &'static str {
 }
 
 fn header(sweep: &Sweep, option: usize) -> String {
-    excerpt(&sweep.names[option].to_string(), LONGEST_HEADER)
+    excerpt(&caption(&sweep.names[option]), LONGEST_HEADER)
+}
+
+/// The best option at each end, how often the answer changes, and how sure it is.
+fn figures(sweep: &Sweep) -> Vec<KeyFigure> {
+    let at = |point: &Point| {
+        let second =
+            sweep.second_axis.zip(point.second_value.as_ref()).map(|(axis, value)| format!(", {}", axis.phrase(value)));
+        let label = format!("Best at {}{}", sweep.axis.phrase(&point.value), second.unwrap_or_default());
+        let note = match Lead::of(&point.ranking) {
+            Lead::Saves(share) => format!("it saves {} on the next best", percent(share)),
+            Lead::Tie => "though it is a tie".into(),
+            Lead::OnlyOneThatWorks => "the others do not simply work".into(),
+            Lead::NoWinner => "nothing works".into(),
+        };
+        KeyFigure::new(label, point.winner().map_or("none".into(), |winner| header(sweep, winner)), note)
+    };
+    let count =
+        |confidence| sweep.points.iter().filter(|point| point.ranking.judgement.confidence == Some(confidence)).count();
+    let points = quantity(sweep.points.len(), "point");
+    let sure = match (count(Confidence::Depends), count(Confidence::Firm)) {
+        (0, 0) => KeyFigure::new("How sure", "No winner", "no option is clearly ahead"),
+        (0, firm) => KeyFigure::new("How sure", "Firm", format!("at {firm} of {points}")).in_tone(Tone::Good),
+        (open, _) => KeyFigure::new("How sure", "Not certain", format!("at {open} of {points}")).in_tone(Tone::Notable),
+    };
+    let failure = sweep.failures().first().map(|(value, option)| {
+        KeyFigure::new(
+            "Sessions first fail at",
+            sweep.axis.phrase(value),
+            format!("with {}", quoted(&sweep.names[*option])),
+        )
+    });
+    let ends = [sweep.points.first(), sweep.points[1..].last()].into_iter().flatten().map(at);
+    ends.chain(failure).chain([sure]).collect()
+}
+
+fn changes(sweep: &Sweep) -> Vec<String> {
+    match sweep.second_axis.is_none() && sweep.axis != Axis::Model {
+        true => sweep_charts::turning_points(sweep).into_iter().map(|(_, words)| words + ".").collect(),
+        false => sweep.crossovers.iter().map(|crossover| describe(sweep, crossover)).collect(),
+    }
 }
 
 fn describe(sweep: &Sweep, crossover: &Crossover) -> String {
@@ -103,12 +160,9 @@ fn finding(sweep: &Sweep) -> String {
     let is_throughout = sweep.points.iter().all(|point| point.winner() == at_first);
     let new_winners = sweep.crossovers.iter().filter_map(|flip| Some((&flip.value, flip.change.winner.as_ref()?)));
     let new_winners = Vec::from_iter(new_winners);
-    match (&new_winners[..], &sweep.crossovers[..]) {
-        ([], [only]) if is_line => {
-            format!("Throughout, {first}; from {}, {}", sweep.axis.phrase(&only.value), only.change)
-        }
-        ([], _) if is_throughout => format!("Throughout, {first}"),
-        ([(value, next)], _) if is_line => {
+    match &new_winners[..] {
+        [] if is_throughout => format!("At every point, {first}"),
+        [(value, next)] if is_line => {
             format!("At first {first}; from {}, {}", sweep.axis.phrase(value), wins(next.as_ref()))
         }
         _ => {
@@ -117,7 +171,7 @@ fn finding(sweep: &Sweep) -> String {
                 (won > 0).then(|| format!("{} at {won}", quoted(name)))
             };
             let shares = sweep.names.iter().enumerate().filter_map(share);
-            format!("Of {} points, the best is {}", sweep.points.len(), listed(shares, 8))
+            format!("Of {} points, the best is {}", sweep.points.len(), listed(shares, 3))
         }
     }
 }

@@ -1,19 +1,18 @@
-//! A sweep as lines, as bars where its values are names, or as a map where it has two axes.
+//! A sweep as lines, or as bars where its values are names.
 
-use plotters::style::RGBColor;
-
-use super::compare::drawing::{color, dash, panel};
+use super::compare::drawing::{color, dash, drawn, not_drawn, panel};
+use super::sweep_map::map;
 use super::{footer, metric_format, metric_label};
 use crate::answers::inputs::Inputs;
 use crate::answers::sweep::{Axis, Point, Sweep};
-use crate::claude_code::client::Mode;
-use crate::compare::{Metric, OptionName, OptionResult, Ranking, Status};
-use crate::report::chart::grid::{Cell, Grid};
-use crate::report::chart::lines::{self};
-use crate::report::chart::{Bars, Chart, Curve, GREY, INK, Lines, Marker, Plot, color_of};
-use crate::units::{excerpt, number, percent, signed};
+use crate::compare::phrases::{caption, quoted};
+use crate::compare::{Metric, OptionResult, Status};
+use crate::report::chart::{Bars, Chart, ChartAxis, Curve, INK, Lines, Marker, Plot};
+use crate::stats::Range;
+use crate::units::{distinct, excerpt, number, percent, signed, sum_usd, usd};
 
-const PALE: RGBColor = RGBColor(236, 236, 236);
+const MOST_MODELS: usize = 8;
+const MOST_LINES: usize = 8;
 
 /// The inputs for a footer, which must not pass one team's off as those of all.
 pub fn inputs(sweep: &Sweep) -> Inputs {
@@ -38,21 +37,19 @@ pub fn all(sweep: &Sweep, finding: &str) -> Vec<Chart> {
         return vec![chart(
             "cost",
             finding.into(),
-            "Mean cost per session (USD), by model and option.",
+            &format!("Mean cost of a session (USD), by model.{}", not_drawn(MOST_MODELS, sweep.points.len(), "model")),
             Plot::Bars(by_model(sweep)),
         )];
     }
-    let cost = by_option(sweep, Metric::CostUsd, "Cost per session (USD)");
-    let mut charts = vec![chart(
-        "cost",
-        finding.into(),
-        "Mean cost per session. Bands are the means' 95% intervals.",
-        Plot::Lines(cost),
-    )];
+    let subtitle = match shows_bills(sweep) {
+        true => "The cost of a month for all teams.".to_owned(),
+        false => "A band is the 95% interval of the mean.".to_owned(),
+    } + &not_drawn(MOST_LINES, sweep.names.len(), "option");
+    let mut charts = vec![chart("cost", finding.into(), &subtitle, Plot::Lines(costs(sweep)))];
     for (name, metric, unit) in
         [("cost-difference", Metric::CostUsd, "USD"), ("time-difference", Metric::Seconds, "seconds")]
     {
-        let subtitle = "All options run the same sessions. Bands are the 95% intervals of the paired difference.";
+        let subtitle = "All run the same sessions. A band is the 95% interval of the difference.";
         charts.extend(
             differences(sweep, metric, unit).map(|(title, lines)| chart(name, title, subtitle, Plot::Lines(lines))),
         );
@@ -60,183 +57,115 @@ pub fn all(sweep: &Sweep, finding: &str) -> Vec<Chart> {
     charts
 }
 
-/// `figure` gives a value and its margin, or None where the option has none.
-fn series(sweep: &Sweep, place: usize, figure: impl Fn(&Point, &OptionResult) -> Option<(f64, f64)>) -> Curve {
-    let name = &sweep.names[place];
-    let mut series = Curve {
-        label: name.to_string(),
-        color: color(name, place),
-        dash: dash(name, place),
-        points: Vec::new(),
-        margins: Vec::new(),
-        markers: Vec::new(),
-    };
-    for point in &sweep.points {
-        let option = &point.ranking.options[place];
-        if option.status == Status::Fails {
-            // The line ends here, so its last point says why.
-            series.markers.extend(series.points.last().map(|last| (*last, Marker::Cross)));
-        } else if let Some((x, (y, margin))) = point.value.number().zip(figure(point, option)) {
-            series.points.push((x, y));
-            series.margins.push(margin);
+/// Whether the figures are those of a month for several teams, and not those of a session.
+pub fn shows_bills(sweep: &Sweep) -> bool {
+    sweep.team_count > 1
+        && sweep.points.iter().flat_map(|point| &point.ranking.options).any(|option| option.monthly_usd().is_some())
+}
+
+/// An option's line runs through the edges that the sweep found, so a jump is drawn where it happens. It breaks where
+/// the option fails, and may go on further along. `figure` gives a value and its margin.
+fn series(sweep: &Sweep, place: usize, figure: impl Fn(&OptionResult) -> Option<(f64, f64)>) -> Vec<Curve> {
+    let (name, course) = (&sweep.names[place], sweep.course());
+    let fails = |point: &Point| point.ranking.options[place].status == Status::Fails;
+    let stretch = |points: &[&Point]| {
+        let (color, dash) = (color(name, place), dash(name, place));
+        let mut curve =
+            Curve { label: String::new(), color, dash, points: Vec::new(), margins: Vec::new(), markers: Vec::new() };
+        for point in points.iter().filter(|point| !fails(point)) {
+            let option = &point.ranking.options[place];
+            let Some((x, (y, margin))) = point.value.number().zip(figure(option)) else { continue };
+            curve.points.push((x, y));
+            curve.margins.push(margin);
             let marker = match option.status {
                 Status::OverBudget => Some(Marker::Triangle),
                 Status::MayFail => Some(Marker::Diamond),
-                _ => (option.outcomes.unfinished() > 0).then_some(Marker::Cross),
+                Status::Works | Status::Fails => None,
             };
-            series.markers.extend(marker.map(|marker| ((x, y), marker)));
+            let was_asked_for = sweep.points.iter().any(|asked| asked.value == point.value);
+            curve.markers.extend(marker.filter(|_| was_asked_for).map(|marker| ((x, y), marker)));
         }
-    }
-    series
+        // Only a line that runs up to the failure ends in a cross. Another may end early as its base fails.
+        if let ([.., last, next], Some(&end)) = (points, curve.points.last())
+            && fails(next)
+            && last.value.number() == Some(end.0)
+        {
+            curve.markers.push((end, Marker::Cross));
+        }
+        curve
+    };
+    let stretches = course.split_inclusive(|point| fails(point)).map(stretch);
+    let mut curves = Vec::from_iter(stretches.filter(|curve| !curve.points.is_empty()));
+    curves.last_mut().into_iter().for_each(|curve| curve.label = caption(name));
+    curves
 }
 
-fn lines(sweep: &Sweep, mut series: Vec<Curve>, y: lines::ChartAxis) -> Lines {
-    series.retain(|series| !series.points.is_empty());
+fn lines(sweep: &Sweep, series: Vec<Curve>, y: ChartAxis) -> Lines {
     let is_share = sweep.axis == Axis::McpShare;
     let keys = [
-        (Marker::Cross, "sessions stop finishing, here or just beyond"),
-        (Marker::Diamond, "may fail"),
-        (Marker::Triangle, "over budget"),
+        (Marker::Cross, "sessions fail beyond this point"),
+        (Marker::Diamond, "may fail at this point"),
+        (Marker::Triangle, "over budget at this point"),
     ];
     let is_used = |marker: &Marker| series.iter().flat_map(|series| &series.markers).any(|(_, used)| used == marker);
     let used = keys.into_iter().filter(|(marker, _)| is_used(marker));
     let keys = used.map(|(marker, label)| (marker, INK, label.to_owned())).collect();
-    let mark = |crossover: &crate::answers::sweep::Crossover| {
-        Some((crossover.value.number()?, format!("{}: {}", sweep.axis.phrase(&crossover.value), crossover.change)))
-    };
     let last = series.iter().filter_map(|series| series.points.last()).map(|(x, _)| *x).fold(0.0, f64::max);
     let first = series.iter().filter_map(|series| series.points.first()).map(|(x, _)| *x).fold(last, f64::min);
-    Lines {
-        x: lines::ChartAxis { label: sweep.axis.label().into(), format: if is_share { percent } else { number } },
-        y,
-        whole_x: !is_share,
-        series,
-        limits: Vec::new(),
-        marks: sweep.crossovers.iter().filter_map(mark).filter(|(x, _)| (first..=last).contains(x)).collect(),
-        keys,
-    }
+    let marks = turning_points(sweep).into_iter().filter(|(x, _)| (first..=last).contains(x)).collect();
+    let x = ChartAxis { label: sweep.axis.label().into(), format: if is_share { percent } else { number } };
+    Lines { x, y, whole_x: !is_share, series, limits: Vec::new(), marks, keys }
 }
 
-fn by_option(sweep: &Sweep, metric: Metric, label: &str) -> Lines {
-    let each = |index| series(sweep, index, |_, result| Some((result.mean(metric), result.metrics[&metric].margin)));
-    lines(
-        sweep,
-        (0..sweep.names.len()).map(each).collect(),
-        lines::ChartAxis { label: label.into(), format: metric_format(metric) },
-    )
+/// Each value of one axis of numbers at which something changes, with words that say where and what.
+pub fn turning_points(sweep: &Sweep) -> Vec<(f64, String)> {
+    let flips = sweep.crossovers.iter().map(|crossover| (&crossover.value, crossover.change.to_string()));
+    let failures = sweep
+        .failures()
+        .into_iter()
+        .map(|(value, option)| (value, format!("sessions fail with {}", quoted(&sweep.names[option]))));
+    let in_words = |(value, change): (&crate::answers::sweep::Value, String)| {
+        Some((value.number()?, format!("From {}, {change}", sweep.axis.phrase(value))))
+    };
+    let mut all = Vec::from_iter(flips.chain(failures).filter_map(in_words));
+    all.sort_by(|a, b| a.0.total_cmp(&b.0));
+    all
+}
+
+fn costs(sweep: &Sweep) -> Lines {
+    let is_monthly = shows_bills(sweep);
+    let figure = |option: &OptionResult| match is_monthly {
+        true => Some((option.monthly_usd()?, 0.0)),
+        false => Some((option.mean(Metric::CostUsd), option.metrics[&Metric::CostUsd].margin)),
+    };
+    let curves = (0..sweep.names.len().min(MOST_LINES)).flat_map(|place| series(sweep, place, figure)).collect();
+    let label = if is_monthly { "Cost of a month (USD)" } else { "Mean cost of a session (USD)" };
+    let budgets = sweep.points[0].ranking.options.iter().map(|option| option.info.limits_usd);
+    let budgets = distinct(
+        budgets.filter_map(|limits| if is_monthly { limits.all_teams } else { limits.session }).map(f64::to_bits),
+    );
+    let limits = budgets.into_iter().map(f64::from_bits).map(|limit| (limit, format!("budget {}", sum_usd(limit))));
+    Lines { limits: limits.collect(), ..lines(sweep, curves, ChartAxis { label: label.into(), format: usd }) }
 }
 
 /// Each option less the first.
 fn differences(sweep: &Sweep, metric: Metric, unit: &str) -> Option<(String, Lines)> {
-    let less_first = |_: &Point, option: &OptionResult| {
+    let less_first = |option: &OptionResult| {
         let difference = option.versus_first.as_ref()?[&metric];
         Some((difference.mean, difference.margin()))
     };
-    let first = sweep.names.first()?;
-    let all: Vec<Curve> = (1..sweep.names.len()).map(|place| series(sweep, place, less_first)).collect();
-    let (lead, format) = (all.iter().find(|series| !series.points.is_empty())?, metric_format(metric));
-    let (low, high) = lead.points.iter().fold((f64::MAX, f64::MIN), |(low, high), (_, y)| (low.min(*y), high.max(*y)));
-    let (low, high) = (signed(low, format), signed(high, format));
+    let all = Vec::from_iter((1..sweep.names.len().min(MOST_LINES)).map(|place| series(sweep, place, less_first)));
+    let (lead, format) = (all.iter().position(|curves| !curves.is_empty())?, metric_format(metric));
+    let ends = Range::of(all[lead].iter().flat_map(|curve| &curve.points).map(|(_, y)| *y))?;
+    let (low, high) = (signed(ends.low, format), signed(ends.high, format));
     let range = if low == high { low } else { format!("{low} to {high}") };
-    let title = format!("Against {first}, {} changes a session's {} by {range}", lead.label, metric_label(metric));
-    let label = format!("Extra {} per session, against {first} ({unit})", metric_label(metric));
-    Some((title, lines(sweep, all, lines::ChartAxis { label, format })))
+    let (first, other, what) = (quoted(&sweep.names[0]), quoted(&sweep.names[lead + 1]), metric_label(metric));
+    let title = format!("With {other}, a session's {what} changes by {range} against {first}");
+    let label = format!("Extra {what} of a session, against {first} ({unit})");
+    Some((title, lines(sweep, all.into_iter().flatten().collect(), ChartAxis { label, format })))
 }
 
 fn by_model(sweep: &Sweep) -> Bars {
-    let panels = sweep.points.iter().map(|point| panel(&point.label, &point.ranking, Metric::CostUsd));
-    Bars { panels: panels.collect(), same_unit: true, keys: Vec::new() }
-}
-
-/// What a cell of the map shows.
-#[derive(Clone, Copy, PartialEq)]
-enum MapCell {
-    Alone(usize),
-    /// `auto` makes the same choice as this option.
-    WithAuto(usize),
-    Tie,
-    NoWinner,
-}
-
-fn verdict(point: &Point) -> MapCell {
-    let ranking = &point.ranking;
-    let is_auto = |name: &OptionName| matches!(name, OptionName::Mode(mode) if mode.percent().is_some());
-    match point.winner() {
-        None => MapCell::NoWinner,
-        Some(_) if Lead::of(ranking) == Lead::Tie => MapCell::Tie,
-        Some(winner) if ranking.with_twins(&ranking.options[winner]).skip(1).any(is_auto) => MapCell::WithAuto(winner),
-        Some(winner) => MapCell::Alone(winner),
-    }
-}
-
-fn map(sweep: &Sweep, second: Axis) -> Grid {
-    let key = |verdict: MapCell| match verdict {
-        MapCell::Alone(winner) => {
-            (color(&sweep.names[winner], winner), format!("{} alone is best", sweep.names[winner]))
-        }
-        MapCell::WithAuto(_) => (color_of(Mode::Auto), "auto makes the best choice".into()),
-        MapCell::Tie => (PALE, "tie".into()),
-        MapCell::NoWinner => (GREY, "nothing works".into()),
-    };
-    let cell = |point: &Point| {
-        let (verdict, lead) = (verdict(point), Lead::of(&point.ranking).words());
-        let (color, _) = key(verdict);
-        match verdict {
-            MapCell::Alone(winner) => {
-                Cell { color, is_dark: true, lines: vec![excerpt(&sweep.names[winner].to_string(), 12), lead] }
-            }
-            MapCell::WithAuto(winner) => {
-                Cell { color, is_dark: true, lines: vec![format!("{}, auto", sweep.names[winner]), lead] }
-            }
-            MapCell::Tie => Cell { color, is_dark: false, lines: vec![lead] },
-            MapCell::NoWinner => Cell { color, is_dark: false, lines: vec!["none".into()] },
-        }
-    };
-    let row = |points: &[Point]| {
-        let label = points.first().and_then(|point| point.second_value.as_ref()).map(ToString::to_string);
-        (label.unwrap_or_default(), points.iter().map(cell).collect())
-    };
-    let mut keys = Vec::new();
-    for (color, label) in sweep.points.iter().map(verdict).map(key) {
-        let key = (Marker::Square, color, label);
-        if !keys.contains(&key) {
-            keys.push(key);
-        }
-    }
-    Grid {
-        x_label: sweep.axis.label().into(),
-        y_label: second.label().into(),
-        columns: sweep.points[..sweep.points_per_row].iter().map(|point| point.value.to_string()).collect(),
-        rows: sweep.points.chunks(sweep.points_per_row).map(row).collect(),
-        keys,
-    }
-}
-
-/// How far the winner is ahead of the next best.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Lead {
-    NoWinner,
-    Tie,
-    Saves(f64),
-    /// The others fail, may fail, are over budget or do other work.
-    OnlyOneThatWorks,
-}
-
-impl Lead {
-    pub fn of(ranking: &Ranking) -> Self {
-        let Some(winner) = ranking.judgement.winner else { return Self::NoWinner };
-        let Some(other) = ranking.judgement.runner_up.filter(|_| !ranking.is_tie()) else { return Self::Tie };
-        let (own, rival) = (&ranking.options[winner], &ranking.options[other]);
-        let change = ranking.change(winner, other).filter(|_| rival.status == own.status && rival.does_the_work());
-        change.map_or(Self::OnlyOneThatWorks, |change| Self::Saves(-change))
-    }
-
-    pub fn words(self) -> String {
-        match self {
-            Self::NoWinner => "-".into(),
-            Self::Tie => "tie".into(),
-            Self::Saves(share) => percent(share),
-            Self::OnlyOneThatWorks => "safest".into(),
-        }
-    }
+    let of_model = |point: &Point| panel(&point.label, &point.ranking, &drawn(&point.ranking), Metric::CostUsd);
+    Bars { panels: sweep.points.iter().take(MOST_MODELS).map(of_model).collect(), same_unit: true, keys: Vec::new() }
 }

@@ -1,86 +1,147 @@
-//! The charts of a comparison without teams, and the bars that other charts share with them.
+//! The charts of a comparison without teams, and the chart of costs, which every comparison has.
 
-use super::super::footer;
-use super::drawing::{Drawing, panel};
+use super::drawing::{Drawing, bar, drawn, limits, not_drawn, panel};
 use super::{context_chart, startup_charts};
 use crate::answers::compare::Compared;
-use crate::compare::phrases::{marked, more_round_trips, noun, quoted};
+use crate::compare::phrases::{mark, more_round_trips, noun, quoted};
 use crate::compare::price_words::headline;
-use crate::compare::{Confidence, Metric, Ranking};
-use crate::report::chart::{Bars, Chart, Plot};
-use crate::units::{less_or_more, listed};
+use crate::compare::{Confidence, Metric, OptionInfo, OptionResult, Ranking, contrast};
+use crate::report::chart::{Bars, Chart, Panel, Plot};
+use crate::report::views::key_figures;
+use crate::units::{capitalised, listed, percent, signed, sum_usd, tokens, usd};
 
-pub fn all(comparison: &Compared) -> Vec<Chart> {
+/// The chart that shows the answer comes first.
+pub fn all(comparison: &Compared, footer: &str) -> Vec<Chart> {
     let ranking = &comparison.ranking;
-    let footer = footer(&comparison.inputs, &ranking.unmeasured);
-    let context = context_chart::context(ranking).into_chart("context", &footer);
-    if ranking.is_of_modes() {
-        let startup = startup_charts::by_mode(comparison).into_chart("startup", &footer);
-        vec![figures(ranking).into_chart("modes", &footer), context, startup]
-    } else {
-        let startup = startup_charts::by_option(comparison).into_chart("startup", &footer);
-        vec![startup, figures(ranking).into_chart("options", &footer), context]
+    let (name, startup) = match ranking.is_of_modes() {
+        true => ("modes", startup_charts::by_mode(comparison)),
+        false => ("options", startup_charts::by_option(comparison)),
+    };
+    let drawings = [
+        (name, costs(ranking, "")),
+        ("startup", startup),
+        ("context", context_chart::context(ranking)),
+        ("round-trips", effort(ranking)),
+    ];
+    drawings.map(|(name, drawing)| drawing.into_chart(name, footer)).into()
+}
+
+/// Of a month where there are teams, and otherwise of a session. `remark` follows the subtitle.
+pub fn costs(ranking: &Ranking, remark: &str) -> Drawing {
+    let places = drawn(ranking);
+    let title = match ranking.options.iter().find_map(|option| option.monthly.filter(|_| option.has_figures)) {
+        Some(month) if month.usd.is_none() => "Tokens in a month",
+        _ if ranking.first().monthly.is_some() => "Cost of a month (USD)",
+        _ => "Mean cost of a session (USD)",
+    };
+    let mut panel = cost_panel(title, ranking, &places, ranking.base(), |info| info.limits_usd.all_teams);
+    if ranking.judgement.runner_up.is_some() && !ranking.is_tie() {
+        panel.chosen = (0..places.len()).filter(|&bar| ranking.judgement.equals.contains(&places[bar])).collect();
+        panel.chosen.iter().for_each(|&bar| panel.bars[bar].note += ", best");
+    }
+    let subtitle =
+        format!("{}{remark}{}", how_sure(ranking), not_drawn(places.len(), ranking.options.len(), noun(ranking)));
+    Drawing {
+        title: finding(ranking),
+        subtitle: subtitle.trim_start().into(),
+        plot: Plot::Bars(Bars { panels: vec![panel], same_unit: true, keys: Vec::new() }),
     }
 }
 
-fn figures(ranking: &Ranking) -> Drawing {
+/// Each option's cost with its change from `base`, against the budget. `monthly_limit` picks that of a month.
+pub fn cost_panel(
+    title: &str,
+    ranking: &Ranking,
+    places: &[usize],
+    base: usize,
+    monthly_limit: fn(&OptionInfo) -> Option<f64>,
+) -> Panel {
+    let length = |option: &OptionResult| match option.monthly {
+        Some(month) => month.usd.or(month.tokens),
+        None => Some(option.mean(Metric::CostUsd)),
+    };
+    let of_option = |&place: &usize| {
+        let option = &ranking.options[place];
+        let change = ranking.change(place, base).filter(|change| *change != 0.0);
+        let change = change.map(|change| format!(" ({})", signed(change, percent))).unwrap_or_default();
+        bar(option, place, length(option).zip(key_figures::cost(option).map(|cost| cost + &change)))
+    };
+    let is_monthly = ranking.first().monthly.is_some();
+    let in_tokens =
+        ranking.options.iter().any(|option| option.has_figures && is_monthly && option.monthly_usd().is_none());
+    let budget = |info: &OptionInfo| {
+        let limit = if is_monthly { monthly_limit(info) } else { info.limits_usd.session };
+        Vec::from_iter(limit.filter(|_| !in_tokens).map(|limit| (limit, format!("budget {}", sum_usd(limit)))))
+    };
+    let bars = places.iter().map(of_option).collect();
+    Panel { limits: limits(ranking, places, budget), ..Panel::new(title, if in_tokens { tokens } else { usd }, bars) }
+}
+
+/// What a session takes besides money.
+fn effort(ranking: &Ranking) -> Drawing {
     let panels = [
-        ("Cost per session (USD)", Metric::CostUsd),
-        ("Input tokens per session", Metric::InputTokens),
-        ("Round trips per session", Metric::Requests),
-        ("Waiting per session (seconds)", Metric::Seconds),
+        ("Round trips", Metric::Requests),
+        ("Waiting (seconds)", Metric::Seconds),
+        ("Input tokens", Metric::InputTokens),
+        ("Compactions", Metric::Compactions),
     ];
-    let panels = panels.map(|(title, metric)| panel(title, ranking, metric));
-    let by = if ranking.is_of_modes() { "value of ENABLE_TOOL_SEARCH" } else { "option" };
+    let places = drawn(ranking);
+    let trips = |(subject, base): (usize, usize)| {
+        let (own, other) = (&ranking.options[subject], &ranking.options[base]);
+        let more = own.mean(Metric::Requests) - other.mean(Metric::Requests);
+        let (own, other) = if more < 0.0 { (other, own) } else { (own, other) };
+        let amount = if more.abs() < 0.05 { "no more round trips".into() } else { more_round_trips(more.abs()) };
+        format!("With {}, a session takes {amount} than with {}", quoted(own.name()), quoted(other.name()))
+    };
     Drawing {
-        title: finding(ranking),
-        subtitle: format!("Means, by {by}.{}", how_sure(ranking)),
-        plot: Plot::Bars(Bars { panels: panels.into(), same_unit: false, keys: Vec::new() }),
+        title: ranking.contrast().map_or("What a session takes, besides money".into(), trips),
+        subtitle: format!(
+            "Means of a session. A round trip is one request to the model.{}",
+            not_drawn(places.len(), ranking.options.len(), noun(ranking))
+        ),
+        plot: Plot::Bars(Bars {
+            panels: panels.map(|(title, metric)| panel(title, ranking, &places, metric)).into(),
+            same_unit: false,
+            keys: Vec::new(),
+        }),
     }
 }
 
 /// The verdict in one line.
 pub fn finding(ranking: &Ranking) -> String {
+    let marked = |words: String, option| mark(option).map_or(words.clone(), |mark| format!("{words}: {mark}"));
     if let Some(&change) = ranking.server_changes().first() {
         return marked(headline(ranking, change), &ranking.options[change]);
     }
     let Some(place) = ranking.chosen() else { return format!("No {} works", noun(ranking)) };
     let (chosen, judgement) = (&ranking.options[place], &ranking.judgement);
-    let name = marked(quoted(chosen.name()), chosen);
     let equals = listed(judgement.equals.iter().map(|&equal| quoted(ranking.options[equal].name())), 4);
-    match (judgement.runner_up, ranking.rival()) {
-        (None, _) if ranking.options.len() == 1 => format!("What a session takes with {name}"),
-        (None, _) if ranking.distinct().count() == 1 => marked(format!("{equals} behave the same"), chosen),
-        (None, _) => marked(format!("{equals} differ by under 1%, which does not matter"), chosen),
+    let words = match (judgement.runner_up, contrast(ranking)) {
+        (None, _) if ranking.options.len() == 1 => format!("The cost with {}", quoted(chosen.name())),
+        (None, _) if ranking.distinct().count() == 1 => format!("Every {} behaves the same here", noun(ranking)),
+        (None, _) => format!("The {}s differ by under 1%, which does not matter", noun(ranking)),
         (Some(other), _) if ranking.is_tie() => {
-            format!(
-                "{name} and {} are a tie, as they differ by no more than noise",
-                quoted(ranking.options[other].name())
-            )
+            format!("It is a tie between {} and {}", quoted(chosen.name()), quoted(ranking.options[other].name()))
         }
-        (Some(_), None) => marked(format!("Only {equals} can do all the work"), chosen),
-        (Some(_), Some(rival)) => {
-            let (other, change) = (&ranking.options[rival], ranking.change(place, rival).unwrap_or(0.0));
-            let trips = chosen.mean(Metric::Requests) - other.mean(Metric::Requests);
-            let for_trips =
-                if trips < 0.05 || change > 0.0 { String::new() } else { format!(", for {}", more_round_trips(trips)) };
-            let what = if chosen.monthly_usd().is_some() { "a month" } else { "a session" };
-            format!(
-                "With {name}, {what} costs {} than with {}{for_trips}",
-                less_or_more(change),
-                marked(quoted(other.name()), other)
-            )
-        }
+        (Some(_), None) => format!("only {equals} can do all the work"),
+        (Some(_), Some(contrast)) => contrast,
+    };
+    match mark(chosen) {
+        Some(mark) => format!("{}, and even the best is marked “{mark}”", capitalised(words)),
+        None => capitalised(words),
     }
 }
 
-/// A sentence to follow a subtitle, since a chart is shown without its report.
+/// A sentence for a subtitle, with a space in front, since a chart is shown without its report.
 pub fn how_sure(ranking: &Ranking) -> String {
     match ranking.judgement.confidence {
-        Some(Confidence::Firm) if ranking.options.len() > 1 && ranking.server_changes().is_empty() => {
-            " The winner holds under every assumption tried.".into()
+        Some(Confidence::Firm) if ranking.options.len() > 1 => {
+            format!(" The best {} is the same under every assumption tried.", noun(ranking))
         }
-        Some(Confidence::Depends) => format!(" The winner depends on {}.", listed(&ranking.judgement.depends_on(), 4)),
+        Some(Confidence::Depends) => {
+            let subjects = ranking.judgement.deciding_uncertainties().into_iter().map(|doubt| doubt.subject());
+            format!(" Which is best depends on {}.", listed(subjects, 2))
+        }
         _ => String::new(),
     }
 }

@@ -19,7 +19,7 @@ pub fn context(ranking: &Ranking) -> Drawing {
 
     let keys = [
         (Marker::Circle, "search"),
-        (Marker::Diamond, "re-discovery"),
+        (Marker::Diamond, "repeated search"),
         (Marker::Triangle, "compaction"),
         (Marker::Cross, "session stops"),
     ];
@@ -37,7 +37,7 @@ pub fn context(ranking: &Ranking) -> Drawing {
     };
     let which = match (ranking.sessions, ranking.is_of_modes()) {
         (1, _) => "the session",
-        (_, true) => "one typical session, which does the same work in each mode",
+        (_, true) => "one typical session, which does the same work with each setting",
         (_, false) => "one typical session, which does the same work under each option",
     };
     Drawing {
@@ -86,7 +86,7 @@ fn series(ranking: &Ranking, place: usize, option: &OptionResult) -> Curve {
 fn limits(drawn: &[&OptionResult]) -> Vec<(f64, String)> {
     let marks = drawn.iter().map(|option| &option.info).flat_map(|info| {
         let trigger = info.compaction_trigger.map(u64::from).filter(|trigger| *trigger < info.window);
-        trigger.map(|at| (at, "compaction at")).into_iter().chain([(info.window, "window")])
+        trigger.map(|at| (at, "compacted at")).into_iter().chain([(info.window, "window")])
     });
     distinct(marks).into_iter().map(|(at, label)| (at as f64, format!("{label} {}", tokens(at as f64)))).collect()
 }

@@ -1,12 +1,16 @@
-//! What the charts of a comparison share: the look of each option, and its bar.
+//! What the charts of a comparison share: the look of each option, its bar, and how many of them are drawn.
 
 use plotters::style::RGBColor;
 
-use crate::compare::phrases::{marked, remark};
-use crate::compare::{Metric, OptionName, OptionResult, Ranking, Status};
-use crate::report::chart::{self, Bar, Chart, GREY, Panel, Plot};
+use crate::compare::phrases::{caption, marked, remark};
+use crate::compare::{Metric, OptionInfo, OptionName, OptionResult, Ranking};
+use crate::report::chart::{self, Bar, Chart, Limit, Panel, Plot};
 use crate::report::views::metric_format;
-use crate::units::percent;
+use crate::units::{percent, quantity};
+
+/// More bars than this would not fit a slide.
+const MOST_OPTIONS: usize = 8;
+const MOST_LIMITS: usize = 4;
 
 /// A chart that does not yet have its name and its footer.
 pub struct Drawing {
@@ -21,7 +25,7 @@ impl Drawing {
     }
 }
 
-/// An option has one colour in every chart. `place` is its place among the options.
+/// An option has one colour in every chart, and nothing else has that colour. `place` is its place among the options.
 pub fn color(name: &OptionName, place: usize) -> RGBColor {
     match name {
         OptionName::Mode(mode) => chart::color_of(*mode),
@@ -38,35 +42,65 @@ pub fn dash(name: &OptionName, place: usize) -> Option<(f64, f64)> {
 
 /// An option and its twins, with their mark, for a label.
 pub fn names(ranking: &Ranking, option: &OptionResult) -> String {
-    marked(ranking.with_twins(option).map(ToString::to_string).collect::<Vec<_>>().join(", "), option)
+    marked(ranking.with_twins(option).map(caption).collect::<Vec<_>>().join(", "), option)
 }
 
-pub fn panel(title: &str, ranking: &Ranking, metric: Metric) -> Panel {
-    let bars = ranking.options.iter().enumerate().map(|(place, option)| bar(option, place, metric));
-    Panel { title: title.into(), format: metric_format(metric), bars: bars.collect(), limits: Vec::new(), chosen: Vec::new() }
+/// The places of the options that get a bar. Those that the answer speaks of are always among them.
+pub fn drawn(ranking: &Ranking) -> Vec<usize> {
+    let named = [Some(0), ranking.chosen(), ranking.rival()].into_iter().flatten();
+    let by_weight = named.chain(ranking.server_changes().into_iter().take(1)).chain(0..ranking.options.len());
+    let mut places = crate::units::distinct(by_weight);
+    places.truncate(MOST_OPTIONS);
+    places.sort_unstable();
+    places
 }
 
-/// An option whose sessions stop gets no bar, and one that is marked gets a grey one.
-pub fn bar(option: &OptionResult, place: usize, metric: Metric) -> Bar {
-    let (label, stat, format) = (option.name().to_string(), option.metrics[&metric], metric_format(metric));
-    if !option.has_figures {
-        return Bar { label, parts: Vec::new(), note: unfinished(option) };
+/// A sentence for a subtitle, with a space in front. Empty if all are drawn.
+pub fn not_drawn(drawn: usize, all: usize, noun: &str) -> String {
+    if drawn < all { format!(" Not drawn: {}.", quantity(all - drawn, &format!("more {noun}"))) } else { String::new() }
+}
+
+/// The lines across the bars of these options. `of` gives an option's own.
+pub fn limits(ranking: &Ranking, places: &[usize], of: impl Fn(&OptionInfo) -> Vec<(f64, String)>) -> Vec<Limit> {
+    let mut limits: Vec<Limit> = Vec::new();
+    for (bar, &place) in places.iter().enumerate() {
+        for (at, label) in of(&ranking.options[place].info) {
+            match limits.iter_mut().find(|limit| limit.label == label) {
+                Some(limit) => limit.bars.push(bar),
+                None => limits.push(Limit { at, label, bars: vec![bar] }),
+            }
+        }
     }
-    let note = match (remark(option), option.outcomes.unfinished()) {
-        (Some(remark), _) => format!("{}, {remark}", format(stat.mean)),
-        (None, 0) if stat.margin > 0.0 => format!("{} (p95 {})", format(stat.mean), format(stat.p95)),
-        (None, 0) => format(stat.mean),
-        (None, unfinished) => format!("{}, {unfinished} unfinished", format(stat.mean)),
+    limits.truncate(MOST_LIMITS);
+    limits.iter_mut().filter(|limit| limit.bars.len() == places.len()).for_each(|limit| limit.bars.clear());
+    limits
+}
+
+pub fn panel(title: &str, ranking: &Ranking, places: &[usize], metric: Metric) -> Panel {
+    let format = metric_format(metric);
+    let of_option = |&place: &usize| {
+        let (option, mean) = (&ranking.options[place], ranking.options[place].mean(metric));
+        bar(option, place, option.has_figures.then(|| (mean, format(mean))))
     };
-    let color =
-        if option.status != Status::Works || !option.does_the_work() { GREY } else { color(option.name(), place) };
-    Bar { label, parts: vec![(stat.mean, color)], note }
+    Panel::new(title, format, places.iter().map(of_option).collect())
 }
 
-pub fn unfinished(option: &OptionResult) -> String {
+/// `figure` is the bar's length and its words. An option whose sessions stop has none.
+pub fn bar(option: &OptionResult, place: usize, figure: Option<(f64, String)>) -> Bar {
+    let label = caption(option.name());
+    let Some((length, words)) = figure else { return Bar { label, parts: Vec::new(), note: unfinished(option) } };
+    let few_stop = option.outcomes.unfinished();
+    let remark =
+        remark(option).or_else(|| (few_stop > 0).then(|| format!("{} unfinished", quantity(few_stop, "session"))));
+    let note = Vec::from_iter([words].into_iter().chain(remark)).join(", ");
+    Bar { label, parts: vec![(length, color(option.name(), place))], note }
+}
+
+fn unfinished(option: &OptionResult) -> String {
     let outcomes = &option.outcomes;
-    if outcomes.failed == outcomes.sessions() {
-        return "every session fails".into();
+    match &option.teams_with(crate::compare::Status::Fails)[..] {
+        [] if outcomes.completed == 0 => "every session fails".into(),
+        [] => format!("fails: {} of sessions do not finish", percent(outcomes.unfinished_share())),
+        teams => format!("fails {}", crate::compare::phrases::for_teams(teams)),
     }
-    format!("{} of sessions do not finish", percent(outcomes.unfinished_share()))
 }
