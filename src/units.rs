@@ -70,14 +70,14 @@ pub fn rough_usd(n: f64) -> String {
     if n.abs() >= 9.95 { rounded.trim_end_matches(".00").to_owned() } else { rounded }
 }
 
-/// A sum that is already rounded: `$64`, `$2.40`, `$0`.
+/// A limit, as its owner would write it: `$64`, `$2.40`, `$0`.
 pub fn sum_usd(n: f64) -> String {
     if n == 0.0 || n.abs() >= 9.995 { usd(n).trim_end_matches(".00").to_owned() } else { usd(n) }
 }
 
-/// A change that is already rounded: `+$64`, `-$2.40`, `$0`.
+/// A change in a month's bill, to two significant digits: `+$64`, `-$2.40`, `$0`.
 pub fn change_usd(n: f64) -> String {
-    signed(n, sum_usd)
+    if n.abs() < 0.005 { "$0".into() } else { signed(n, rough_usd) }
 }
 
 /// `$0.076`. For a request or a short run, of which two often differ by less than a cent.

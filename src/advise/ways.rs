@@ -194,7 +194,7 @@ impl Way {
         let option = &ranking.options[place];
         let cost = amount(ranking, place).map(|amount| format!(", at {amount}"));
         let standing = match mark(option) {
-            Some(mark) => format!(" ({mark})"),
+            Some(mark) => format!(", which is marked “{mark}”"),
             None if option.info.has_budget => ", within the budget".into(),
             None => String::new(),
         };

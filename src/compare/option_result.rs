@@ -98,16 +98,6 @@ impl CostChange {
         Self { carrying_usd: total_usd - calls_usd, calls_usd }
     }
 
-    /// Rounded to what is known of a month, so that the parts still add up: the smaller part has two digits, as long as
-    /// the larger then has no more than three.
-    pub fn rounded(self) -> Self {
-        let unit_of = |usd: f64| 10_f64.powi(usd.abs().max(0.1).log10().floor() as i32 - 1);
-        let (carrying, calls) = (unit_of(self.carrying_usd), unit_of(self.calls_usd));
-        let unit = if self.calls_usd == 0.0 { carrying } else { carrying.min(calls).max(carrying.max(calls) / 10.0) };
-        let round = |usd: f64| (usd / unit).round() * unit;
-        Self { carrying_usd: round(self.carrying_usd), calls_usd: round(self.calls_usd) }
-    }
-
     pub fn total(self) -> f64 {
         self.carrying_usd + self.calls_usd
     }

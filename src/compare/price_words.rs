@@ -5,7 +5,9 @@ use super::metric::Metric;
 use super::option_result::{CostChange, Drawback, OptionResult};
 use super::phrases::{for_teams, limit_in_words, quoted, risk_of, why_it_fails};
 use super::ranking::Ranking;
-use crate::units::{capitalised, change_usd, number, percent, signed, sum_usd, usd};
+use crate::units::{capitalised, change_usd, number, percent, rough_usd, signed, usd};
+
+const KEEP_WORKING: &str = "sessions keep working";
 
 /// Whether a change is safe, in one short sentence.
 pub fn standing(ranking: &Ranking, place: usize) -> String {
@@ -20,9 +22,11 @@ pub fn standing(ranking: &Ranking, place: usize) -> String {
         Status::Fails => "sessions fail",
         _ if risk_of(option).is_some() => "sessions may fail",
         _ if option.drawback == Some(Drawback::LosesCalls) => "the work loses tools that it calls",
-        _ => "sessions keep working",
+        _ => KEEP_WORKING,
     };
-    capitalised(Vec::from_iter(budget.into_iter().chain([sessions])).join(", and ")) + "."
+    let agree = option.over_budget.is_empty() == (sessions == KEEP_WORKING);
+    capitalised(Vec::from_iter(budget.into_iter().chain([sessions])).join(if agree { ", and " } else { ", but " }))
+        + "."
 }
 
 /// What the price is made of, and the causes of [`standing`].
@@ -55,7 +59,7 @@ pub fn headline(ranking: &Ranking, place: usize) -> String {
     match ranking.change(place, 0).zip(option.cost_change) {
         Some((share, _)) if is_use(option) => format!("{subject} changes use by {}", signed(share, percent)),
         Some((share, session)) => match ranking.monthly_gap(place, 0) {
-            Some(gap) => in_dollars(gap, sum_usd, "month", share),
+            Some(gap) => in_dollars(gap, rough_usd, "month", share),
             None => in_dollars(session.total(), usd, "session", share),
         },
         None if option.has_figures => format!("{subject} has no price, as the present setup's sessions do not finish"),
@@ -68,7 +72,7 @@ pub fn amount(ranking: &Ranking, place: usize) -> Option<String> {
     let option = &ranking.options[place];
     let share = signed(ranking.change(place, 0)?, percent);
     Some(match option.monthly_change() {
-        Some(change) => format!("{} a month ({share})", change_usd(change.rounded().total())),
+        Some(change) => format!("{} a month ({share})", change_usd(change.total())),
         None if is_use(option) => share,
         None => format!("{} a session ({share})", signed(option.cost_change?.total(), usd)),
     })
@@ -83,7 +87,7 @@ fn split(ranking: &Ranking, place: usize) -> Option<String> {
     let option = &ranking.options[place];
     let (session, change) = (option.cost_change?, option.server_change.as_ref()?);
     let in_units = |part: fn(CostChange) -> f64| match option.monthly_change() {
-        Some(month) => change_usd(part(month.rounded())),
+        Some(month) => change_usd(part(month)),
         None if is_use(option) => signed(part(session) / ranking.first().mean(Metric::CostUsd), percent),
         None => signed(part(session), usd),
     };

@@ -4,7 +4,7 @@ use serde::{Serialize, Serializer};
 
 use super::assumptions::Assumption;
 use super::judge::{Confidence, Judgement};
-use super::option_result::{CostChange, OptionResult};
+use super::option_result::OptionResult;
 use super::options::OptionName;
 use crate::statement::Statement;
 use crate::stats::Range;
@@ -89,11 +89,9 @@ impl Ranking {
         Some(if chosen == self.base() { (rival, chosen) } else { (chosen, rival) })
     }
 
-    /// How much more a month costs under `option` than under `other`, rounded to what is known.
+    /// How much more a month costs under `option` than under `other`.
     pub fn monthly_gap(&self, option: usize, other: usize) -> Option<f64> {
-        let (own, others) = (self.options[option].monthly_usd()?, self.options[other].monthly_usd()?);
-        let calls = |place: usize| self.options[place].monthly_change().map_or(0.0, |change| change.calls_usd);
-        Some(CostChange::new(own - others, calls(option) - calls(other)).rounded().total())
+        Some(self.options[option].monthly_usd()? - self.options[other].monthly_usd()?)
     }
 
     /// Whether the options are values of `ENABLE_TOOL_SEARCH`, and nothing else.

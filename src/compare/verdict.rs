@@ -12,9 +12,7 @@ use super::ranking::{Ranking, share_more};
 use super::saving_source::saving_source;
 use crate::claude_code::client::Mode;
 use crate::statement::Statement;
-use crate::units::{
-    capitalised, grouped, less_or_more, listed, percent, quantity, rough_usd, seconds, sum_usd, tokens, usd,
-};
+use crate::units::{capitalised, grouped, less_or_more, listed, percent, quantity, rough_usd, seconds, tokens, usd};
 use crate::workload::WorkloadKind;
 
 /// How many options that do not simply work the verdict describes.
@@ -102,7 +100,7 @@ pub fn contrast(ranking: &Ranking) -> Option<String> {
         (Some(gap), _) => {
             format!(
                 "a month costs {} ({}) {}",
-                sum_usd(gap.abs()),
+                rough_usd(gap.abs()),
                 percent(change.abs()),
                 if change > 0.0 { "more" } else { "less" }
             )
@@ -191,6 +189,9 @@ impl VerdictWriter<'_> {
             _ if self.keeps_another_setup() => {
                 format!("Change nothing, as no {} here does better than the present setup.", noun(ranking))
             }
+            name @ (&ON | &OFF) if ranking.judgement.keep_current => {
+                format!("Change nothing: tool search is {} already.", if *name == ON { "on" } else { "off" })
+            }
             name @ OptionName::Mode(_) if ranking.judgement.keep_current => {
                 format!("Change nothing, and keep {}.", quoted(name))
             }
@@ -273,7 +274,8 @@ fn given_up(winner: &OptionResult, other: &OptionResult) -> Option<String> {
         (room > 0).then(|| format!("{} more tokens at startup", tokens(room as f64))),
     ];
     let costs: Vec<String> = costs.into_iter().flatten().collect();
-    (!costs.is_empty()).then(|| format!("In return, a session takes {}.", listed(&costs, usize::MAX)))
+    (!costs.is_empty())
+        .then(|| format!("In return, with {} a session takes {}.", quoted(winner.name()), listed(&costs, usize::MAX)))
 }
 
 fn no_winner(ranking: &Ranking) -> Vec<String> {

@@ -5,7 +5,7 @@ use crate::statement::Statement;
 
 const MOST_KEY_FIGURES: usize = 4;
 /// What a printed page has left under the answer, the figures and the tallest chart.
-const MOST_LINES_OF_STEPS: usize = 22;
+const MOST_LINES_OF_STEPS: usize = 28;
 const PRINTED_LINE_CHARS: usize = 110;
 
 /// Every answer has one shape: the decision, which is the answer, its key figures, one chart and what to do, and then

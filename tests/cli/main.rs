@@ -20,6 +20,7 @@ mod judge;
 mod login;
 mod manual;
 mod options;
+mod plain;
 mod planning;
 mod presets;
 mod prices;

@@ -61,8 +61,8 @@ impl Axis {
     pub fn label(self) -> &'static str {
         match self {
             Self::Threshold => "threshold for automatic tool search (% of the window)",
-            Self::Tools => "MCP tools",
-            Self::Servers => "servers, added in order",
+            Self::Tools => "number of MCP tools",
+            Self::Servers => "number of servers, added in order",
             Self::Prompts => "prompts per session",
             Self::McpShare => "share of calls that go to MCP",
             Self::Model => "model",

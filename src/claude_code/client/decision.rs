@@ -266,9 +266,9 @@ impl fmt::Display for Reason {
             }
             Rule::SearchOn if self.threshold.is_some() => write_against_threshold(f, self, "at or above"),
             Rule::SearchOn if self.mode == Mode::Unset => {
-                write!(f, "ENABLE_TOOL_SEARCH is unset, which defers tools at any size.")
+                write!(f, "ENABLE_TOOL_SEARCH is unset, which turns search on.")
             }
-            Rule::SearchOn => write!(f, "ENABLE_TOOL_SEARCH is true, which defers tools at any size."),
+            Rule::SearchOn => write!(f, "ENABLE_TOOL_SEARCH is true, which turns search on."),
         }
     }
 }
@@ -280,7 +280,7 @@ fn write_off_by_default(f: &mut fmt::Formatter<'_>, route: &str, feature: Featur
 fn write_against_threshold(f: &mut fmt::Formatter<'_>, reason: &Reason, side: &str) -> fmt::Result {
     write!(
         f,
-        "The deferrable tools count {} tokens, {side} the threshold of {} ({}% of the window).",
+        "The tools that could load on demand count {} tokens, {side} the threshold of {} ({}% of the window).",
         grouped(reason.counted),
         grouped(reason.threshold.unwrap_or(0)),
         reason.mode.percent().unwrap_or(0)

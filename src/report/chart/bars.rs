@@ -137,7 +137,7 @@ impl Panel {
         }
         let labels_top = top + 12.0;
         top += 8.0 + LIMIT_ROW * self.limits.len() as f64;
-        let row = if frame.tall_rows { ROW + 16.0 } else { ROW };
+        let row = if frame.tall_rows { ROW + 12.0 } else { ROW };
         let note_font = if frame.notes_below { Font::SMALL.colored(INK) } else { Font::LABEL };
         // A note under its bar has the panel's whole width, so that no figure in it is cut.
         let below = |bar: &Bar| if frame.notes_below { note_font.wrapped(&bar.note, width - 4.0) } else { Vec::new() };
@@ -179,13 +179,14 @@ impl Panel {
         for (place, (bar, y)) in middles().enumerate() {
             let ground = if self.chosen.contains(&place) { PALE } else { WHITE };
             for (line, text) in below(bar).iter().enumerate() {
-                canvas.label_on(ground, (left + 2.0, y + row / 2.0 + 5.0 + NOTE_ROW * line as f64), text, note_font);
+                let x = (scale.ends.0 + 4.0).min(left + width - note_font.width(text));
+                canvas.label_on(ground, (x, y + 19.0 + NOTE_ROW * line as f64), text, note_font);
             }
             if !frame.notes_below {
-                // A note that a limit would run through starts past it, if there is room.
+                // A note starts past a limit that is just ahead, so that it does not hide the line.
                 let (end, length) = (scale.place(bar.length()) + 7.0, note_font.width(&bar.note));
                 let crossing = self.limits.iter().map(|limit| scale.place(limit.at) + 7.0);
-                let x = crossing.filter(|x| *x < end + length + 7.0 && x + length <= left + width).fold(end, f64::max);
+                let x = crossing.filter(|x| *x < end + 32.0 && x + length <= left + width).fold(end, f64::max);
                 canvas.label_on(ground, (x, y), &bar.note, note_font);
             }
         }

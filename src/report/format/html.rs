@@ -102,10 +102,21 @@ fn name_of(tone: Tone) -> Option<&'static str> {
     }
 }
 
-/// A term shows its meaning under the pointer, or when it is tapped. Tab passes over it, as a report has hundreds.
+/// Words between backticks are to be typed.
 fn prose(text: &str) -> Markup {
+    let text = printable(text);
+    let pieces = if text.matches('`').count().is_multiple_of(2) { text.split('`').collect() } else { vec![&*text] };
     html! {
-        @for (piece, meaning) in terms::explained(&printable(text)) {
+        @for (place, piece) in pieces.into_iter().enumerate() {
+            @if place % 2 == 1 { code { (piece) } } @else { (with_terms(piece)) }
+        }
+    }
+}
+
+/// A term shows its meaning under the pointer, or when it is tapped. Tab passes over it, as a report has hundreds.
+fn with_terms(text: &str) -> Markup {
+    html! {
+        @for (piece, meaning) in terms::explained(text) {
             @if let Some(meaning) = meaning {
                 span.term tabindex="-1" aria-description=(meaning) { (piece) }
             } @else { (piece) }

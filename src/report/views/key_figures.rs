@@ -3,7 +3,7 @@
 use super::{status_cell, tone_of};
 use crate::answers::GateStatus;
 use crate::answers::price::ChangePrice;
-use crate::compare::phrases::{for_teams, limits_in_words, quoted, range_of_change};
+use crate::compare::phrases::{for_teams, limits_in_words, noun, quoted, range_of_change};
 use crate::compare::{Confidence, Judgement, Metric, OptionResult, Ranking, Status};
 use crate::report::document::{KeyFigure, Tone};
 use crate::units::{capitalised, change_usd, in_words, listed, percent, quantity, rough_usd, signed, tokens, usd};
@@ -11,16 +11,22 @@ use crate::units::{capitalised, change_usd, in_words, listed, percent, quantity,
 pub fn of_choice(ranking: &Ranking) -> Vec<KeyFigure> {
     let place = ranking.chosen().unwrap_or(0);
     let (chosen, rival) = (&ranking.options[place], ranking.rival().map(|rival| &ranking.options[rival]));
+    let are_alike = ranking.options.len() > 1 && ranking.distinct().count() == 1;
+    let with =
+        if are_alike { format!("with any {}", noun(ranking)) } else { format!("with {}", quoted(chosen.name())) };
     let against = |figure: fn(&OptionResult) -> Option<String>| {
         let other = rival.and_then(|rival| Some(format!(", and {} with {}", figure(rival)?, quoted(rival.name()))));
-        format!("with {}{}", quoted(chosen.name()), other.unwrap_or_default())
+        format!("{with}{}", other.unwrap_or_default())
     };
     let cost = cost(chosen).map(|value| KeyFigure::new(cost_label(chosen), value, against(cost)));
     let start = |option: &OptionResult| Some(tokens(option.info.startup_tokens as f64));
     let start = start(chosen).map(|value| KeyFigure::new("Tokens before the first prompt", value, against(start)));
     let difference = ranking.contrast().and_then(|(subject, base)| difference(ranking, subject, base));
     let is_plain = ranking.options.iter().all(|option| option.status == Status::Works && !option.info.has_budget);
-    let status = (!is_plain || difference.is_none() || chosen.monthly.is_some()).then(|| status(chosen, true));
+    let status = (!is_plain || difference.is_none() || chosen.monthly.is_some()).then(|| {
+        let status = status(chosen);
+        KeyFigure { note: format!("{with}; {}", status.note), ..status }
+    });
     // Teams start at different sizes, and a mean of those says little.
     let start = start.filter(|_| chosen.monthly.is_none() && (status.is_none() || difference.is_none()));
     [cost, difference, start, status, Some(how_sure(&ranking.judgement))].into_iter().flatten().collect()
@@ -57,7 +63,7 @@ pub fn of_prices(ranking: &Ranking, prices: &[ChangePrice]) -> Vec<KeyFigure> {
         let tried = quantity(ranking.trials.len(), "other assumption");
         KeyFigure::new("How sure", range_of_change(range), format!("is the change under {tried}"))
     });
-    let mut figures = vec![amount(ranking, price.place), status(option, false)];
+    let mut figures = vec![amount(ranking, price.place), status(option)];
     let (third, spare) = if let Some(way) = way { (way, Some(start)) } else { (start, None) };
     figures.extend([Some(third), range.or(spare)].into_iter().flatten());
     figures
@@ -125,8 +131,8 @@ fn amount(ranking: &Ranking, place: usize) -> KeyFigure {
     let Some((share, session)) = ranking.change(place, 0).zip(option.cost_change) else {
         return KeyFigure::new("Change in cost", "None", "sessions do not finish");
     };
-    let (share, ends) = (signed(share, percent), [first, option].map(|side| cost(side).unwrap_or_default()));
-    let note = format!("{share}, from {} to {}", ends[0], ends[1]);
+    let share = signed(share, percent);
+    let note = format!("{share}, from {} before", cost(first).unwrap_or_default());
     match (ranking.monthly_gap(place, 0), option.monthly) {
         (Some(gap), _) => KeyFigure::new("Change in a month", change_usd(gap), note),
         (None, Some(_)) => KeyFigure::new("Change in use", share, "a subscription has no bill"),
@@ -134,7 +140,7 @@ fn amount(ranking: &Ranking, place: usize) -> KeyFigure {
     }
 }
 
-fn status(option: &OptionResult, names_it: bool) -> KeyFigure {
+fn status(option: &OptionResult) -> KeyFigure {
     let cell = status_cell(option);
     let why = match (option.status, &option.teams_with(option.status)[..]) {
         (Status::Works, _) if option.info.has_budget => "within the budget".into(),
@@ -144,9 +150,9 @@ fn status(option: &OptionResult, names_it: bool) -> KeyFigure {
         (Status::MayFail, []) => "under another assumption".into(),
         (Status::Fails, []) => "sessions do not finish".into(),
     };
-    let note = if names_it { format!("with {}; {why}", quoted(option.name())) } else { why };
+
     let word = cell.text.split(", ").next().unwrap_or_default();
-    KeyFigure::new("Status", capitalised(word.to_owned()), note).in_tone(cell.tone)
+    KeyFigure::new("Status", capitalised(word.to_owned()), why).in_tone(cell.tone)
 }
 
 /// What the exit code says.

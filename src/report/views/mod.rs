@@ -123,15 +123,15 @@ fn basis(inputs: &Inputs) -> String {
             (_, None) => quantity(workload.sessions, "recorded session"),
         });
         let lifetime = match inputs.cache_ttl {
-            CacheTtl::FiveMinutes => "5-minute",
-            CacheTtl::OneHour => "1-hour",
+            CacheTtl::FiveMinutes => "5 minutes",
+            CacheTtl::OneHour => "an hour",
         };
         let start = match workload.start {
             Warmth::Cold => "empty at the start",
             Warmth::PartlyWarm => "sometimes filled at the start",
             Warmth::Warm => "filled at the start",
         };
-        parts.push(format!("{lifetime} cache, {start}"));
+        parts.push(format!("cache kept for {lifetime}, {start}"));
     }
     parts.join(" · ")
 }

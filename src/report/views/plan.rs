@@ -113,7 +113,7 @@ fn recommendation(plan: &Plan) -> Vec<String> {
                 .into()
         }
         better if better < old.status => "The current settings fail the check, and these pass it.".into(),
-        _ => format!("That lowers the {what} by about {}.", percent(plan.confirmed_saving.mean / objective(plan, old))),
+        _ => format!("That lowers the {what} by about {}.", percent(1.0 - objective(plan, new) / objective(plan, old))),
     };
     vec![format!("{}.", changes(old, new)), why]
 }

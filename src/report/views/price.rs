@@ -62,14 +62,15 @@ fn heading(price: &ChangePrice, all: &[ChangePrice]) -> String {
 
 /// The split is of a month where there are teams, and otherwise of a session.
 fn parts(amounts: &Amounts, has_teams: bool) -> Option<CostChange> {
-    if has_teams { amounts.monthly_change.map(CostChange::rounded) } else { amounts.cost_change }
+    if has_teams { amounts.monthly_change } else { amounts.cost_change }
 }
 
 fn add_table(document: &mut Document, price: &ChangePrice) {
     let has_teams = !price.teams.is_empty();
+    let in_dollars = |change: f64| if has_teams { change_usd(change) } else { signed(change, usd) };
     let row = |amounts: &Amounts| {
         let figure = |text: Option<String>| text.unwrap_or("-".into());
-        let part = |part: fn(CostChange) -> f64| figure(parts(amounts, has_teams).map(part).map(change_usd));
+        let part = |part: fn(CostChange) -> f64| figure(parts(amounts, has_teams).map(part).map(in_dollars));
         let of_use = if amounts.is_subscription { " of use" } else { "" };
         // The mean session of all teams holds those on a subscription, which the month leaves out.
         let is_billed = !amounts.is_subscription
@@ -90,7 +91,7 @@ fn add_table(document: &mut Document, price: &ChangePrice) {
     let range = price.total.range.filter(|range| range.low < range.high);
     let range = range.map(|range| format!(" Under other assumptions, the change is {}.", range_of_change(range)));
     let scale = if has_teams {
-        " A month is scaled to any known bill, and a session is not."
+        " A month is scaled to any known bill, and a session is not. Months are rounded to two digits, so they may not add up."
     } else {
         " With `teams`, a month is priced too."
     };

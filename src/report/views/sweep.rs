@@ -19,7 +19,7 @@ pub fn sweep(sweep: &Sweep) -> Document {
     let title = format!("Sweep over {}: {}", sweep.axis.name(), sweep.inputs.scenario);
     let mut document = Document::new(title, &sweep.findings.messages(Severity::Warning));
     document.purpose = format!(
-        "Each point is a simulated comparison of Claude Code's setups, at another value of: {}. {}",
+        "Does the best setup of Claude Code change with the {}? Each point is simulated. {}",
         listed([sweep.axis].into_iter().chain(sweep.second_axis).map(Axis::label), 2),
         if sweep.points[0].ranking.is_of_modes() { TOOL_SEARCH } else { "" }
     );
@@ -110,7 +110,7 @@ fn figures(sweep: &Sweep) -> Vec<KeyFigure> {
         let note = match Lead::of(&point.ranking) {
             Lead::Saves(share) => format!("it saves {} on the next best", percent(share)),
             Lead::Tie => "though it is a tie".into(),
-            Lead::OnlyOneThatWorks => "the others do not simply work".into(),
+            Lead::OnlyOneThatWorks => "the next best fails or breaks a limit".into(),
             Lead::NoWinner => "nothing works".into(),
         };
         KeyFigure::new(label, point.winner().map_or("none".into(), |winner| header(sweep, winner)), note)
@@ -161,6 +161,9 @@ fn finding(sweep: &Sweep) -> String {
     let new_winners = sweep.crossovers.iter().filter_map(|flip| Some((&flip.value, flip.change.winner.as_ref()?)));
     let new_winners = Vec::from_iter(new_winners);
     match &new_winners[..] {
+        [] if is_throughout && sweep.points.iter().any(|point| point.ranking.is_tie()) => {
+            format!("At every point, {first} or ties")
+        }
         [] if is_throughout => format!("At every point, {first}"),
         [(value, next)] if is_line => {
             format!("At first {first}; from {}, {}", sweep.axis.phrase(value), wins(next.as_ref()))

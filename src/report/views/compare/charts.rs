@@ -3,11 +3,12 @@
 use super::drawing::{Drawing, bar, drawn, limits, not_drawn, panel};
 use super::{context_chart, startup_charts};
 use crate::answers::compare::Compared;
+use crate::claude_code::client::Mode;
 use crate::compare::phrases::{mark, more_round_trips, noun, quoted};
 use crate::compare::price_words::headline;
-use crate::compare::{Confidence, Metric, OptionInfo, OptionResult, Ranking, contrast};
+use crate::compare::{Confidence, Metric, OptionInfo, OptionName, OptionResult, Ranking, contrast};
 use crate::report::chart::{Bars, Chart, Panel, Plot};
-use crate::report::views::key_figures;
+use crate::report::views::{decision_words, key_figures};
 use crate::units::{capitalised, listed, percent, signed, sum_usd, tokens, usd};
 
 /// The chart that shows the answer comes first.
@@ -64,7 +65,12 @@ pub fn cost_panel(
         let option = &ranking.options[place];
         let change = ranking.change(place, base).filter(|change| *change != 0.0);
         let change = change.map(|change| format!(" ({})", signed(change, percent))).unwrap_or_default();
-        bar(option, place, length(option).zip(key_figures::cost(option).map(|cost| cost + &change)))
+        // Teams may each go their own way.
+        let is_left_open = matches!(option.name(), OptionName::Mode(mode) if ![Mode::True, Mode::False].contains(mode));
+        let outcome = (is_left_open && option.monthly.is_none())
+            .then(|| format!(", as search is then {}", decision_words(option.info.decision)));
+        let words = key_figures::cost(option).map(|cost| cost + &change + &outcome.unwrap_or_default());
+        bar(option, place, length(option).zip(words))
     };
     let is_monthly = ranking.first().monthly.is_some();
     let in_tokens =

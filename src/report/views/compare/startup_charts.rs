@@ -14,13 +14,14 @@ use crate::units::{percent, tokens};
 const MOST_SERVERS: usize = 12;
 const MOST_TEAMS: usize = 5;
 /// A limit that is further out than this many times the longest bar would squash the bars, and decides nothing.
-const FURTHEST_LIMIT: f64 = 4.0;
+const FURTHEST_LIMIT: f64 = 2.5;
 
 /// The total in each mode, the count against the threshold of `auto`, and each server's part.
 pub fn by_mode(comparison: &Compared) -> Drawing {
     let (check, ranking) = (&comparison.startup, &comparison.ranking);
     let (places, can_search) = (drawn(ranking), check.can_search());
-    let mut panels = vec![totals_panel("All that a session starts with", ranking, &places)];
+    let mut panels =
+        vec![totals_panel("All that a session starts with", ranking, &places, longest_start(ranking, &places))];
     if can_search {
         let (counted, threshold) = (check.auto.counted_tokens as f64, check.auto.threshold_tokens as f64);
         let outcome = if counted < threshold { "stays off" } else { "turns on" };
@@ -53,11 +54,13 @@ pub fn by_option(comparison: &Compared) -> Drawing {
         infos.map(|info| info.startup_tokens as f64 / ceiling(info).0).fold(0.0, f64::max)
     };
     let parts = foremost(comparison.parts().iter().collect(), fullness);
+    let longest = parts.iter().map(|part| longest_start(&part.ranking, &places)).fold(0.0, f64::max);
     let panel = |part: &&Compared| {
         totals_panel(
             part.team.as_ref().map_or("All that a session starts with", |team| &team.name),
             &part.ranking,
             &places,
+            longest,
         )
     };
     let left_out = not_drawn(parts.len(), comparison.parts().len(), "team")
@@ -109,8 +112,12 @@ fn ceiling(info: &OptionInfo) -> (f64, String) {
     }
 }
 
-fn totals_panel(title: &str, ranking: &Ranking, places: &[usize]) -> Panel {
-    let longest = places.iter().map(|&place| ranking.options[place].info.startup_tokens as f64).fold(0.0, f64::max);
+fn longest_start(ranking: &Ranking, places: &[usize]) -> f64 {
+    places.iter().map(|&place| ranking.options[place].info.startup_tokens as f64).fold(0.0, f64::max)
+}
+
+/// `longest` is the longest bar of the panels that share its scale.
+fn totals_panel(title: &str, ranking: &Ranking, places: &[usize], longest: f64) -> Panel {
     let of_option = |info: &OptionInfo| {
         let budget = info.startup_limit.map(|limit| (limit, format!("budget {}", tokens(limit))));
         budget.into_iter().chain([ceiling(info)]).collect()
