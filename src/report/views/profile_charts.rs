@@ -14,7 +14,7 @@ use crate::report::chart::{
 use crate::report::views::profile_labels::{kind_label, source_label};
 use crate::units::{excerpt, percent, quantity, tokens, usd};
 
-const MOST_BARS: usize = 14;
+const MOST_BARS: usize = 7;
 /// A longer history shows only its end. One wrong clock would otherwise make thousands of empty columns.
 const MOST_COLUMNS: usize = 160;
 
