@@ -76,7 +76,8 @@ test("the main path works in Firefox", async (t) => {
 test("with no scenario there are lines to copy or nothing to change, and an added server is priced", async (t) => {
   const { page, folder } = await open(t, browser);
   const { result: first } = await reproduce(page, folder);
-  assert.equal(await page.locator(".decision .paste .copy:visible").count() > 0, !first.keepCurrent);
+  if (first.keepCurrent) assert.match(await page.locator(".decision").innerText(), /change nothing/i);
+  else await button(page.locator(".decision"), "Copy").first().waitFor();
   await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
   await button(page.locator("#command"), "Copy").click();
   assert.match(await page.evaluate(() => navigator.clipboard.readText()), /^ctxbudget compare my-servers.json/);

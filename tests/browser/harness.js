@@ -35,7 +35,10 @@ export function launchChromium() {
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }
 
-/** This channel drives an ordinary Firefox over WebDriver BiDi, where the default needs Playwright's own build. */
+/**
+ * This channel drives an ordinary Firefox over WebDriver BiDi, where the default needs Playwright's own build.
+ * Playwright 1.66 sends a command that Firefox 153 lacks, which is why package.json has an earlier one.
+ */
 export function launchFirefox() {
   return firefox.launch({ channel: "moz-firefox", executablePath: findProgram(["firefox-esr", "firefox"], "FIREFOX") });
 }

@@ -1,7 +1,9 @@
 //! The server behind the live page. `tests/browser` drives the page itself.
 
+use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
+use std::path::PathBuf;
 use std::process::{Child, Stdio};
 
 use serde_json::{Value, json};
@@ -56,8 +58,25 @@ impl Served {
         self.send(&format!("GET {}{route}", self.root), &self.own_headers(), b"")
     }
 
+    fn state(&self) -> Value {
+        serde_json::from_str(&self.get("state").body).unwrap()
+    }
+
+    /// The route under the present revision.
+    fn now(&self, route: &str) -> String {
+        format!("{}/{route}", self.state()["revision"])
+    }
+
+    fn part(&self, name: &str) -> String {
+        self.state()["parts"][name].as_str().unwrap().to_owned()
+    }
+
     fn post(&self, route: &str, body: impl AsRef<[u8]>) -> Reply {
-        self.send(&format!("POST {}{route}", self.root), &self.own_headers(), body.as_ref())
+        self.send(&format!("POST {}{}", self.root, self.now(route)), &self.own_headers(), body.as_ref())
+    }
+
+    fn download(&self, name: &str) -> Value {
+        serde_json::from_str(&self.get(&self.now(name)).body).unwrap()
     }
 
     /// The scenario that can be downloaded after this request.
@@ -65,8 +84,7 @@ impl Served {
     fn after(&self, route: &str, body: impl AsRef<[u8]>) -> Value {
         let reply = self.post(route, body);
         assert_eq!(reply.status, 200, "{}", reply.body);
-        let revision = &serde_json::from_str::<Value>(&reply.body).unwrap()["revision"];
-        serde_json::from_str(&self.get(&format!("{revision}/scenario.json")).body).unwrap()
+        self.download("scenario.json")
     }
 
     #[track_caller]
@@ -86,6 +104,23 @@ fn small() -> Value {
     json!({ "servers": { "time": { "preset": "time" } }, "workload": { "sessions": 5 } })
 }
 
+fn add(preset: &str) -> Value {
+    json!({ "kind": "addPreset", "preset": preset })
+}
+
+fn choice(kind: &str, value: &str) -> Value {
+    json!({ "kind": kind, "value": value })
+}
+
+fn setting(server: &str, key: &str, value: &str) -> Value {
+    json!({ "kind": "server", "server": server, "key": key, "value": value })
+}
+
+fn saved_work(sandbox: &Sandbox) -> PathBuf {
+    let files = fs::read_dir(sandbox.home().join(".local/state/ctxbudget/serve")).unwrap();
+    files.map(|file| file.unwrap().path()).find(|path| path.extension().unwrap() == "json").unwrap()
+}
+
 fn with_teams() -> Value {
     let teams = json!({
         "a": { "people": 2, "sessionsPerPersonMonth": 10, "actualMonthlyUsd": 100, "model": "haiku" },
@@ -100,7 +135,7 @@ fn only_the_page_itself_gets_an_answer() {
     let sandbox = Sandbox::new();
     let served = Served::start(&sandbox, &small());
     let [host, origin] = served.own_headers();
-    let (page, undo) = (format!("GET {}", served.root), format!("POST {}undo", served.root));
+    let (page, undo) = (format!("GET {}", served.root), format!("POST {}0/undo", served.root));
     let other_token = Served::start(&sandbox, &small()).root.clone();
     for (request, headers, status) in [
         (&page, vec![host.clone()], 200),
@@ -126,25 +161,31 @@ fn an_edit_cannot_name_a_file_and_a_refused_one_changes_nothing() {
     let served = Served::start(&sandbox, &small());
     let (before, file) = (served.get("").body, "scenarios/catalogs/billing.json");
     for (edit, words) in [
-        (json!({ "kind": "addPreset", "value": file }), "there is no preset"),
-        (json!({ "kind": "addPreset", "value": "git", "catalog": file }), "unknown field"),
+        (add(file), "there is no preset"),
+        (json!({ "kind": "addPreset", "preset": "git", "catalog": file }), "unknown field"),
         (json!({ "kind": "addUploaded", "name": "x", "entry": { "catalog": file } }), "unknown variant"),
         (json!({ "kind": "workload", "value": file }), "is not one of"),
-        (json!({ "kind": "addPreset", "value": "time" }), "already a server"),
+        (add("time"), "already a server"),
         (json!({ "kind": "threshold", "value": "2.5" }), "whole number from 0 to 100"),
-        (json!({ "kind": "calls", "server": "time", "value": "NaN" }), "from 0 to 1,000"),
+        (setting("time", "callsPerSession", "NaN"), "from 0 to 1,000"),
+        (setting("time", "catalog", file), "is not one of"),
+        (setting("time", "only", "nothing"), "matches no tool"),
+        (setting("time", "via.agent", "nobody"), "no agent"),
+        (setting("time", "synthetic.tools", "3"), "tokensPerTool"),
+        (json!({ "kind": "addSized", "name": "x", "tools": "1.5", "tokens": "9" }), "for the tools"),
         (json!({ "kind": "people", "team": "nobody", "value": "1" }), "no team"),
         (json!({ "kind": "model", "value": "x".repeat(100_000) }), "too long"),
     ] {
         let reply = served.post("edit", edit.to_string());
         assert!(reply.status == 422 && reply.body.contains(words), "{words}: {}", reply.body);
+        assert!(!reply.body.contains("--") && !reply.body.contains("edited.json"), "{}", reply.body);
     }
-    assert_eq!(served.post(&format!("upload?name={file}"), "").status, 422);
+    assert_eq!(served.post(&format!("upload?file={file}"), "").status, 422);
     assert_eq!(served.get("").body, before);
 }
 
 #[test]
-fn no_secret_of_the_scenario_its_teams_or_its_options_is_served() {
+fn no_secret_of_the_scenario_its_teams_or_its_options_is_served_or_saved() {
     let secrets = json!({
         "env": { "API_KEY": "hush-1", "ANTHROPIC_BASE_URL": "https://me:hush-2@llm.example/hush-3" },
         "permissions": { "allow": ["Bash(login hush-4)"], "deny": ["Bash(login hush-5)", "Agent(Plan)"] },
@@ -159,10 +200,14 @@ fn no_secret_of_the_scenario_its_teams_or_its_options_is_served() {
     let kept =
         json!({ "env": { "ANTHROPIC_BASE_URL": "https://llm.example" }, "permissions": { "deny": ["Agent(Plan)"] } });
     assert_eq!(saved["options"]["what if"]["teams"]["a"], kept);
-    for route in ["", "1/answer", "1/scenario.json", "1/report.html"] {
+    for route in ["", "1/answer", "1/scenario.json", "1/figures.json", "1/report.html"] {
         let reply = served.get(route);
         assert!(reply.status == 200 && !reply.body.contains("hush"), "{route}");
     }
+    let work = saved_work(&sandbox);
+    assert!(!fs::read_to_string(&work).unwrap().contains("hush"));
+    #[cfg(unix)]
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&work.metadata().unwrap()) & 0o777, 0o600);
 }
 
 #[test]
@@ -177,7 +222,7 @@ fn an_uploaded_catalog_costs_what_its_file_does() {
     let utf16: Vec<u8> = format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let sandbox = Sandbox::new();
     sandbox.write("mine.json", &utf16);
-    sandbox.write_json("saved.json", &Served::start(&sandbox, &small()).after("upload?name=mine.json", &utf16));
+    sandbox.write_json("saved.json", &Served::start(&sandbox, &small()).after("upload?file=mine.json", &utf16));
 
     let startup = |words: &str| {
         let options = sandbox.json(&format!("compare {words} --modes true,false"))["options"].take();
@@ -191,13 +236,13 @@ fn an_uploaded_catalog_costs_what_its_file_does() {
 fn a_change_that_is_taken_back_leaves_no_what_if() {
     let sandbox = Sandbox::new();
     let served = Served::start(&sandbox, &with_teams());
-    let pin = |value| json!({ "kind": "pin", "server": "git", "value": value });
-    let mode = |value| json!({ "kind": "mode", "value": value });
-    let add = |name| json!({ "kind": "addPreset", "value": name });
     let remove = |name| json!({ "kind": "removeServer", "server": name });
     for (there, back) in [
-        (pin(true), pin(false)),
-        (mode("auto"), mode("unset")),
+        (setting("git", "alwaysLoad", "true"), setting("git", "alwaysLoad", "")),
+        (setting("git", "via", "agent"), setting("git", "via", "")),
+        (setting("time", "via", "agent"), setting("time", "via", "")),
+        (setting("time", "only", "get*"), setting("time", "only", " ")),
+        (choice("mode", "auto"), choice("mode", "unset")),
         (add("slack"), remove("slack")),
         (remove("time"), add("time")),
     ] {
@@ -235,4 +280,116 @@ fn a_port_in_use_is_an_error_with_a_remedy() {
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let port = taken.local_addr().unwrap().port();
     Sandbox::new().run(&format!("serve --no-open --port {port}")).expect(2, "choose another with --port");
+}
+
+#[test]
+fn the_scenarios_own_workload_comes_back_for_all_teams_or_for_one() {
+    let sandbox = Sandbox::new();
+    let served = Served::start(&sandbox, &with_teams());
+    let first = served.download("scenario.json");
+    served.edit(choice("workload", "coding"));
+    assert_eq!(served.edit(choice("workload", "")), first);
+
+    served.edit(choice("workload", "coding"));
+    served.edit(choice("showTeam", "b"));
+    assert_eq!(served.edit(choice("workload", ""))["teams"]["b"], first["teams"]["b"]);
+    served.edit(choice("showTeam", "a"));
+    let saved = served.edit(choice("workload", "mixed"));
+    assert_eq!(saved["teams"]["a"]["workload"], json!({ "preset": null }), "it was only assumed to be mixed");
+}
+
+#[test]
+fn a_list_of_sizes_is_replaced_and_not_merged() {
+    let sandbox = Sandbox::new();
+    let scenario = json!({ "servers": { "own": { "toolTokens": { "a": 100, "b": 200 } } } });
+    let served = Served::start(&sandbox, &scenario);
+    let saved = served.edit(setting("own", "toolTokens", "b 250\nc 50"));
+    assert_eq!(saved["options"]["what if"]["servers"]["own"]["toolTokens"], json!({ "a": null, "b": 250, "c": 50 }));
+    assert!(served.part("controls").contains("2 tools, 300 tokens"));
+}
+
+#[test]
+fn any_option_of_the_file_can_be_started_from() {
+    let sandbox = Sandbox::new();
+    let options = json!({ "today": {}, " model=haiku ": { "model": "haiku" }, "-x": { "model": "opus" } });
+    let served = Served::start(&sandbox, &with_keys(&small(), json!({ "options": options })));
+    for name in ["model:haiku", "-x"] {
+        served.edit(json!({ "kind": "discard" }));
+        served.edit(choice("showOption", name));
+        served.edit(add("git"));
+        assert_eq!(served.download("figures.json")["options"][0]["name"], name);
+    }
+}
+
+#[test]
+fn recorded_sessions_give_the_figures_of_the_command() {
+    let sandbox = Sandbox::new();
+    sandbox.copy("tests/fixtures/v1");
+    let scenario = json!({ "servers": {}, "workload": { "transcripts": "./tests/fixtures/v1/session.jsonl" } });
+    let served = Served::start(&sandbox, &scenario);
+    sandbox.write_json("s-edited.json", &served.edit(add("git")));
+    assert_eq!(served.download("figures.json"), sandbox.json("compare s-edited.json"));
+}
+
+#[test]
+fn work_that_was_set_aside_outlasts_new_work_until_it_is_deleted() {
+    let sandbox = Sandbox::new();
+    let earlier = Served::start(&sandbox, &small()).edit(add("git"));
+    let changed = with_keys(&small(), json!({ "model": "haiku" }));
+    let later = Served::start(&sandbox, &changed).edit(add("slack"));
+
+    let served = Served::start(&sandbox, &changed);
+    assert_eq!(served.download("scenario.json"), later);
+    assert_eq!(served.after("open-set-aside", ""), earlier);
+    assert_eq!(served.after("undo", ""), later);
+    drop(served);
+
+    let served = Served::start(&sandbox, &small());
+    assert!(served.part("notices").contains("set aside"));
+    let work = saved_work(&sandbox);
+    served.after("delete-set-aside", "");
+    assert!(served.part("notices").is_empty() && !work.exists());
+}
+
+#[test]
+fn saved_work_that_cannot_be_read_is_left_alone_and_the_page_says_so() {
+    let sandbox = Sandbox::new();
+    Served::start(&sandbox, &small()).edit(add("git"));
+    let work = saved_work(&sandbox);
+    for (text, words) in [(r#"{"schemaVersion": 2, "work": 7}"#, "a later release"), ("{", "is damaged")] {
+        fs::write(&work, text).unwrap();
+        let served = Served::start(&sandbox, &small());
+        served.edit(add("slack"));
+        assert!(served.part("notices").contains(words), "{words}");
+        assert_eq!(fs::read_to_string(&work).unwrap(), text);
+    }
+}
+
+#[test]
+fn a_second_command_on_one_file_leaves_the_work_of_the_first() {
+    let sandbox = Sandbox::new();
+    let first = Served::start(&sandbox, &small());
+    let kept = first.edit(add("git"));
+    Served::by(&sandbox, "serve ./s.json --no-open").edit(add("slack"));
+    drop(first);
+    assert_eq!(Served::start(&sandbox, &small()).download("scenario.json"), kept);
+}
+
+#[test]
+fn stalled_connections_block_nothing_and_are_closed() {
+    let sandbox = Sandbox::new();
+    let served = Served::start(&sandbox, &small());
+    let stall = |start: &&str| {
+        let mut stream = TcpStream::connect(&served.host).unwrap();
+        stream.write_all(start.as_bytes()).unwrap();
+        stream
+    };
+    let starts = ["", "GET / HT", "POST / HTTP/1.1\r\nContent-Length: 9\r\n\r\nhalf"];
+    let stalled = Vec::from_iter(starts.iter().cycle().take(99).map(stall));
+    assert_eq!(served.get("").status, 200);
+    for mut stream in stalled {
+        // Only so that a failure is no hang.
+        stream.set_read_timeout(Some(std::time::Duration::from_secs(120))).unwrap();
+        stream.read_to_end(&mut Vec::new()).unwrap();
+    }
 }
