@@ -111,20 +111,21 @@ test("the answer is what the last change costs, also where it grew from a kept o
 
 test("a known bill stays with its setup, whichever options are chosen or removed", async (t) => {
   const { page, folder } = await open(t, browser, example("design-review.json"));
-  const all = (await reproduce(page, folder)).result;
-  /** @type {(result: any, name: string) => number} */
-  const bill = (result, name) => result.options.find((/** @type {{ name: string }} */ option) => option.name === name).monthlyUsd;
-  assert.equal(Math.round(bill(all, "today")), 17_000);
+  /** The team `backend` pays $5,000 today. @param {any} result */
+  const backendsFirstBill = (result) => Math.round(result.teams[0].options[0].monthlyUsd);
+  assert.equal(backendsFirstBill(await downloadJson(page, "Download figures", folder)), 5000);
 
   await choose(page, "Start changes from", "add both");
   await choose(page, "Show", "modes");
-  assert.ok(bill((await reproduce(page, folder)).result, "false") > 18_000);
+  const withBoth = backendsFirstBill((await reproduce(page, folder)).result);
+  assert.ok(withBoth > 5000);
 
-  await choose(page, "Show", "options");
+  await press(page, "Remove add both, force search");
   await press(page, "Remove today");
+  await choose(page, "Show", "options");
   const { result, scenario } = await reproduce(page, folder);
-  assert.deepEqual(namesIn(result), namesIn(all).slice(1));
-  assert.ok(bill(result, "add both") > 18_000);
+  assert.deepEqual(namesIn(result), ["add both", "add both, fix gateway"]);
+  assert.equal(backendsFirstBill(result), withBoth);
   assert.deepEqual(Object.entries(scenario.options)[0], ["today", {}]);
   assert.match(await page.locator("#unseen-billed").innerText(), /“today”/);
 });

@@ -11,7 +11,9 @@ import { TEAMS, button, enter, field, namesIn, open, reportText, reproduce, revi
 /** @typedef {import("playwright-core").Locator} Locator */
 
 const SEED = Number(process.env.SEED ?? 1);
-const EDITS = Number(process.env.EDITS ?? 40);
+const EDITS = Number(process.env.EDITS ?? 25);
+/** Small servers and few sessions, since a debug build runs each comparison twice. */
+const SCENARIO = { ...TEAMS, servers: { git: { preset: "git" }, slack: { preset: "slack" } }, workload: { sessions: 3 } };
 /** What the team with a known bill pays for each of its people. */
 const USD_PER_PERSON = TEAMS.teams.data.actualMonthlyUsd / TEAMS.teams.data.people;
 
@@ -76,7 +78,7 @@ const DECK = [...Object.keys(ACTIONS), "view", "view", "view", "add a preset", "
 
 test(`after each random edit the figures equal compare --json of the download (seed ${SEED})`, async (t) => {
   const browser = await launchChromium();
-  const opened = open(t, browser, { ...TEAMS, workload: { sessions: 4 } }).finally(() => t.after(() => browser.close()));
+  const opened = open(t, browser, SCENARIO).finally(() => t.after(() => browser.close()));
   const { page, folder, server, openTab } = await opened;
   const tabs = [page, await openTab(server.url)];
   const [views, done, deck] = [new Set(), [""], /** @type {string[]} */ ([])];

@@ -2,7 +2,7 @@
 
 import { Behind, messageOf, pause, remarkOf, request, revision } from "./connection.js";
 import { byId, update } from "./dom.js";
-import { isField, isForTyping, keepingTyped, setValue, showError, unapplied, valueOf } from "./fields.js";
+import { appliedValue, clearError, isField, isForTyping, keepingTyped, setValue, showError, unapplied, valueOf } from "./fields.js";
 import { refreshPresets } from "./presets.js";
 import { refreshReport } from "./report.js";
 import { announce, known, note } from "./status.js";
@@ -21,8 +21,8 @@ let queue = Promise.resolve();
 let catchUps = 0;
 /** The revision that this tab last took from another. */
 let lastTakenUp = -1;
-/** The controls whose change is on its way. @type {Set<Element>} */
-const busy = new Set();
+/** The controls whose change is on its way, each field with the value that it sent last. @type {Map<Element, string | false>} */
+const busy = new Map();
 
 /**
  * Queues a change. If it is refused, its control gets the reason and the report stays as it is.
@@ -35,7 +35,7 @@ export function send(control, path, body) {
   if (busy.has(control) && !isField(control) && !control.matches("#undo, #redo")) return;
   const [sent, madeAfter] = [isField(control) && valueOf(control), catchUps];
   const isUnchanged = () => isField(control) && valueOf(control) === sent;
-  busy.add(control);
+  busy.set(control, sent);
   note({ sending: known.sending + 1 });
   queue = queue.then(async () => {
     try {
@@ -52,7 +52,7 @@ export function send(control, path, body) {
       if (error instanceof Behind) await catchUp().then(() => announce(NOT_APPLIED));
       else if (!showError(control, messageOf(error))) announce(messageOf(error));
     }
-    busy.delete(control);
+    if (busy.get(control) === sent) busy.delete(control);
     note({ sending: known.sending - 1 });
   });
 }
@@ -61,13 +61,20 @@ export function send(control, path, body) {
  * @param {HTMLElement} control
  * @param {object} [values] what to add to its `data-edit`
  */
-export function sendEdit(control, values = isField(control) ? { value: valueOf(control) } : {}) {
+export function sendEdit(control, values = {}) {
   send(control, "edit", JSON.stringify({ ...JSON.parse(control.dataset.edit ?? ""), ...values }));
+}
+
+/** Sends a field's value, unless the command has it or is about to. @param {import("./fields.js").Field} field */
+export function apply(field) {
+  const value = valueOf(field);
+  if (value !== (busy.get(field) ?? appliedValue(field))) sendEdit(field, { value });
+  else clearError(field);
 }
 
 /** Applies what is typed, and waits for all changes. Throws unless the command then holds what the controls show. */
 export async function applyAll() {
-  for (const field of unapplied()) if (!busy.has(field) && !field.hasAttribute("aria-invalid")) sendEdit(field);
+  for (const field of unapplied()) apply(field);
   await queue;
   const [refused] = unapplied();
   refused?.scrollIntoView({ block: "center" });

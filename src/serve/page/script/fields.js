@@ -26,7 +26,7 @@ export function valueOf(field) {
 }
 
 /** @param {Field} field */
-function appliedValue(field) {
+export function appliedValue(field) {
   if (isCheckbox(field)) return String(field.defaultChecked);
   if (!(field instanceof HTMLSelectElement)) return field.defaultValue;
   return ([...field.options].find((option) => option.defaultSelected) ?? field.options[0])?.value ?? "";

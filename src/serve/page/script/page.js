@@ -1,6 +1,6 @@
 // Turns what the user does into changes. No figure is worked out in the browser: it shows the HTML that comes back.
 
-import { send, sendEdit, watch } from "./changes.js";
+import { apply, send, sendEdit, watch } from "./changes.js";
 import { byId } from "./dom.js";
 import { download } from "./downloads.js";
 import { clearError, isField, setValue, unapplied } from "./fields.js";
@@ -51,7 +51,7 @@ document.addEventListener("click", ({ target, detail }) => {
 document.addEventListener("input", () => note());
 
 document.addEventListener("change", ({ target }) => {
-  if (isField(target)) sendEdit(target);
+  if (isField(target)) apply(target);
 });
 
 document.addEventListener("submit", (event) => {
@@ -63,6 +63,8 @@ document.addEventListener("submit", (event) => {
 
 document.addEventListener("keydown", (event) => {
   const { target } = event;
+  // A browser reports no change where a value that failed is tried again.
+  if (isField(target) && target instanceof HTMLInputElement && event.key === "Enter") apply(target);
   if (isField(target) && event.key === "Escape") {
     setValue(target);
     clearError(target);
