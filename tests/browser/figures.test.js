@@ -67,7 +67,7 @@ test("the main path works in Chromium", (t) => mainPath(t, browser));
 test("the main path works in Firefox", async (t) => {
   const firefox = await launchFirefox();
   try {
-    await t.test("from a change to its download", (inner) => mainPath(inner, firefox));
+    await t.test("from a change to its download", (inner) => mainPath(inner, firefox.browser));
   } finally {
     await firefox.close();
   }

@@ -6,13 +6,12 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { promisify } from "node:util";
 
-import { findBinary, repository, scratchFolder, serve } from "./harness.js";
+import { PATIENCE_MS, findBinary, repository, saveDownload, scratchFolder, serve } from "./harness.js";
 
 /** @typedef {import("playwright-core").Page} Page */
 /** @typedef {import("playwright-core").Locator} Locator */
 /** @typedef {import("./harness.js").Folder} Folder */
 
-const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 60_000);
 export const binary = findBinary("debug");
 
 export const SMALL = {
@@ -172,11 +171,8 @@ export async function answerOf(page) {
  * @param {string} name the button's
  * @param {Folder} folder
  */
-export async function download(page, name, folder) {
-  const [file] = await Promise.all([page.waitForEvent("download"), button(page, name).click()]);
-  const path = join(folder.path, file.suggestedFilename());
-  await file.saveAs(path);
-  return path;
+export function download(page, name, folder) {
+  return saveDownload(page, () => button(page, name).click(), folder.path);
 }
 
 /** @type {(page: Page, name: string, folder: Folder) => Promise<any>} */
