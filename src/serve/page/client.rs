@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use serde_json::json;
 
 use super::fields::{DIFFERS, Field, ListItem, Selected, agreed};
-use crate::claude_code::client::{LONG_WINDOW, MODELS, Mode, Model};
+use crate::claude_code::client::{Decision, LONG_WINDOW, MODELS, Mode, Model};
 use crate::serve::review::{ResolvedReview, TeamSetup};
 use crate::setup::SizedSetup;
 use crate::units::{listed, number, printable, tokens};
@@ -52,7 +52,10 @@ fn flip(sized: &SizedSetup) -> String {
     let (conditions, counted) = (&sized.client.conditions, sized.startup(Mode::Auto).counted());
     let decision_at = |percent| conditions.rule(Mode::AutoAt(percent), counted).decision();
     match conditions.flip_percent(counted).filter(|&at| at > 0 && decision_at(at - 1) != decision_at(at)) {
-        Some(at) => format!("With these servers it flips at {at}: search is on up to {}, and off from {at}.", at - 1),
+        Some(at) => {
+            let below = if decision_at(at - 1) == Decision::Fails { "requests fail" } else { "search is on" };
+            format!("With these servers it flips at {at}: {below} up to {}, and search is off from {at}.", at - 1)
+        }
         None => "With this setup, no number from 1 to 100 changes whether search is on.".into(),
     }
 }
@@ -86,7 +89,7 @@ fn by_team(study: &ResolvedReview, sentence: impl Fn(&SizedSetup) -> String) -> 
     }
     let is_one = teams_by_sentence.len() == 1;
     let said = |(sentence, teams): (String, Vec<&str>)| {
-        if is_one { sentence } else { format!("Team {}: {sentence}", listed(teams, 3)) }
+        if is_one { sentence } else { format!("For {}: {sentence}", listed(teams, 3)) }
     };
     printable(&Vec::from_iter(teams_by_sentence.into_iter().map(said)).join(" ")).into_owned()
 }
