@@ -98,7 +98,7 @@ test("with no scenario there are lines to copy or nothing to change, and an adde
 test("the answer is what the last change costs, also where it grew from a kept option", async (t) => {
   const { page, folder } = await open(t, browser, example("platform-team.json"));
   for (const [name, start] of [["grafana", "today"], ["linear", "with grafana"]]) {
-    await choose(page, "Show", "modes");
+    assert.equal(await field(page, "Show").inputValue(), "modes");
     await addPreset(page, name);
     const { result } = await reproduce(page, folder);
     const [price] = result.priceOfChange;
@@ -106,6 +106,7 @@ test("the answer is what the last change costs, also where it grew from a kept o
     const answer = await answerOf(page);
     assert.ok(answer.includes(name) && showsDollars(answer, Math.abs(price.costChange.carryingUsd)), answer);
     await keep(page, `with ${name}`);
+    await choose(page, "Show", "modes");
   }
 });
 
