@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Put real output into the README and the guide. With --check, fail if it is out of date.
 
-A `console` block starts with `$ ctxbudget ...`. The comment above it says how many paragraphs of that
-command's output follow.
+A `console` block starts with `$ ctxbudget ...`. The comment above it says which paragraphs of that
+command's output follow, as in `1-3,7`.
 """
 
 import argparse
@@ -17,7 +17,7 @@ import tempfile
 ROOT = pathlib.Path(__file__).resolve().parent.parent
 PAGES = ["README.md", "docs/guide.md"]
 EXAMPLE_TELEMETRY = "scripts/example-telemetry.py"
-BLOCK = re.compile(r"<!-- paragraphs: (\d+) -->\n```console\n\$ (ctxbudget [^\n]*)\n.*?```", re.DOTALL)
+BLOCK = re.compile(r"<!-- paragraphs: ([\d,-]+) -->\n```console\n\$ (ctxbudget [^\n]*)\n.*?```", re.DOTALL)
 
 
 def output_of(line: str, binary: pathlib.Path, scratch: pathlib.Path) -> str:
@@ -28,12 +28,19 @@ def output_of(line: str, binary: pathlib.Path, scratch: pathlib.Path) -> str:
     return done.stdout
 
 
+def picked(output: str, ranges: str) -> str:
+    """An ellipsis stands where paragraphs between two ranges are left out."""
+    paragraphs = output.strip("\n").split("\n\n")
+    ends = [[int(end) for end in one.split("-")] for one in ranges.split(",")]
+    return "\n\n…\n\n".join("\n\n".join(paragraphs[one[0] - 1 : one[-1]]) for one in ends)
+
+
 def filled(page: str, binary: pathlib.Path) -> str:
     """A page's commands run in one folder, since one may read what an earlier one wrote."""
 
     def block(match: re.Match[str]) -> str:
         paragraphs, line = match.groups()
-        shown = "\n\n".join(output_of(line, binary, scratch).strip("\n").split("\n\n")[: int(paragraphs)])
+        shown = picked(output_of(line, binary, scratch), paragraphs)
         return f"<!-- paragraphs: {paragraphs} -->\n```console\n$ {line}\n{shown}\n```"
 
     with tempfile.TemporaryDirectory() as folder:

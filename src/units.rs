@@ -150,6 +150,13 @@ pub fn capitalised(mut text: String) -> String {
     text
 }
 
+/// For a sentence that goes on within another.
+pub fn uncapitalised(text: &str) -> String {
+    let mut text = text.to_owned();
+    text.get_mut(..1).into_iter().for_each(str::make_ascii_lowercase);
+    text
+}
+
 fn minus(n: f64) -> &'static str {
     if n < 0.0 { "-" } else { "" }
 }

@@ -18,7 +18,7 @@ use crate::compare::{
 };
 use crate::error::Result;
 use crate::scenario::{Patch, Server};
-use crate::units::listed;
+use crate::units::{listed, uncapitalised};
 
 /// The words by which a tool's name says that it only reads.
 const READING_VERBS: [&str; 8] = ["get", "list", "search", "read", "find", "query", "fetch", "describe"];
@@ -142,12 +142,7 @@ fn reading_tools(server: &Server) -> Option<Vec<String>> {
 }
 
 fn step(proposals: &[Proposal]) -> String {
-    let in_words = |proposal: &Proposal| {
-        let mut words = proposal.to_string();
-        words[..1].make_ascii_lowercase();
-        words
-    };
-    listed(proposals.iter().map(in_words), usize::MAX)
+    listed(proposals.iter().map(|proposal| uncapitalised(&proposal.to_string())), usize::MAX)
 }
 
 /// Each team takes the best of these options, or keeps the change as it is. None if all of them keep it.

@@ -5,6 +5,8 @@ use super::metric::Metric;
 use super::option_result::{CostChange, Drawback, OptionResult};
 use super::phrases::{for_teams, limit_in_words, quoted, risk_of, why_it_fails};
 use super::ranking::Ranking;
+use super::saving_source::saving_source;
+use crate::claude_code::client::Decision;
 use crate::units::{capitalised, change_usd, number, percent, rough_usd, signed, usd};
 
 const KEEP_WORKING: &str = "sessions keep working";
@@ -96,7 +98,13 @@ fn split(ranking: &Ranking, place: usize) -> Option<String> {
     } else {
         "sending the tool descriptions"
     };
-    if session.calls_usd == 0.0 {
+    if session.total() < 0.0 && !change.added.is_empty() && !change.changes_more && change.removed.is_empty() {
+        let turns_on = option.info.decision == Decision::Deferred && ranking.first().info.decision == Decision::Upfront;
+        let cause = "It saves because the further tools turn automatic tool search on.";
+        return turns_on.then(|| cause.into()).or_else(|| saving_source(ranking, option, ranking.first()));
+    } else if session.total() < 0.0 && session.calls_usd == 0.0 {
+        return saving_source(ranking, option, ranking.first());
+    } else if session.calls_usd == 0.0 {
         return (!change.added.is_empty()).then(|| format!("The price is for {rest}, before any calls."));
     }
     let (carrying, calls) = (in_units(|change| change.carrying_usd), in_units(|change| change.calls_usd));
@@ -123,7 +131,7 @@ fn risk(option: &OptionResult) -> Option<String> {
     let whom = |teams: &[&str]| if teams.is_empty() { String::new() } else { format!(" {}", for_teams(teams)) };
     let at_risk = Vec::from_iter(option.teams_at_risk.iter().map(String::as_str));
     let fails = (option.status == Status::Fails).then(|| match &option.teams_with(Status::Fails)[..] {
-        [] => format!("With it, {}.", why_it_fails(option)),
+        [] => format!("With the change as it stands, {}.", why_it_fails(option)),
         teams => format!("Sessions fail or stop early{}.", whom(teams)),
     });
     let may_fail = risk_of(option).map(|risk| format!("Sessions fail{} if {risk}.", whom(&at_risk)));

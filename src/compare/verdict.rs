@@ -52,12 +52,7 @@ fn prices(ranking: &Ranking, changes: &[usize], way: impl Fn(usize) -> Option<St
         sentences.push(format!("The best option is {}{amount}.", quoted(ranking.options[chosen].name())));
     }
     for &place in described {
-        let (way, particulars) = (way(place), particulars(ranking, place));
-        let is_fine = ranking.options[place].status == Status::Works;
-        let own = Vec::from_iter(match is_fine {
-            true => particulars.into_iter().chain(way).collect::<Vec<_>>(),
-            false => way.into_iter().chain(particulars).collect(),
-        });
+        let own = Vec::from_iter(way(place).into_iter().chain(particulars(ranking, place)));
         match described {
             [_] => sentences.extend(own),
             _ if own.is_empty() => {}

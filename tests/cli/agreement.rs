@@ -179,7 +179,9 @@ proptest! {
         let sandbox = case.saved();
         let terminal = sandbox.run(&format!("compare s.json --modes {MODES} --out out"));
         let result: Value = serde_json::from_str(&sandbox.read("out/result.json")).unwrap();
-        terminal.expect(0, result["verdict"].as_str().unwrap());
+        let answer = result["answer"].as_str().unwrap();
+        terminal.expect(0, answer);
+        prop_assert!(result["verdict"].as_str().unwrap().starts_with(answer) && answer.split(' ').count() <= 40);
 
         let sheet = sandbox.read("out/options.csv");
         let rows: Vec<HashMap<String, String>> = csv::Reader::from_reader(sheet.as_bytes()).deserialize().map(Result::unwrap).collect();
@@ -197,9 +199,9 @@ proptest! {
         // With teams an option's row has its mark. Without them, a row has every option's status.
         let in_words = |option: &Value| option["status"].as_str().unwrap().replace("mayFail", "may fail").replace("overBudget", "over budget");
         let statuses = Vec::from_iter(items(&result["options"]).iter().map(in_words));
-        for (name, status) in MODES.split(',').zip(&statuses).filter(|_| !case.scenario["teams"].is_null()) {
+        for (name, status) in ["search on", "search off", "automatic"].into_iter().zip(&statuses).filter(|_| !case.scenario["teams"].is_null()) {
             let row = terminal.stdout.lines().skip_while(|line| !line.starts_with("all teams")).find(|line| line.starts_with(name));
-            prop_assert_eq!(row.unwrap().starts_with(&format!("{name} ({status}")), status != "works");
+            prop_assert!(row.unwrap().contains(&format!("  {status}")), "{}", terminal.stdout);
         }
         if case.scenario["teams"].is_null() {
             terminal.expect(0, &format!("status {}", statuses.join(" ")));

@@ -77,7 +77,7 @@ fn with_no_sessions_it_prices_the_start_and_the_skill_listing() {
             format!("---\ndescription: {}\n---\n", "word ".repeat(200)),
         );
     }
-    sandbox.run("audit").expect(0, "Carrying them all costs about $");
+    sandbox.run("audit").expect(0, "of that is for what it starts with");
     let audit = sandbox.json("audit");
     assert!(
         audit["bill"].is_null()

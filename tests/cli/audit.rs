@@ -134,7 +134,7 @@ fn a_pin_that_is_never_called_is_to_be_deleted_and_not_set_to_false() {
     configure(&sandbox, &[], json!({ "used": mock("plain"), "idle": pinned }));
     (0..8).for_each(|n| sandbox.write_transcript(&format!("{n}.jsonl"), &session(n, "2.1.220", n)));
     let advice = sandbox.json("audit --yes")["advice"].to_string();
-    assert!(advice.to_lowercase().contains("delete alwaysload from idle"), "{advice}");
+    assert!(advice.contains("Load the tools of idle only on demand"), "{advice}");
     assert!(!advice.contains(r#""alwaysLoad":false"#), "{advice}");
 }
 

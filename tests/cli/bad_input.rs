@@ -158,7 +158,7 @@ fn the_largest_figures_neither_wrap_nor_give_nan() {
             sandbox.on(&scenario, "check", "--mode false --json").json()["servers"][0]["upfrontTokens"],
             10_000_000_000_u64
         );
-        sandbox.on(&scenario, "compare", "").expect(0, "No mode works");
+        sandbox.on(&scenario, "compare", "").expect(0, "No setting works");
         sandbox.on(&scenario, "plan", "").expect(1, "3 of 3 sessions do not finish");
     }
 }

@@ -14,7 +14,7 @@ fn a_diff_sees_agents_and_text_that_only_a_search_loads() {
     sandbox.write_json("new.json", &with_agent(10));
     sandbox
         .run("diff old.json new.json --mode auto --sessions 5")
-        .expect(0, "For agent quick, the decision flips from up front to deferred");
+        .expect(0, "For agent quick, the change turns tool search on");
     sandbox.run("diff old.json new.json --max-growth 5% --sessions 5").expect(1, "mcp__own__tool_6");
     for (name, words) in [("old.json", 900), ("new.json", 3000)] {
         sandbox.write_json(name, &json!([{ "name": "t", "description": "word ".repeat(words), "inputSchema": {} }]));

@@ -27,9 +27,9 @@ fn unknown_gateway() -> Value {
 fn a_setup_that_will_thrash_fails_the_check_with_teams_and_without() {
     let sandbox = Sandbox::new();
     let flags = "--add big=330x400 --mode false";
-    sandbox.on(&base(), "check", flags).expect(1, "will thrash at once");
+    sandbox.on(&base(), "check", flags).expect(1, "will stall at once");
     let ran = sandbox.on(&with_teams(json!({})), "check", flags);
-    ran.expect(1, "will thrash at once");
+    ran.expect(1, "will stall at once");
     assert!(!ran.stdout.contains("setup works"));
 }
 
@@ -42,7 +42,7 @@ fn an_option_that_stops_in_a_trial_is_marked_wherever_it_appears() {
     let result: Value = serde_json::from_str(&sandbox.read("out/result.json")).unwrap();
     let more = &result["options"][1];
     assert_eq!((&more["status"], &more["statusByTeam"]), (&json!("mayFail"), &json!({ "second": "mayFail" })));
-    assert!(result["verdict"].as_str().unwrap().contains("Sessions fail for the team second if the gateway rejects"));
+    assert!(result["verdict"].as_str().unwrap().contains("Sessions fail for the team second if the gateway does not"));
     ran.expect(0, "more (may fail)");
     assert!(
         sandbox.read("out/monthly.svg").contains("may fail") && sandbox.read("out/options.csv").contains("mayFail")
@@ -54,7 +54,8 @@ fn where_nothing_works_nothing_wins_in_the_answer_in_a_trial_or_at_a_point() {
     let sandbox = Sandbox::new();
     let crowded = with_keys(&with_keys(&base(), unknown_gateway()), json!({ "servers": { "a": synthetic(330, 400) } }));
     let result = sandbox.on(&crowded, "compare", "--json").json();
-    let rejecting = items(&result["trials"]).iter().find(|trial| trial["assumption"].to_string().contains("reject"));
+    let rejecting =
+        items(&result["trials"]).iter().find(|trial| trial["assumption"].to_string().contains("does not support"));
     assert_eq!(rejecting.unwrap()["winner"], Value::Null);
     let known = sandbox.json("compare s.json --set client.gatewayForwardsReferences=false");
     assert_eq!((&known["winner"], &known["equals"]), (&Value::Null, &json!([])));
@@ -165,8 +166,8 @@ fn sessions_that_ran_in_the_best_mode_get_change_nothing() {
     let history = record(&sandbox, &[Recorded::plain(20, true); 6]);
     sandbox.write_json("s.json", &json!({ "servers": { "a": synthetic(60, 400) } }));
     let ran = sandbox.run(&format!("replay {history} --scenario s.json"));
-    ran.expect(0, "change nothing");
-    assert!(!ran.stdout.contains("set ENABLE_TOOL_SEARCH"));
+    ran.expect(0, "Change nothing");
+    assert!(!ran.stdout.contains("Merge this"));
 }
 
 #[test]
@@ -309,5 +310,5 @@ fn a_saved_plan_gives_the_planned_figures_on_recorded_sessions() {
 fn a_sweep_says_so_where_even_the_best_is_over_budget() {
     Sandbox::new()
         .on(&base(), "sweep", "--set budget.startupTokens=9 --over prompts=1,2")
-        .expect(0, "at 2 of 2 points the best is marked: over budget");
+        .expect(0, "At 2 of 2 points the best is marked: over budget");
 }

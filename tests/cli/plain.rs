@@ -64,9 +64,18 @@ fn every_answer_has_one_shape_and_no_keys() {
         let (decision, _) = stdout.split_once("\nDetails ═").expect(line);
         let answer = one_line(decision.split("\n\n").next().unwrap());
         assert!((3..=40).contains(&answer.split(' ').count()), "{line}: {answer}");
-        for word in
-            ["true", "false", "ENABLE_TOOL_SEARCH", "budget.", "workload.", "client.", "alwaysLoad", "defer", "thrash"]
-        {
+        for word in [
+            "true",
+            "false",
+            "ENABLE_TOOL_SEARCH",
+            "budget.s",
+            "budget.m",
+            "workload.",
+            "client.",
+            "alwaysLoad",
+            "defer",
+            "thrash",
+        ] {
             assert!(!answer.contains(word), "{line}: {answer}");
         }
         assert!(!stdout.contains("p95"), "{line}");
@@ -110,7 +119,7 @@ fn a_teams_small_change_is_not_lost_in_rounded_totals() {
     let sandbox = Sandbox::new();
     let scenario = with_keys(
         &github(),
-        json!({ "teams": teams(2), "options": { "today": {}, "notes": { "memoryTokens": 1500 } } }),
+        json!({ "teams": teams(2), "options": { "today": {}, "notes": { "memoryTokens": 300 } }, "workload": { "script": [{ "prompt": 9 }, { "reply": 9 }] } }),
     );
     let stdout = sandbox.on(&scenario, "compare", "").stdout;
     let change = sandbox.json("compare s.json")["teams"][0]["options"][1]["monthlyUsd"].as_f64().unwrap() - 5040.0;
@@ -235,7 +244,7 @@ fn a_png_draws_a_name_or_says_that_no_font_has_it() {
     };
     // No character has been given the second of these code points.
     assert_eq!([drawn("Größe Жизнь").0, drawn("\u{3FFF0}").0], [false, true]);
-    for pair in [["現状", "変更"], ["हिन्दी", "मराठी"]] {
+    for pair in [["現状", "変更"], ["हिन्दी 現状", "मराठी 現状"]] {
         let [(warns, one), (_, other)] = pair.map(drawn);
         assert!(warns || one != other, "{pair:?}");
     }

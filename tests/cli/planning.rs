@@ -73,7 +73,7 @@ fn equal_modes_and_a_single_random_session_are_called_a_tie() {
     let sandbox = Sandbox::new();
     sandbox
         .run("compare --add slack --modes unset,true --sessions 20")
-        .expect(0, "It does not matter which you choose: unset and true behave the same");
+        .expect(0, "It does not matter which setting you choose, as they behave the same");
     sandbox.run("compare --add slack --sessions 1").expect(0, "One random session cannot tell");
 }
 
@@ -82,10 +82,10 @@ fn each_sweep_names_its_crossover() {
     let sandbox = Sandbox::new();
     let scenario = on_200k(json!({ "small": synthetic(5, 400), "large": synthetic(55, 400) }));
     for (over, value, change) in [
-        ("threshold", json!(19), "auto loads up front"),
-        ("tools=10,500", json!(18), "auto defers"),
-        ("servers", json!(2), "auto defers"),
-        ("model=claude-sonnet-4-6,claude-opus-5", json!("claude-opus-5"), "auto loads up front"),
+        ("threshold", json!(19), "automatic tool search turns off"),
+        ("tools=10,500", json!(18), "automatic tool search turns on"),
+        ("servers", json!(2), "automatic tool search turns on"),
+        ("model=claude-sonnet-4-6,claude-opus-5", json!("claude-opus-5"), "automatic tool search turns off"),
     ] {
         let crossovers = &sandbox.on(&scenario, "sweep", &format!("--over {over} --json")).json()["crossovers"];
         assert_eq!(
@@ -126,7 +126,7 @@ fn a_plan_pins_the_busy_server_denies_the_unused_and_saves_what_it_says() {
         plan["recommended"]["costUsd"]
     );
     assert!(!sandbox.read("elsewhere/best.json").contains("sesame"));
-    sandbox.run("plan elsewhere/best.json").expect(0, "Keep the mode and the pins");
+    sandbox.run("plan elsewhere/best.json").expect(0, "Leave tool search as it is");
     sandbox.run("plan s.json --write s.json").expect(2, "--force");
 }
 
@@ -172,8 +172,8 @@ fn sessions_that_mostly_stop_get_no_price_and_fail_the_gates() {
     let crowded =
         |tools| with(on_200k(json!({ "a": synthetic(tools, 1000) })), "permissions", json!({ "deny": ["ToolSearch"] }));
     sandbox.write_json("roomy.json", &crowded(10));
-    sandbox.on(&crowded(134), "check", "").expect(1, "will thrash");
-    sandbox.run("compare s.json").expect(0, "No mode works");
+    sandbox.on(&crowded(134), "check", "").expect(1, "will stall");
+    sandbox.run("compare s.json").expect(0, "No setting works");
     sandbox.run("plan s.json").expect(1, "sessions do not finish");
     sandbox.run("diff roomy.json s.json").expect(1, "sessions do not finish");
 }
@@ -196,7 +196,7 @@ fn adding_a_server_shows_before_and_after_and_the_flip() {
     for command in ["check", "compare"] {
         sandbox
             .on(&on_200k(json!({})), command, "--mode auto --add github")
-            .expect(0, "The decision flips from up front to deferred");
+            .expect(0, "The change turns tool search on");
     }
     sandbox
         .on(&with(on_200k(json!({})), "budget", json!({ "growthTokens": 10 })), "check", "--add github")

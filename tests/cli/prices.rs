@@ -62,9 +62,9 @@ fn the_dollars_and_the_percent_of_a_month_agree_where_a_few_sessions_stop() {
 fn the_answer_is_the_price_with_the_budget_and_the_cheapest_way() {
     let (sandbox, options) = (Sandbox::new(), json!({ "today": {}, "add": adding(2) }));
     let ran = sandbox.on(&with_keys(&company(), json!({ "options": options })), "compare", "--out out");
-    assert!(ran.stdout.starts_with("Adding new costs +$") && !ran.stdout.contains("change nothing"));
+    assert!(ran.stdout.starts_with("Adding new costs $") && !ran.stdout.contains("Change nothing"));
     for words in
-        ["is for calls, at the rate that you guessed", "over budget.startupPercent for the team off", "% of use"]
+        ["is for calls, at the rate that you guessed", "over the limit on startup context for the team off", "% of use"]
     {
         ran.expect(0, words);
     }
@@ -91,7 +91,7 @@ fn check_and_compare_give_add_the_price_that_an_option_has() {
     for (command, code) in [("check", 1), ("compare", 0)] {
         let flags = "--add 60x400 --set servers.new.callsPerSession=2";
         let ran = sandbox.on(&company(), command, flags);
-        assert!(ran.code == code && ran.stdout.starts_with("Adding new costs +$"), "{}", ran.stdout);
+        assert!(ran.code == code && ran.stdout.starts_with("Adding new costs $"), "{}", ran.stdout);
         let result = sandbox.json(&format!("{command} s.json {flags}"));
         assert_close(total(&result["change"]["priceOfChange"][0]["monthlyChange"]), expected);
     }
@@ -121,7 +121,7 @@ fn a_change_that_stops_a_team_names_it_and_still_prices_the_others() {
 fn a_gateway_is_mended_before_search_is_turned_on_and_a_toolset_is_the_other_way() {
     let rejecting = json!({ "env": { "ANTHROPIC_BASE_URL": "https://llm.example" }, "client": { "gatewayForwardsReferences": false } });
     let ran = Sandbox::new().on(&with_keys(&base(), rejecting), "check", "--add linear");
-    ran.expect(0, "The cheapest way to have it is to have the gateway forward");
+    ran.expect(0, "The cheapest way to have it is to have the gateway support tool search");
     ran.expect(0, "Another way is to offer only the tools that read");
     assert!(ran.stdout.find("First make the gateway").unwrap() < ran.stdout.find("\"ENABLE_TOOL_SEARCH\"").unwrap());
 }
@@ -168,7 +168,7 @@ fn teams_get_lines_that_the_client_honours_in_managed_settings() {
     );
     for command in ["compare", "plan"] {
         let ran = sandbox.on(&company(), command, "");
-        ran.expect(0, "For off, merge this into managed-settings.json");
+        ran.expect(0, "For the team off, merge this into managed-settings.json");
         assert!(!ran.stdout.contains(".claude/settings.json"), "{command}");
     }
 }

@@ -73,7 +73,7 @@ fn a_hostile_name_stays_text_in_every_format() {
         .map(|line| sandbox.run(&format!("{line} --format markdown")).stdout);
     for text in markdown.iter().chain(&["out/report.html", "out/startup.svg"].map(|name| sandbox.read(name))) {
         assert!(
-            text.contains(escaped) && !text.contains("<b>") && !text.contains("</script") && !text.contains('\x1b'),
+            text.contains(escaped) && !text.contains("<b>") && !text.contains("</script><b") && !text.contains('\x1b'),
             "{text}"
         );
     }
@@ -81,6 +81,7 @@ fn a_hostile_name_stays_text_in_every_format() {
         sandbox.read("out/report.html").contains(&format!("renames 1 tool ({escaped})")),
         "the tool's own name is on the page"
     );
+    assert_eq!(sandbox.read("out/report.html").matches("</script").count(), 1, "only the Copy buttons have a script");
     assert!(markdown[1].contains("=cmd()\\|"));
     let sheet = sandbox.read("out/startup.csv");
     let names: Vec<String> =
@@ -103,18 +104,24 @@ fn one_seed_gives_the_same_bytes_on_one_thread_and_on_many() {
         )
     };
     let (one, many) = (written("1"), written("7"));
-    assert!(one == many && one.1.len() == 13, "{} files", one.1.len());
+    assert!(one == many && one.1.len() == 15, "{} files", one.1.len());
 }
 
 #[test]
 fn the_page_leads_with_the_verdict_and_makes_no_request() {
     let sandbox = Sandbox::new();
     let verdict =
-        sandbox.json("compare --add github --sessions 50 --seed 7 --out out")["verdict"].as_str().unwrap().to_owned();
-    let page = sandbox.read("out/report.html");
+        sandbox.json("compare --add github --sessions 50 --seed 7 --out out")["answer"].as_str().unwrap().to_owned();
+    let page = sandbox.read("out/report.html").replace("</span>", "");
+    let page = String::from_iter(page.split("<span").enumerate().map(|(place, part)| match place {
+        0 => part,
+        _ => part.split_once('>').unwrap().1,
+    }));
     let places = [
         &verdict,
+        "<dl",
         "<svg",
+        "What to do",
         "<table",
         "What would change the answer",
         "Assumptions",
@@ -125,7 +132,7 @@ fn the_page_leads_with_the_verdict_and_makes_no_request() {
     assert!(
         !page.replace("http://www.w3.org/2000/svg", "").contains("http://")
             && !page.contains("https://")
-            && !page.contains("<script")
+            && !page.contains(" src=")
     );
     assert_eq!(sandbox.read("out/sessions.csv").lines().count(), 1 + 50 * 3);
 }

@@ -52,9 +52,9 @@ fn an_option_that_breaks_one_team_says_why_and_does_not_win() {
     );
     assert!(result["options"][1]["monthlyUsd"].is_null());
     let ran = sandbox.run("compare s.json --out out");
-    ran.expect(0, "For data with “force”, the gateway rejects tool references");
+    ran.expect(0, "For the team data with “force”, every request fails, as the gateway");
     ran.expect(0, "Make the gateway forward tool_reference blocks");
-    ran.expect(0, "No setting changes for backend and frontend");
+    ran.expect(0, "There is no setting to change for the teams backend and frontend");
     assert!(
         ["startup", "monthly", "round-trips"].iter().all(|chart| sandbox.path(format!("out/{chart}.png")).exists())
     );
@@ -79,7 +79,7 @@ fn check_judges_every_team_and_the_limits_in_dollars() {
     sandbox.run("check s.json --set budget.monthlyUsd=9000").expect(1, "over budget.monthlyUsd of $9,000");
     sandbox.run("check s.json --set budget.monthlyUsd=9000 --team backend").expect(0, "A month costs about $9,000");
     sandbox.run("check s.json --set budget.sessionUsd=0.05").expect(1, "over budget.sessionUsd of $0.05");
-    sandbox.run("plan s.json").expect(0, "Have the gateway forward tool_reference blocks");
+    sandbox.run("plan s.json").expect(0, "Have the gateway support tool search");
     sandbox.on(&base(), "check", "--set budget.sessionUsd=100").expect(0, "on average");
     sandbox.run("check s.json --set budget.monthlyUsd=1").expect(2, "needs `teams`");
 }

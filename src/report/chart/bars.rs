@@ -22,13 +22,13 @@ pub struct Panel {
     pub title: String,
     pub format: fn(f64) -> String,
     pub bars: Vec<Bar>,
-    pub limits: Vec<Limit>,
+    pub limits: Vec<LimitLine>,
     /// The places of the bars that are the answer. They stand on a band.
     pub chosen: Vec<usize>,
 }
 
 /// A labelled line across the bars to which it applies.
-pub struct Limit {
+pub struct LimitLine {
     pub at: f64,
     pub label: String,
     /// Empty for all of them.
@@ -51,7 +51,7 @@ struct Frame {
     tall_rows: bool,
 }
 
-impl Limit {
+impl LimitLine {
     pub fn of_all(at: f64, label: String) -> Self {
         Self { at, label, bars: Vec::new() }
     }

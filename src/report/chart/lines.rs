@@ -3,7 +3,7 @@
 use plotters::style::text_anchor::HPos;
 use plotters::style::{Color, RGBColor};
 
-use super::canvas::{Canvas, Font, GRID, INK, MARGIN, MUTED, Marker, Pixel};
+use super::canvas::{Canvas, Font, GREY, GRID, INK, MARGIN, MUTED, Marker, Pixel};
 use super::scale::{Scale, spread, tick_label};
 
 /// A limit that is further above the data than this is named but not drawn, as it would flatten the lines.
@@ -116,7 +116,7 @@ fn draw_marks(canvas: &mut Canvas, marks: &[(f64, String)], x: &Scale, top: f64,
     let font = Font::SMALL.colored(INK);
     let rows =
         || marks.iter().enumerate().map(|(row, (value, label))| (x.place(*value), top + 18.0 * row as f64, label));
-    rows().for_each(|(at, y, _)| canvas.line([(at, y - 7.0), (at, bottom)], MUTED, 1.0, LIMIT_DASH));
+    rows().for_each(|(at, y, _)| canvas.line([(at, y - 7.0), (at, bottom)], GREY, 1.0, None));
     for (at, y, label) in rows() {
         let label = font.fitted(label, canvas.right() - MARGIN);
         let width = font.width(&label);

@@ -10,7 +10,7 @@ mod png;
 mod scale;
 pub mod stack;
 
-pub use bars::{Bar, Bars, Limit, Panel};
+pub use bars::{Bar, Bars, LimitLine, Panel};
 pub use canvas::{GREY, INK, Marker, PALE};
 pub use lines::{ChartAxis, Curve, Lines};
 pub use palette::{
@@ -46,7 +46,9 @@ impl Chart {
         let size = if canvas.is_narrow() { 15.0 } else { 18.0 };
         canvas.paragraph(&self.title, Font { size, ..Font::LABEL.bold() });
         canvas.y += 2.0;
-        canvas.paragraph(&self.subtitle, Font { size: 13.0, ..Font::SMALL });
+        if !self.subtitle.is_empty() {
+            canvas.paragraph(&self.subtitle, Font { size: 13.0, ..Font::SMALL });
+        }
         canvas.y += 10.0;
         match &self.plot {
             Plot::Lines(lines) => lines.draw(&mut canvas),

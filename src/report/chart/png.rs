@@ -31,14 +31,11 @@ pub struct Png {
 struct ByCharacter(FontdbResolver);
 
 pub fn png(svg: &str) -> Result<Png> {
-    let parse = |svg: &str, font: &dyn FontResolver| {
-        usvg::Tree::from_str(svg, &usvg::Options::default(), &usvg::Resolvers { font, ..Default::default() }).ok()
-    };
     let draw = || {
         let mut tree = parse(svg, &*EMBEDDED)?;
         let lacking = boxes(tree.root());
         if !lacking.is_empty() {
-            tree = parse(&with_spans(svg, &lacking), &*OF_MACHINE)?;
+            tree = parse(&in_runs(svg, &lacking), &*OF_MACHINE)?;
         }
         let size = tree.size().to_int_size().scale_by(SCALE)?;
         let mut pixels = tiny_skia::Pixmap::new(size.width(), size.height())?;
@@ -47,6 +44,10 @@ pub fn png(svg: &str) -> Result<Png> {
         Some(Png { bytes: pixels.encode_png().ok()?, missing: boxes(tree.root()).into_iter().collect() })
     };
     draw().ok_or_else(|| Error::new("a chart could not be drawn as PNG").remedy("try fewer points or servers"))
+}
+
+fn parse(svg: &str, font: &dyn FontResolver) -> Option<usvg::Tree> {
+    usvg::Tree::from_str(svg, &usvg::Options::default(), &usvg::Resolvers { font, ..Default::default() }).ok()
 }
 
 fn embedded_fonts() -> fontdb::Database {
@@ -70,15 +71,41 @@ fn boxes(group: &usvg::Group) -> BTreeSet<char> {
     group.children().iter().flat_map(of_node).filter(|c| !c.is_ascii()).collect()
 }
 
-/// usvg changes fonts within a line only if both give as many glyphs, which joined scripts such as Devanagari do not.
-/// So each run of `lacking` characters gets a span with a font of its own. Only a chart's text has such characters.
-fn with_spans(svg: &str, lacking: &BTreeSet<char>) -> String {
-    let characters = Vec::from_iter(svg.chars());
-    let span = |run: &[char]| match String::from_iter(run) {
-        text if lacking.contains(&run[0]) => format!("<tspan font-family=\"'{ANY_WITH}{}'\">{text}</tspan>", run[0]),
-        text => text,
+/// usvg shapes a line as one script, and cannot change fonts within it for a joined one such as Devanagari. So each run
+/// of `lacking` characters is set by itself. plotters writes the words of a text on the line after its tag.
+fn in_runs(svg: &str, lacking: &BTreeSet<char>) -> String {
+    let mut lines = Vec::from_iter(svg.lines().map(String::from));
+    for place in 1..lines.len() {
+        if lines[place].contains(|c| lacking.contains(&c))
+            && let Some(text) = set_in_runs(&lines[place - 1], &lines[place], lacking)
+        {
+            [lines[place - 1], lines[place]] = text;
+        }
+    }
+    lines.join("\n")
+}
+
+/// The new tag and content of one text. A span with a `y` of its own is shaped by itself, and goes on where the last
+/// one ended, but only in a text that is anchored at its start.
+fn set_in_runs(tag: &str, words: &str, lacking: &BTreeSet<char>) -> Option<[String; 2]> {
+    let attribute = |name: &str| tag.split_once(&format!(" {name}=\""))?.1.split('"').next();
+    let (y, dy, anchor) = (attribute("y")?, attribute("dy")?, attribute("text-anchor")?);
+    let span = |run: &[char]| {
+        let font =
+            if lacking.contains(&run[0]) { format!(" font-family=\"'{ANY_WITH}{}'\"", run[0]) } else { String::new() };
+        format!("<tspan y=\"{y}\" dy=\"{dy}\"{font}>{}</tspan>", String::from_iter(run))
     };
-    characters.chunk_by(|one, next| lacking.contains(one) == lacking.contains(next)).map(span).collect()
+    let characters = Vec::from_iter(words.chars());
+    let spans = String::from_iter(characters.chunk_by(|a, b| lacking.contains(a) == lacking.contains(b)).map(span));
+    let tag = tag.replacen(&format!("text-anchor=\"{anchor}\""), "text-anchor=\"start\"", 1);
+    let alone = parse(&format!("<svg xmlns=\"http://www.w3.org/2000/svg\">{tag}{spans}</text></svg>"), &*OF_MACHINE)?;
+    let share = match anchor {
+        "end" => 1.0,
+        "middle" => 0.5,
+        _ => 0.0,
+    };
+    let shift = -share * alone.root().bounding_box()?.width();
+    Some([tag.replacen("<text", &format!("<text transform=\"translate({shift})\""), 1), spans])
 }
 
 impl FontResolver for ByCharacter {

@@ -9,7 +9,7 @@ use crate::answers::check::{Checked, Placement, ServerLoad, ServerState};
 use crate::claude_code::client::Decision;
 use crate::compare::phrases::for_teams;
 use crate::finding::Severity;
-use crate::report::chart::{Bar, Bars, Chart, GREY, Limit, Panel, Plot};
+use crate::report::chart::{Bar, Bars, Chart, GREY, LimitLine, Panel, Plot};
 use crate::report::document::{Document, KeyFigure, Tone};
 use crate::statement::Statement;
 use crate::units::{grouped, listed, percent, quantity, rough_usd, seconds, short_name, tokens, usd};
@@ -111,7 +111,7 @@ fn chart(check: &Checked, footer: String) -> Chart {
         false => (teams.iter().take(MOST_TEAMS_DRAWN).map(of_team).collect(), None),
     };
     let limits =
-        Vec::from_iter(limit.map(|at| Limit::of_all(at.into(), format!("compacted at {}", tokens(at.into())))));
+        Vec::from_iter(limit.map(|at| LimitLine::of_all(at.into(), format!("compacted at {}", tokens(at.into())))));
     let panel = Panel { limits, ..Panel::new("Tokens before the first prompt", tokens, bars) };
     let plot = Plot::Bars(Bars { panels: vec![panel], same_unit: true, keys: Vec::new() });
     Chart { name: "startup", title: decision_sentence(check), subtitle: String::new(), footer, plot }

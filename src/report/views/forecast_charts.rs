@@ -7,7 +7,7 @@ use crate::answers::sweep::{Forecast, Sweep};
 use crate::compare::phrases::{caption, quoted};
 use crate::compare::{Metric, OptionResult, Status};
 use crate::report::chart::{Chart, ChartAxis, Curve, INK, Lines, Marker, Plot, color_at, dash_at};
-use crate::units::{distinct, listed, number, quantity, rough_usd, tokens, usd};
+use crate::units::{capitalised, distinct, listed, number, quantity, rough_usd, tokens, usd};
 
 /// There are no more colours that everyone can tell apart.
 const MOST_TEAMS: usize = 6;
@@ -159,8 +159,8 @@ fn startup_title(courses: &[Course], options: usize, is_over: impl Fn(&OptionRes
     let rank = |course: &&Course| (quarters(course) == (usize::MAX, usize::MAX), course.option, quarters(course));
     let Some(worst) = courses.iter().min_by_key(rank) else { return String::new() };
     let whose = worst.team.map_or("the setup".into(), |team| format!("team {team}"));
-    let mut subject = if options > 1 { format!("with {}, {whose}", quoted(worst.results[0].name())) } else { whose };
-    subject[..1].make_ascii_uppercase();
+    let subject =
+        capitalised(if options > 1 { format!("with {}, {whose}", quoted(worst.results[0].name())) } else { whose });
     match quarters(worst) {
         (usize::MAX, usize::MAX) => {
             format!("There is room for the added tools through quarter {}", worst.results.len() - 1)

@@ -12,7 +12,7 @@ use crate::compare::{Confidence, OptionName, Status};
 use crate::finding::Severity;
 use crate::report::chart::{Bar, Bars, Chart, GREY, Panel, Plot};
 use crate::report::document::{Document, KeyFigure};
-use crate::units::{capitalised, grouped, number, percent, quantity, rough_usd, seconds, tokens, usd};
+use crate::units::{capitalised, grouped, number, percent, quantity, rough_usd, seconds, tokens, uncapitalised, usd};
 use crate::workload::WorkloadKind;
 
 pub fn plan(plan: &Plan, detail: Detail) -> Document {
@@ -25,7 +25,12 @@ pub fn plan(plan: &Plan, detail: Detail) -> Document {
         }
         _ => Vec::new(),
     };
-    let answer = recommendation(plan).into_iter().chain(how_sure).chain(confirmation(plan)).collect();
+    let other = plan
+        .advice
+        .first()
+        .filter(|_| plan.keep_current)
+        .map(|best| format!("Another change would help: {}.", uncapitalised(&best.name)));
+    let answer = recommendation(plan).into_iter().chain(other).chain(how_sure).chain(confirmation(plan)).collect();
     document.state(tone_of(plan.recommended.status), &answer);
     add_gate(&mut document, &plan.findings.messages(Severity::Problem), &plan.unmeasured);
     add_cautions(&mut document, &plan.findings);
@@ -126,7 +131,7 @@ fn changes(old: &PlannedSetup, new: &PlannedSetup) -> String {
     let mode = Proposal::Mode { mode: new.mode }.to_string();
     match pins {
         Some(pins) if old.mode == new.mode => pins,
-        Some(pins) => format!("{mode}, and l{}", &pins[1..]),
+        Some(pins) => format!("{mode}, and {}", uncapitalised(&pins)),
         None if old.mode == new.mode => "Give the teams the settings below".into(),
         None => mode,
     }

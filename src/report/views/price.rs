@@ -6,9 +6,9 @@ use super::{paste, tone_of};
 use crate::answers::price::{Amounts, ChangePrice};
 use crate::compare::phrases::{marked, quoted, range_of_change};
 use crate::compare::{CostChange, Metric, OptionResult, Ranking};
-use crate::report::chart::{Bar, Bars, Chart, GREY, Limit, Marker, PURPLE, Panel, Plot, paler};
+use crate::report::chart::{Bar, Bars, Chart, GREY, LimitLine, Marker, PURPLE, Panel, Plot, paler};
 use crate::report::document::{Document, Tone};
-use crate::units::{change_usd, percent, quantity, signed, sum_usd, usd};
+use crate::units::{change_usd, percent, quantity, signed, sum_usd, uncapitalised, usd};
 
 /// More changes than this get only their row in the table of options.
 const MOST_CHANGES: usize = 3;
@@ -44,8 +44,7 @@ pub fn charts(ranking: &Ranking, prices: &[ChangePrice], footer: &str) -> Vec<Ch
 
 pub fn add_steps(document: &mut Document, prices: &[ChangePrice]) {
     for price in prices.iter().take(MOST_CHANGES) {
-        let mut change = heading(price, prices);
-        change[..1].make_ascii_lowercase();
+        let change = uncapitalised(&heading(price, prices));
         let is_cheapest = price.cheaper_ways.iter().any(|way| way.rollout == price.rollout);
         document.text(match () {
             _ if price.rollout.is_empty() => format!("Do not go ahead with {change}, as sessions would fail."),
@@ -149,7 +148,7 @@ fn before_and_after(ranking: &Ranking, price: &ChangePrice) -> Panel {
         Bar { label: label.into(), parts: [vec![(shared, GREY)], change].concat(), note: marked(usd(cost), side) }
     };
     let budget =
-        sides[1].1.info.limits_usd.session.map(|limit| Limit::of_all(limit, format!("budget {}", sum_usd(limit))));
+        sides[1].1.info.limits_usd.session.map(|limit| LimitLine::of_all(limit, format!("budget {}", sum_usd(limit))));
     Panel {
         limits: budget.into_iter().collect(),
         ..Panel::new("Mean cost of a session (USD)", usd, sides.map(bar).into())

@@ -4,7 +4,7 @@ use plotters::style::RGBColor;
 
 use crate::compare::phrases::{caption, marked, remark};
 use crate::compare::{Metric, OptionInfo, OptionName, OptionResult, Ranking};
-use crate::report::chart::{self, Bar, Chart, Limit, Panel, Plot};
+use crate::report::chart::{self, Bar, Chart, LimitLine, Panel, Plot};
 use crate::report::views::metric_format;
 use crate::units::{percent, quantity};
 
@@ -61,13 +61,13 @@ pub fn not_drawn(drawn: usize, all: usize, noun: &str) -> String {
 }
 
 /// The lines across the bars of these options. `of` gives an option's own.
-pub fn limits(ranking: &Ranking, places: &[usize], of: impl Fn(&OptionInfo) -> Vec<(f64, String)>) -> Vec<Limit> {
-    let mut limits: Vec<Limit> = Vec::new();
+pub fn limits(ranking: &Ranking, places: &[usize], of: impl Fn(&OptionInfo) -> Vec<(f64, String)>) -> Vec<LimitLine> {
+    let mut limits: Vec<LimitLine> = Vec::new();
     for (bar, &place) in places.iter().enumerate() {
         for (at, label) in of(&ranking.options[place].info) {
             match limits.iter_mut().find(|limit| limit.label == label) {
                 Some(limit) => limit.bars.push(bar),
-                None => limits.push(Limit { at, label, bars: vec![bar] }),
+                None => limits.push(LimitLine { at, label, bars: vec![bar] }),
             }
         }
     }

@@ -8,7 +8,7 @@ use crate::answers::compare::Compared;
 use crate::claude_code::client::{Decision, Mode};
 use crate::compare::phrases::{caption, mark, noun, quoted};
 use crate::compare::{OptionInfo, Ranking};
-use crate::report::chart::{Bar, Bars, GREY, Limit, Marker, Panel, Plot, color_of};
+use crate::report::chart::{Bar, Bars, GREY, LimitLine, Marker, Panel, Plot, color_of};
 use crate::units::{percent, tokens};
 
 const MOST_SERVERS: usize = 12;
@@ -30,7 +30,7 @@ pub fn by_mode(comparison: &Compared) -> Drawing {
             parts: vec![(counted, color_of(check.auto.mode))],
             note: format!("{}, so search {outcome}", tokens(counted)),
         };
-        let limit = Limit::of_all(threshold, format!("search turns on at {}", tokens(threshold)));
+        let limit = LimitLine::of_all(threshold, format!("search turns on at {}", tokens(threshold)));
         let title = "What automatic tool search counts: the tools that could load on demand, built-in ones too";
         panels.push(Panel { limits: vec![limit], ..Panel::new(title, tokens, vec![bar]) });
     }
@@ -122,7 +122,7 @@ fn totals_panel(title: &str, ranking: &Ranking, places: &[usize], longest: f64) 
         let budget = info.startup_limit.map(|limit| (limit, format!("budget {}", tokens(limit))));
         budget.into_iter().chain([ceiling(info)]).collect()
     };
-    let (near, far): (Vec<Limit>, Vec<Limit>) =
+    let (near, far): (Vec<LimitLine>, Vec<LimitLine>) =
         limits(ranking, places, of_option).into_iter().partition(|limit| limit.at <= longest * FURTHEST_LIMIT);
     let far = Vec::from_iter(far.iter().map(|limit| &*limit.label)).join(", ");
     let title = if far.is_empty() { title.to_owned() } else { format!("{title} (off the scale: {far})") };
