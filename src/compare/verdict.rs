@@ -200,7 +200,7 @@ impl VerdictWriter<'_> {
             .is_some_and(|change| change.abs() >= 0.005);
         let contrast = contrast(ranking).filter(|_| differs).map(|words| words + ".");
         let doubt = (ranking.judgement.confidence == Some(Confidence::Depends)).then(|| "That is not certain.".into());
-        [Some(choice), contrast, doubt].into_iter().flatten().collect()
+        [Some(choice), contrast, self.against_present(), doubt].into_iter().flatten().collect()
     }
 
     fn reasons(&self) -> Vec<String> {
@@ -216,7 +216,6 @@ impl VerdictWriter<'_> {
         sentences
             .extend((ranking.judgement.confidence == Some(Confidence::Firm)).then(|| "The answer is firm.".into()));
         sentences.extend(rival.and_then(|rival| given_up(chosen, &ranking.options[rival])));
-        sentences.extend(self.against_present());
         let is_other_equal = |(place, option): &(usize, &OptionResult)| {
             ranking.judgement.equals.contains(place) && ranking.with_twins(option).all(|twin| twin != chosen.name())
         };

@@ -73,7 +73,10 @@ impl Forecast {
             }
             bills.extend(forecast.add_bill(option));
         }
-        let verdict = [forecast.first_trouble()].into_iter().chain(bills).chain([what_grows(study)]).collect();
+        let risk =
+            forecast.first_at_risk().map(|quarter| format!("On worse assumptions, they stop {}.", when(quarter)));
+        let verdict =
+            [forecast.first_trouble()].into_iter().chain(risk).chain(bills).chain([what_grows(study)]).collect();
         Self { verdict, ..forecast }
     }
 
@@ -81,6 +84,12 @@ impl Forecast {
     pub fn first(&self, kind: EventKind) -> Option<&ForecastEvent> {
         let name = self.quarters[0].ranking.first().name();
         self.events.iter().filter(|event| event.kind == kind && event.option == *name).min_by_key(|event| event.value)
+    }
+
+    /// The first quarter in which sessions fail only under another assumption, if that is before they fail in any case.
+    pub fn first_at_risk(&self) -> Option<usize> {
+        let results = self.results(None, 0);
+        results.into_iter().take_while(|result| result.status != Status::Fails).position(is_at_risk)
     }
 
     fn first_trouble(&self) -> String {
@@ -122,7 +131,7 @@ impl Forecast {
         let flips = results.iter().position(|result| is_off(result) != is_off(results[0]));
         let over_budget = results.iter().position(|result| !result.over_budget.is_empty());
         let fails = results.iter().position(|result| result.status == Status::Fails);
-        let at_risk = results.iter().position(|result| result.status == Status::MayFail || !result.fails_if.is_empty());
+        let at_risk = results.iter().position(|result| is_at_risk(result));
         let flip = flips.map(|at| {
             (at, format!("has tool search turn {} in quarter {at}", if is_off(results[at]) { "off" } else { "on" }))
         });
@@ -190,6 +199,10 @@ impl Forecast {
         }));
         Some(sentence)
     }
+}
+
+fn is_at_risk(result: &OptionResult) -> bool {
+    result.status == Status::MayFail || !result.fails_if.is_empty()
 }
 
 fn when(quarter: usize) -> String {

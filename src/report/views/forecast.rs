@@ -13,7 +13,14 @@ pub fn forecast(sweep: &Sweep, forecast: &Forecast) -> Document {
         Document::new(format!("Forecast: {}", sweep.inputs.scenario), &sweep.findings.messages(Severity::Warning));
     document.purpose = "As servers gain tools and teams gain people, when does Claude Code run out of room or of money? The figures are simulated.".into();
     let (fails, over) = (forecast.first(EventKind::Fails), forecast.first(EventKind::OverBudget));
-    let tone = fails.map(|_| Tone::Bad).or(over.map(|_| Tone::Notable)).unwrap_or(Tone::Good);
+    let is_notable = over.is_some() || forecast.first_at_risk().is_some();
+    let tone = if fails.is_some() {
+        Tone::Bad
+    } else if is_notable {
+        Tone::Notable
+    } else {
+        Tone::Good
+    };
     document.state(tone, &forecast.verdict);
     document.figures(figures(forecast));
     let mut charts = forecast_charts::all(sweep, forecast);
@@ -23,12 +30,16 @@ pub fn forecast(sweep: &Sweep, forecast: &Forecast) -> Document {
             forecast.results(team, 0).iter().all(|result| result.over_budget.iter().all(|key| key.ends_with("Usd")))
         });
     document.chart(charts.remove(usize::from(has_room)));
-    document.steps(|document| match fails.into_iter().chain(over).map(|event| event.value).min() {
-        Some(0) => document.text("Act now. `ctxbudget plan` looks for settings that leave more room and cost less."),
-        Some(quarter) => document.text(format!(
-            "Act before quarter {quarter}. `ctxbudget plan` looks for settings that leave more room and cost less."
-        )),
-        None => document.text("Nothing, as long as the growth is as stated."),
+    document.steps(|document| {
+        match fails.into_iter().chain(over).map(|event| event.value).chain(forecast.first_at_risk()).min() {
+            Some(0) => {
+                document.text("Act now. `ctxbudget plan` looks for settings that leave more room and cost less.")
+            }
+            Some(quarter) => document.text(format!(
+                "Act before quarter {quarter}. `ctxbudget plan` looks for settings that leave more room and cost less."
+            )),
+            None => document.text("Nothing, as long as the growth is as stated."),
+        }
     });
     document.start_details();
     for name in &sweep.names {
@@ -75,7 +86,15 @@ fn figures(forecast: &Forecast) -> Vec<KeyFigure> {
         None if kind == EventKind::OverBudget && !results[0].info.has_budget => {
             KeyFigure::new(label, "No budget", "none is set")
         }
-        None => KeyFigure::new(label, "Never", format!("through quarter {}", results.len() - 1)).in_tone(Tone::Good),
+        None if kind == EventKind::Fails
+            && let Some(quarter) = forecast.first_at_risk() =>
+        {
+            KeyFigure::new(label, "Not certain", format!("in quarter {quarter}, on worse assumptions"))
+                .in_tone(Tone::Notable)
+        }
+        None => {
+            KeyFigure::new(label, "Not in sight", format!("up to quarter {}", results.len() - 1)).in_tone(Tone::Good)
+        }
     };
     let events = [
         event("First over budget", EventKind::OverBudget, Tone::Notable),
