@@ -14,6 +14,8 @@ const SCENARIO = {
   options: { today: {}, "search off": { env: { ENABLE_TOOL_SEARCH: "false" } } },
 };
 
+const [ADD, REMOVE] = ["addPreset-linear", "removeServer-linear"];
+
 /** Each control by its id, and the values that it takes in turn. */
 const CHANGES = {
   "server-notion-alwaysLoad": ["true", ""],
@@ -24,7 +26,7 @@ const CHANGES = {
 
 /**
  * Runs in the page. The time is from the control's event until the frame with the new report is drawn.
- * @param {{ id: string, value: string }} change
+ * @param {{ id: string, value?: string }} change a button has no value
  * @returns {Promise<number>}
  */
 function timeChange({ id, value }) {
@@ -38,6 +40,7 @@ function timeChange({ id, value }) {
     });
     observer.observe(report, { attributeFilter: ["aria-busy"] });
     const control = /** @type {HTMLSelectElement} */ (document.getElementById(id));
+    if (value === undefined) return control.click();
     control.value = value;
     control.dispatchEvent(new Event("change", { bubbles: true }));
   });
@@ -68,16 +71,25 @@ try {
   await page.evaluate(timeChange, { id: "compare", value: "options" });
   await ready();
 
+  /** @type {{ id: string, answerMs: number, confidenceMs: number }[]} */
   const samples = [];
+  /** @type {(id: string, value?: string) => Promise<void>} */
+  const measure = async (id, value) => {
+    const start = performance.now();
+    const answerMs = await page.evaluate(timeChange, { id, value });
+    await ready();
+    samples.push({ id, answerMs, confidenceMs: performance.now() - start });
+  };
   for (let round = 0; round < ROUNDS; round++) {
-    for (const [id, values] of Object.entries(CHANGES)) {
-      const start = performance.now();
-      const answerMs = await page.evaluate(timeChange, { id, value: values[round % 2] });
-      await ready();
-      samples.push({ id, answerMs, confidenceMs: performance.now() - start });
-    }
+    for (const [id, values] of Object.entries(CHANGES)) await measure(id, values[round % 2]);
   }
-  for (const id of Object.keys(CHANGES)) {
+  // These turn the page to the price of the change, and so come last.
+  for (let round = 0; round < ROUNDS; round++) {
+    await page.locator(`#${ADD}`).waitFor({ state: "attached" });
+    await measure(ADD);
+    await measure(REMOVE);
+  }
+  for (const id of [...Object.keys(CHANGES), ADD, REMOVE]) {
     print(id, samples.filter((sample) => sample.id === id).map((sample) => sample.answerMs));
   }
   print("any change", samples.map((sample) => sample.answerMs));

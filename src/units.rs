@@ -27,16 +27,6 @@ pub fn tokens(n: f64) -> String {
     format!("{}{unit}", number(scaled))
 }
 
-/// `19 billion`, for a figure that is too large for its usual unit to be known.
-pub fn in_words(n: f64) -> String {
-    let rough = |n: f64| number(if n < 9.95 { (n * 10.0).round() / 10.0 } else { n.round() });
-    match n {
-        _ if n >= 999.5e6 => format!("{} billion", rough(n / 1e9)),
-        _ if n >= 999.5e3 => format!("{} million", rough(n / 1e6)),
-        _ => tokens(n),
-    }
-}
-
 /// Three significant digits, two decimals at most, and no trailing zeros.
 pub fn number(n: f64) -> String {
     let decimals = match n.abs() {
@@ -58,16 +48,20 @@ pub fn usd(n: f64) -> String {
     format!("{}${digits}", minus(n))
 }
 
-/// To two significant digits.
-pub fn roughly(n: f64) -> f64 {
-    let unit = 10_f64.powi(n.abs().max(1e-9).log10().floor() as i32 - 1);
+fn to_digits(n: f64, digits: i32) -> f64 {
+    let unit = 10_f64.powi(n.abs().max(1e-9).log10().floor() as i32 + 1 - digits);
     (n / unit).round() * unit
+}
+
+/// As [`rough_usd`], with more digits if two would put the sum on the wrong side of one of these limits.
+pub fn usd_beside(n: f64, limits: &[f64]) -> String {
+    let keeps_sides = |shown: &f64| limits.iter().all(|limit| (shown > limit) == (n > *limit));
+    sum_usd((2..8).map(|digits| to_digits(n, digits)).find(keeps_sides).unwrap_or(n))
 }
 
 /// A sum that is known only roughly, to two significant digits: `$0.42`, `$5.30`, `$12,000`.
 pub fn rough_usd(n: f64) -> String {
-    let rounded = usd(roughly(n));
-    if n.abs() >= 9.95 { rounded.trim_end_matches(".00").to_owned() } else { rounded }
+    usd_beside(n, &[])
 }
 
 /// A limit, as its owner would write it: `$64`, `$2.40`, `$0`.
@@ -139,9 +133,20 @@ pub fn excerpt(text: &str, most: usize) -> String {
 
 /// A name that leaves room for the rest of a short sentence.
 pub fn short_name(name: &str) -> String {
-    const MOST_WORDS: usize = 7;
-    let words = Vec::from_iter(name.split_whitespace().take(MOST_WORDS + 1));
-    if words.len() > MOST_WORDS { excerpt(&(words[..MOST_WORDS].join(" ") + "…"), 60) } else { excerpt(name, 60) }
+    let words = Vec::from_iter(name.split_whitespace());
+    match &words[..] {
+        [a, b, c, _, _, .., x, y, z] => without_middle(&format!("{a} {b} {c} … {x} {y} {z}"), 60),
+        _ => without_middle(name, 60),
+    }
+}
+
+/// At most `most` characters and an ellipsis. Both ends stay, since long names mostly differ at one of them.
+pub fn without_middle(text: &str, most: usize) -> String {
+    let characters = Vec::from_iter(text.chars());
+    if characters.len() <= most {
+        return text.to_owned();
+    }
+    characters[..most.div_ceil(2)].iter().chain(&['…']).chain(&characters[characters.len() - most / 2..]).collect()
 }
 
 /// For the start of a sentence.

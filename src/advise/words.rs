@@ -151,6 +151,6 @@ impl GatewayFact {
 }
 
 fn gain(saving_share: Option<f64>) -> String {
-    let cheaper = |share| format!("a session would cost {} less with search on", percent(share));
+    let cheaper = |share| format!("the cost would be {} lower with search on", percent(share));
     saving_share.map_or_else(|| "the setup would work with search on".into(), cheaper)
 }

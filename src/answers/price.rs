@@ -53,22 +53,37 @@ pub struct Amounts {
     pub mark: Option<String>,
 }
 
+/// Whether to look for cheaper ways to have a change, which takes several times as long as its price.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum WaySearch {
+    Skip,
+    Run,
+}
+
 /// One price for each change that the options make. `ranking` is that of all teams, and its verdict gains the cheaper
 /// ways. `by_team` has each team's own, or nothing.
-pub fn prices(results: &Results, ranking: &mut Ranking, by_team: &[&Ranking]) -> Result<Vec<ChangePrice>> {
+pub fn prices(
+    results: &Results,
+    ranking: &mut Ranking,
+    by_team: &[&Ranking],
+    search: WaySearch,
+) -> Result<Vec<ChangePrice>> {
     let places = ranking.server_changes();
-    let price = |&place: &usize| ChangePrice::new(results, ranking, by_team, place);
+    let price = |&place: &usize| {
+        let ways = if search == WaySearch::Run { Ways::to_have(results, ranking, place)? } else { Ways::default() };
+        Ok(ChangePrice::new(results, ranking, by_team, place, ways))
+    };
     let prices = places.iter().map(price).collect::<Result<Vec<_>>>()?;
     let way = |place: usize| prices[places.iter().position(|own| *own == place)?].way_in_words();
-    if !prices.is_empty() {
+    if !prices.is_empty() && search == WaySearch::Run {
         ranking.verdict = verdict_with(ranking, way);
     }
     Ok(prices)
 }
 
 impl ChangePrice {
-    fn new(results: &Results, ranking: &Ranking, by_team: &[&Ranking], place: usize) -> Result<Self> {
-        let (option, Ways { better, one_call }) = (&ranking.options[place], Ways::to_have(results, ranking, place)?);
+    fn new(results: &Results, ranking: &Ranking, by_team: &[&Ranking], place: usize, ways: Ways) -> Self {
+        let (option, Ways { better, one_call }) = (&ranking.options[place], ways);
         let teams = results.study.teams.iter().filter_map(|options| options.all[place].team.as_ref());
         let of_team = |(team, ranking): (&crate::scenario::Team, &&Ranking)| Amounts {
             team: Some(team.name.clone()),
@@ -80,7 +95,7 @@ impl ChangePrice {
         let way = better.iter().find(|way| !way.is_toolset || way.status < option.status);
         let as_it_stands =
             || if option.status == Status::Fails { Vec::new() } else { Rollout::to(&results.study, place) };
-        Ok(Self {
+        Self {
             option: option.name().clone(),
             servers: option.server_change.clone().unwrap_or_default(),
             place,
@@ -93,7 +108,7 @@ impl ChangePrice {
             rollout: way.map_or_else(as_it_stands, |way| way.rollout.clone()),
             cheaper_ways: better,
             one_call,
-        })
+        }
     }
 
     fn way_in_words(&self) -> Option<String> {

@@ -13,7 +13,7 @@ use crate::json::Versioned;
 use crate::report::format::{html, markdown, terminal};
 use crate::report::views::{self, Detail};
 use crate::report::{Document, chart};
-use crate::units::{distinct, excerpt, printable};
+use crate::units::{distinct, excerpt, listed, printable};
 
 const DEFAULT_WIDTH: usize = 80;
 const WIDEST: usize = 110;
@@ -129,7 +129,10 @@ pub fn write_report(
     all.extend(sheets.into_iter().map(|(name, bytes)| (name.to_owned(), bytes)));
     files::write_folder(folder, &all, force.existing())?;
     // Other commands write scenarios and catalogs to such a folder, and those are not this report's to remove.
-    files::remove_stale(folder, &all, &["png", "svg", "csv"])?;
+    let removed = files::remove_stale(folder, &all, &["png", "svg", "csv"])?;
+    if !removed.is_empty() {
+        to_stderr(&format!("Removed from an earlier report: {}\n", printable(&listed(removed, 2))));
+    }
     if !missing.is_empty() {
         let missing = excerpt(&String::from_iter(distinct(missing.chars())), 12);
         warning(&format!(

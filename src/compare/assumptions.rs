@@ -141,7 +141,7 @@ impl Uncertainty {
     pub fn remedy(self) -> &'static str {
         match self {
             Self::Gateway => {
-                "ask its owner, and pass the answer as `--set client.gatewayForwardsReferences=true` or false"
+                "ask the gateway's owner, and pass the answer as `--set client.gatewayForwardsReferences=true` or false"
             }
             Self::FixedCosts | Self::DeferrableBuiltins => {
                 "save the output of /context, and pass it to `ctxbudget audit --context`"

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::judge::Status;
 use crate::finding::{Finding, facts};
-use crate::units::{self, grouped, listed, number, percent, quantity, rough_usd};
+use crate::units::{self, grouped, listed, number, percent, quantity, usd_beside};
 
 facts! {
     /// An `agent` is None for the session itself.
@@ -41,8 +41,7 @@ facts! {
         OverGrowth { of: GrowthOf, old: u64, new: u64, limit: GrowthLimit, grown_tools: Vec<NamedSize> },
         #[display("A session costs {} on average, over budget.sessionUsd of {}.", units::usd(*usd), units::usd(*limit))]
         OverSessionUsd { usd: f64, limit: f64 },
-        #[display("A month costs about {}, which is {} over budget.monthlyUsd of {}.", rough_usd(*usd),
-                  excess(*usd, *limit), units::usd(*limit))]
+        #[display("A month costs about {}, over budget.monthlyUsd of {}.", usd_beside(*usd, &[*limit]), units::usd(*limit))]
         OverMonthlyUsd { usd: f64, limit: f64 },
     }
 }
@@ -142,12 +141,6 @@ impl StartupSize {
             |server: &NamedSize| format!(" The heaviest server is {}, at {}.", server.name, grouped(server.tokens));
         self.heaviest_server.as_ref().map(sentence).unwrap_or_default()
     }
-}
-
-/// The difference of the two figures that are shown, unless rounding would hide it.
-fn excess(usd: f64, limit: f64) -> String {
-    let shown = units::roughly(usd) - limit;
-    rough_usd(if shown > 0.0 { shown } else { usd - limit })
 }
 
 fn growth(old: u64, new: u64) -> String {

@@ -7,7 +7,7 @@ use super::assumptions::{Assumption, Uncertainty};
 use crate::units::distinct;
 
 /// A smaller difference than this share of the winner's figure does not matter.
-const LEAST_DIFFERENCE: f64 = 0.01;
+pub(super) const LEAST_DIFFERENCE: f64 = 0.01;
 /// With more sessions than this stopping early, an option fails, and a mean of its costs would mislead.
 const MOST_UNFINISHED_SHARE: f64 = 0.05;
 

@@ -15,6 +15,7 @@ use super::timeline::Timeline;
 use crate::claude_code::client::Prices;
 use crate::sim::CostSource;
 use crate::stats::{Estimate, Range, Stat};
+use crate::units::usd_beside;
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -131,6 +132,12 @@ impl OptionResult {
 
     pub fn monthly_usd(&self) -> Option<f64> {
         self.monthly?.usd
+    }
+
+    /// The month's bill, with as few digits as keep it on its side of the budget.
+    pub fn bill_in_words(&self) -> Option<String> {
+        let limits = [self.info.limits_usd.team, self.info.limits_usd.all_teams];
+        Some(usd_beside(self.monthly_usd()?, &Vec::from_iter(limits.into_iter().flatten())))
     }
 
     pub fn monthly_change(&self) -> Option<CostChange> {

@@ -64,7 +64,7 @@ pub fn headline(ranking: &Ranking, place: usize) -> String {
             Some(gap) => in_dollars(gap, rough_usd, "month", share),
             None => in_dollars(session.total(), usd, "session", share),
         },
-        None if option.has_figures => format!("{subject} has no price, as the present setup's sessions do not finish"),
+        None if option.has_figures => format!("{subject} lets sessions finish, which they do not now"),
         None => format!("{subject} does not work"),
     }
 }

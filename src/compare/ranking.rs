@@ -3,9 +3,10 @@
 use serde::{Serialize, Serializer};
 
 use super::assumptions::Assumption;
-use super::judge::{Confidence, Judgement};
+use super::judge::{Confidence, Judgement, LEAST_DIFFERENCE};
 use super::option_result::OptionResult;
 use super::options::OptionName;
+use crate::claude_code::client::Mode;
 use crate::statement::Statement;
 use crate::stats::Range;
 use crate::workload::WorkloadKind;
@@ -92,6 +93,28 @@ impl Ranking {
     /// How much more a month costs under `option` than under `other`.
     pub fn monthly_gap(&self, option: usize, other: usize) -> Option<f64> {
         Some(self.options[option].monthly_usd()? - self.options[other].monthly_usd()?)
+    }
+
+    /// Whether the setup to keep is none of the options, as where teams or sessions have different modes.
+    pub fn keeps_another_setup(&self) -> bool {
+        self.judgement.keep_current && self.present.is_none()
+    }
+
+    /// How much more the best option costs than a present setup that is none of them, if that one is clearly better.
+    pub fn loss_against_present(&self) -> Option<f64> {
+        let best = self.winning().filter(|_| self.keeps_another_setup())?;
+        share_more(best.score, self.present_score).filter(|loss| *loss > LEAST_DIFFERENCE)
+    }
+
+    /// Whether some team pays by the token, so that costs are those of a month.
+    pub fn has_bills(&self) -> bool {
+        self.options.iter().any(|option| option.monthly_usd().is_some())
+    }
+
+    /// Whether search on and search off were both run, and came to exactly the same.
+    pub fn cannot_search(&self) -> bool {
+        let has = |mode| self.options.iter().any(|option| *option.name() == OptionName::Mode(mode));
+        has(Mode::True) && has(Mode::False) && self.distinct().count() == 1
     }
 
     /// Whether the options are values of `ENABLE_TOOL_SEARCH`, and nothing else.

@@ -6,7 +6,7 @@ use super::judge::{Confidence, Status};
 use super::metric::Metric;
 use super::option_result::OptionResult;
 use super::options::OptionName;
-use super::phrases::{instruction, it_depends, more_round_trips, noun, quoted, what_is_wrong};
+use super::phrases::{instruction, it_depends, mark, more_round_trips, noun, quoted, what_is_wrong};
 use super::price_words::{amount, headline, particulars, standing};
 use super::ranking::{Ranking, share_more};
 use super::saving_source::saving_source;
@@ -40,24 +40,38 @@ pub fn verdict_with(ranking: &Ranking, way: impl Fn(usize) -> Option<String>) ->
 
 fn prices(ranking: &Ranking, changes: &[usize], way: impl Fn(usize) -> Option<String>) -> Vec<String> {
     let (described, others) = changes.split_at(changes.len().min(MOST_DESCRIBED));
-    let price = |&place: &usize| [format!("{}.", headline(ranking, place)), standing(ranking, place)];
-    let mut sentences: Vec<String> = described.iter().flat_map(price).collect();
-    if !others.is_empty() {
-        sentences.push(format!("The table prices {}.", quantity(others.len(), "more change")));
-    }
     // An option that leaves the servers alone is a choice, as in any comparison.
     let keeps_servers = |chosen: &usize| *chosen > 0 && ranking.options[*chosen].server_change.is_none();
-    if let Some(chosen) = ranking.chosen().filter(keeps_servers) {
+    let best = ranking.chosen().filter(keeps_servers).map(|chosen| {
         let amount = amount(ranking, chosen).map(|amount| format!(", at {amount}")).unwrap_or_default();
-        sentences.push(format!("The best option is {}{amount}.", quoted(ranking.options[chosen].name())));
-    }
-    for &place in described {
-        let own = Vec::from_iter(way(place).into_iter().chain(particulars(ranking, place)));
-        match described {
-            [_] => sentences.extend(own),
-            _ if own.is_empty() => {}
-            _ => sentences.push(format!("On {}: {}", quoted(ranking.options[place].name()), own.join(" "))),
+        format!("The best option is {}{amount}.", quoted(ranking.options[chosen].name()))
+    });
+    let price = |place: usize| format!("{}.", headline(ranking, place));
+    let mut sentences = Vec::new();
+    if let [place] = *described {
+        sentences.extend([price(place), standing(ranking, place)]);
+        let way = way(place);
+        sentences.extend(way.into_iter().chain(best).chain(particulars(ranking, place)));
+    } else {
+        // Only a few prices fit in the opening, and those with trouble must be among them.
+        let mut by_trouble = described.to_vec();
+        by_trouble.sort_by_key(|&place| std::cmp::Reverse(ranking.options[place].status));
+        sentences.extend(best);
+        for place in by_trouble {
+            let has_trouble = ranking.options[place].has_figures && mark(&ranking.options[place]).is_some();
+            sentences.push(if has_trouble {
+                format!("{} {}", price(place), standing(ranking, place))
+            } else {
+                price(place)
+            });
         }
+        for &place in described {
+            let own = Vec::from_iter(way(place).into_iter().chain(particulars(ranking, place))).join(" ");
+            sentences.extend((!own.is_empty()).then(|| format!("On {}: {own}", quoted(ranking.options[place].name()))));
+        }
+    }
+    if !others.is_empty() {
+        sentences.push(format!("The table prices {}.", quantity(others.len(), "more change")));
     }
     if ranking.judgement.confidence == Some(Confidence::Depends) {
         let doubt = it_depends(&ranking.judgement.deciding_uncertainties());
@@ -91,7 +105,8 @@ pub fn contrast(ranking: &Ranking) -> Option<String> {
         (&OFF, &ON) => "it on".into(),
         _ => quoted(other),
     };
-    let amount = match (ranking.monthly_gap(subject, base), ranking.options[subject].monthly) {
+    let amount = match (ranking.monthly_gap(subject, base).filter(|gap| *gap != 0.0), ranking.options[subject].monthly)
+    {
         (Some(gap), _) => {
             format!(
                 "a month costs {} ({}) {}",
@@ -115,10 +130,17 @@ impl VerdictWriter<'_> {
     fn sentences(&self) -> Vec<String> {
         let (ranking, chosen) = (self.ranking, self.chosen());
         let mut sentences = Vec::new();
-        if chosen.status == Status::OverBudget && ranking.options.len() > 1 && !self.keeps_another_setup() {
+        if chosen.status == Status::OverBudget && ranking.options.len() > 1 && !ranking.keeps_another_setup() {
             sentences.push(format!("No {} that works keeps to the budget.", noun(ranking)));
         }
         let (first, later) = match ranking.judgement.runner_up {
+            _ if let Some(loss) = ranking.loss_against_present() => {
+                let keep = format!("Change nothing, as no {} here does better than the present setup.", noun(ranking));
+                (
+                    vec![keep, format!("The best of them, {}, costs {} more.", quoted(chosen.name()), percent(loss))],
+                    Vec::new(),
+                )
+            }
             None if ranking.options.len() == 1 => {
                 (vec![format!("With {}, {}.", quoted(chosen.name()), self.cost())], Vec::new())
             }
@@ -149,7 +171,9 @@ impl VerdictWriter<'_> {
         let ranking = self.ranking;
         let has = |name: OptionName| ranking.options.iter().any(|option| *option.name() == name);
         let alike = match (has(ON) && has(OFF), ranking.distinct().count()) {
-            (true, 1) => "Tool search cannot work with this setup, so its setting does not matter.".into(),
+            _ if ranking.cannot_search() => {
+                "Tool search cannot work with this setup, so its setting does not matter.".into()
+            }
             (true, _) => {
                 "It does not matter whether tool search is on or off, as the costs differ by less than 1%.".into()
             }
@@ -181,7 +205,7 @@ impl VerdictWriter<'_> {
     fn win(&self) -> Vec<String> {
         let ranking = self.ranking;
         let choice = match self.chosen().name() {
-            _ if self.keeps_another_setup() => {
+            _ if ranking.keeps_another_setup() => {
                 format!("Change nothing, as no {} here does better than the present setup.", noun(ranking))
             }
             name @ (&ON | &OFF) if ranking.judgement.keep_current => {
@@ -210,7 +234,7 @@ impl VerdictWriter<'_> {
             let subjects = uncertainties.iter().copied().map(Uncertainty::subject);
             sentences.push(format!("It depends on {}.", listed(subjects, usize::MAX)));
         }
-        let rival = ranking.rival().filter(|_| !self.keeps_another_setup());
+        let rival = ranking.rival().filter(|_| !ranking.keeps_another_setup());
         let dearer = rival.filter(|&rival| ranking.change(self.chosen, rival).is_some_and(|change| change <= -0.005));
         sentences.extend(dearer.and_then(|rival| saving_source(ranking, chosen, &ranking.options[rival])));
         sentences
@@ -232,11 +256,6 @@ impl VerdictWriter<'_> {
         sentences
     }
 
-    /// Whether the setup to keep is none of the options, as where teams or sessions have different modes.
-    fn keeps_another_setup(&self) -> bool {
-        self.ranking.judgement.keep_current && self.ranking.present.is_none()
-    }
-
     /// The saving against a present setup that is none of the options, as where teams have different modes.
     fn against_present(&self) -> Option<String> {
         let ranking = self.ranking;
@@ -246,8 +265,8 @@ impl VerdictWriter<'_> {
     }
 
     fn cost(&self) -> String {
-        match self.chosen().monthly_usd() {
-            Some(bill) => format!("a month costs about {}", rough_usd(bill)),
+        match self.chosen().bill_in_words() {
+            Some(bill) => format!("a month costs about {bill}"),
             None => format!("a session costs {}", usd(self.chosen().mean(Metric::CostUsd))),
         }
     }

@@ -60,8 +60,9 @@ pub fn write_folder(folder: &Path, files: &[(String, Vec<u8>)], existing: Existi
 }
 
 /// Removes the files with these endings that an earlier run wrote to `folder`, and that are not among `files`. One that
-/// has been changed since is the user's, and stays.
-pub fn remove_stale(folder: &Path, files: &[(String, Vec<u8>)], endings: &[&str]) -> Result<()> {
+/// has been changed since is the user's, and stays. Returns the names of those that are gone.
+pub fn remove_stale(folder: &Path, files: &[(String, Vec<u8>)], endings: &[&str]) -> Result<Vec<String>> {
+    let mut removed = Vec::new();
     let _writing = hold_writes();
     let receipt = read_receipt(folder);
     // The folder's own list is walked, since a receipt could name any path.
@@ -71,9 +72,11 @@ pub fn remove_stale(folder: &Path, files: &[(String, Vec<u8>)], endings: &[&str]
             && files.iter().all(|(written, _)| *written != name);
         if is_stale && path.is_file() && !is_foreign(&path, receipt.get(&name)) {
             fs::remove_file(&path).map_err(|cause| unwritable(&path, &cause))?;
+            removed.push(name);
         }
     }
-    Ok(())
+    removed.sort();
+    Ok(removed)
 }
 
 /// Changes files that are the user's own: all of them or none. Each keeps its permissions, and a link stays a link.

@@ -39,7 +39,7 @@ fn the_quarters_are_those_in_which_a_check_of_the_grown_setup_first_breaks() {
     let ran = sandbox.run("sweep s.json --over quarters=0..7 --out out");
     ran.expect(
         0,
-        &format!("off passes the limit on startup context in quarter {over}, and stops working in quarter {fails}"),
+        &format!("off exceeds the limit on startup context in quarter {over}, and stops working in quarter {fails}"),
     );
     ran.expect(0, "on keeps working, within its budget, through quarter 7.");
     assert!(["budget 100K", "compacted at 167K"].iter().all(|limit| sandbox.read("out/startup.svg").contains(limit)));

@@ -210,7 +210,11 @@ fn more_teams_and_options_make_no_chart_taller() {
         let keys = json!({ "teams": teams(team_count), "options": options, "workload": { "sessions": 3 } });
         sandbox.on(&with_keys(&github(), keys), "compare", "--out out").expect(0, "Wrote");
         let monthly = words_in(&sandbox.read("out/monthly.svg"));
-        assert!(monthly.contains(&format!("o{} ", option_count - 1)) && monthly.contains("Not drawn"), "{monthly}");
+        assert!(
+            monthly.contains(&format!("o{} ", option_count - 1))
+                && monthly.contains(&format!("for 8 of {option_count} options")),
+            "{monthly}"
+        );
         ["monthly", "teams", "startup", "round-trips"]
             .map(|name| sandbox.read(&format!("out/{name}.svg")).split('"').nth(3).unwrap().parse::<i32>().unwrap())
     };
@@ -248,4 +252,74 @@ fn a_png_draws_a_name_or_says_that_no_font_has_it() {
         let [(warns, one), (_, other)] = pair.map(drawn);
         assert!(warns || one != other, "{pair:?}");
     }
+}
+
+#[test]
+fn a_present_setup_that_is_not_compared_and_is_better_is_the_answer() {
+    let sandbox = Sandbox::new();
+    let present =
+        sandbox.on(&github(), "compare", "--modes unset --json").json()["options"][0]["metrics"]["costUsd"]["mean"]
+            .take();
+    let ran = sandbox.run("compare s.json --modes false,auto");
+    let cost = format!("${:.2}", present.as_f64().unwrap());
+    for words in [
+        "no setting here does better than the present setup",
+        &format!("{cost} with the present setup"),
+        &format!("{cost}, best"),
+    ] {
+        ran.expect(0, words);
+    }
+    assert!(!ran.stdout.contains("does not matter"));
+}
+
+#[test]
+fn a_subscriptions_bars_are_what_its_percentages_compare() {
+    let sandbox = Sandbox::new();
+    let team = json!({ "people": 3, "sessionsPerPersonMonth": 10, "billing": "subscription" });
+    let keys = json!({ "teams": { "a": team }, "options": { "today": {}, "small": { "model": "haiku" } } });
+    let stdout = sandbox.on(&with_keys(&github(), keys), "compare", "").stdout;
+    let length = |name: &str| stdout.lines().find(|line| line.starts_with(name)).unwrap().matches('█').count() as f64;
+    let share = sandbox.json("compare s.json")["options"][1]["range"]["high"].as_f64().unwrap();
+    assert!(share < -0.5 && length("small") / length("today") < 1.05 + share, "{stdout}");
+}
+
+#[test]
+fn a_rounded_bill_stays_on_its_side_of_the_budget() {
+    let sandbox = Sandbox::new();
+    let scenario = with_keys(&github(), json!({ "teams": teams(2), "budget": { "monthlyUsd": 10_050 } }));
+    sandbox.on(&scenario, "check", "").expect(1, "A month costs about $10,100, over budget.monthlyUsd of $10,050");
+    let ran = sandbox.run("compare s.json");
+    ["Cost of a month $10,100", "To keep to the budget, remove"].iter().for_each(|words| ran.expect(0, words));
+}
+
+#[test]
+fn one_teams_figures_carry_its_name() {
+    let sandbox = Sandbox::new();
+    let old = with_keys(&github(), json!({ "teams": teams(2) }));
+    let mut new = old.clone();
+    new["teams"]["t1"]["env"] = json!({ "ENABLE_TOOL_SEARCH": "false" });
+    [("old.json", &old), ("new.json", &new)].iter().for_each(|(name, scenario)| sandbox.write_json(name, scenario));
+    let ran = sandbox.run("diff old.json new.json");
+    [", for the team t1.", "turns tool search off for the team t1."].iter().for_each(|words| ran.expect(0, words));
+    let ran = sandbox.run("plan new.json");
+    ["Cost of a month, for all teams", "now, for the team t1"].iter().for_each(|words| ran.expect(0, words));
+}
+
+#[test]
+fn each_price_has_a_chart_of_its_own_and_trouble_comes_first() {
+    let sandbox = Sandbox::new();
+    let adding = |name: &str, tools| json!({ "servers": { name: synthetic(tools, 500) } });
+    let options = json!({ "today": {}, "a": adding("a", 5), "b": adding("b", 9), "c": adding("huge", 3000) });
+    let scenario = with_keys(&github(), json!({ "env": { "ENABLE_TOOL_SEARCH": "false" }, "options": options }));
+    assert!(sandbox.on(&scenario, "compare", "").stdout.starts_with("Adding huge (“c”) does not work."));
+    sandbox.run("compare s.json --add slack --out out").expect(0, "Wrote");
+    assert!(
+        sandbox.read("out/price.svg").contains("Adding slack") && sandbox.read("out/price-2.svg").contains("Adding a")
+    );
+}
+
+#[test]
+fn a_sweep_names_no_winner_where_search_cannot_work() {
+    let stdout = Sandbox::new().on(&github(), "sweep", "--over threshold=1,50 --model claude-3-5-haiku").stdout;
+    assert!(stdout.starts_with("Tool search cannot work") && stdout.matches("A tie").count() == 2, "{stdout}");
 }

@@ -8,7 +8,7 @@ use std::process::{Child, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, with_keys};
+use crate::sandbox::{Sandbox, repository, with_keys};
 
 pub struct Served {
     process: Child,
@@ -349,6 +349,16 @@ fn work_that_was_set_aside_outlasts_new_work_until_it_is_deleted() {
     let work = saved_work(&sandbox);
     served.after("delete-set-aside", "");
     assert!(served.part("notices").is_empty() && !work.exists());
+}
+
+#[test]
+fn work_that_was_saved_in_format_1_is_restored() {
+    let sandbox = Sandbox::new();
+    let folder = sandbox.home().join(".local/state/ctxbudget/serve");
+    fs::create_dir_all(&folder).unwrap();
+    fs::copy(repository().join("tests/fixtures/v1/page-work.json"), folder.join("presets.json")).unwrap();
+    let restored = Served::by(&sandbox, "serve --no-open").download("scenario.json");
+    assert_eq!(restored["options"]["what if"]["servers"]["linear"]["preset"], "linear");
 }
 
 #[test]

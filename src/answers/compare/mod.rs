@@ -9,7 +9,7 @@ pub use findings::CompareFact;
 use super::check::{self, Checked};
 use super::diff::Diff;
 use super::inputs::Inputs;
-use super::price::{ChangePrice, prices};
+use super::price::{ChangePrice, WaySearch, prices};
 use crate::advise::{BreakEven, SettingsChange, break_even, gateway_finding};
 use crate::compare::phrases::noun;
 use crate::compare::{Depth, Ranking, Results, Runs, Sessions, Study, summarise};
@@ -56,9 +56,10 @@ pub struct Compared {
 
 pub fn compare(study: &Study, depth: Depth, progress: &dyn Progress) -> Result<Compared> {
     let results = Results::of(study.clone(), depth, progress)?;
+    let ways = if matches!(depth, Depth::AnswerOnly) { WaySearch::Skip } else { WaySearch::Run };
     if !study.has_teams() {
         let mut alone = of_team(&results, 0, None)?;
-        alone.price_of_change = prices(&results, &mut alone.ranking, &[])?;
+        alone.price_of_change = prices(&results, &mut alone.ranking, &[], ways)?;
         return Ok(alone);
     }
     let mut overall = summarise(&results, None);
@@ -66,7 +67,8 @@ pub fn compare(study: &Study, depth: Depth, progress: &dyn Progress) -> Result<C
         (0..study.teams.len()).map(|team| of_team(&results, team, Some(&overall))).collect::<Result<Vec<_>>>()?;
     let mut findings = Findings::of_teams(teams.iter().map(|team| (Some(team.team_name()), &team.findings)));
     findings.extend(findings::of_all_teams(&results));
-    let price_of_change = prices(&results, &mut overall, &Vec::from_iter(teams.iter().map(|team| &team.ranking)))?;
+    let price_of_change =
+        prices(&results, &mut overall, &Vec::from_iter(teams.iter().map(|team| &team.ranking)), ways)?;
     let first = teams[0].clone();
     // Several teams each have their own.
     let break_even = first.break_even.filter(|_| teams.len() == 1);

@@ -3,7 +3,7 @@
 use super::findings::{self, FailOn};
 use super::result::Diff;
 use crate::answers::gate::{self, GateStatus};
-use crate::answers::price::prices;
+use crate::answers::price::{WaySearch, prices};
 use crate::compare::{Depth, OptionSet, Results, Study, summarise};
 use crate::error::Result;
 use crate::finding::Findings;
@@ -42,7 +42,7 @@ pub fn diff(question: &DiffQuestion) -> Result<Diff> {
     let priced = |mut diff: Diff| {
         let by_team = Vec::from_iter(diff.teams.iter().map(|team| &team.ranking));
         if question.with_prices {
-            diff.price_of_change = prices(&results, &mut diff.ranking, &by_team)?;
+            diff.price_of_change = prices(&results, &mut diff.ranking, &by_team, WaySearch::Run)?;
         }
         Ok(diff)
     };

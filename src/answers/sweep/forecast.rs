@@ -4,12 +4,12 @@ use serde::Serialize;
 
 use super::points::Point;
 use crate::claude_code::client::Decision;
-use crate::compare::phrases::{limits_in_words, quoted};
+use crate::compare::phrases::{limit_in_words, limits_in_words, quoted};
 use crate::compare::{OptionName, OptionResult, OptionSet, Status, Study};
 use crate::error::{Result, error};
 use crate::scenario::format::GrowthSection;
 use crate::statement::Statement;
-use crate::units::{capitalised, distinct, grouped, listed, percent, quantity, rough_usd, short_name};
+use crate::units::{capitalised, distinct, grouped, listed, percent, quantity, short_name};
 
 const MONTHLY_LIMIT: &str = "budget.monthlyUsd";
 
@@ -101,9 +101,12 @@ impl Forecast {
             Some(event) => format!("sessions stop working {}{}", when(event.value), whom(event)),
             None => format!("sessions keep working through quarter {last}"),
         };
-        let budget = self
-            .first(EventKind::OverBudget)
-            .map(|event| format!("the budget is passed {}{}, and ", when(event.value), whom(event)));
+        let budget = self.first(EventKind::OverBudget).map(|event| {
+            let team = self.teams().into_iter().find(|&team| self.team_name(team) == event.team.as_deref());
+            let result = self.results(team.flatten(), 0)[event.value];
+            let key = if team.is_some() { result.over_budget[0] } else { MONTHLY_LIMIT };
+            format!("{} is exceeded {}{}, and ", limit_in_words(key), when(event.value), whom(event))
+        });
         let under = (ranking.options.len() > 1).then(|| format!("with {}, ", quoted(ranking.first().name())));
         capitalised(format!("{}{}{stop}.", under.unwrap_or_default(), budget.unwrap_or_default()))
     }
@@ -137,7 +140,7 @@ impl Forecast {
         });
         let breach = over_budget.map(|at| match (at, limits_in_words(&results[at].over_budget)) {
             (0, keys) => (at, format!("is over {keys} already")),
-            (_, keys) => (at, format!("passes {keys} in quarter {at}")),
+            (_, keys) => (at, format!("exceeds {keys} in quarter {at}")),
         });
         let sooner = at_risk.filter(|at| fails.is_none_or(|fails| *at < fails)).map(when);
         let failure = match (fails, sooner) {
@@ -174,20 +177,20 @@ impl Forecast {
     /// Returns a sentence on the bill of all teams, if they have one.
     fn add_bill(&mut self, option: usize) -> Option<String> {
         let results = self.results(None, option);
-        let (name, now) = (results[0].name().clone(), results[0].monthly_usd()?);
-        let (last, then) = results.iter().map_while(|result| result.monthly_usd()).enumerate().last()?;
+        let (name, now) = (results[0].name().clone(), results[0].bill_in_words()?);
+        let (last, then) = results.iter().map_while(|result| result.bill_in_words()).enumerate().last()?;
         let over = self.bill_passes_its_limit(option);
         let subject = match self.quarters[0].ranking.options.len() {
             1 => "The bill".to_owned(),
             _ => format!("With {}, the bill", quoted(&name)),
         };
         let course = match last {
-            0 => format!("is {} a month", rough_usd(now)),
-            _ => format!("goes from {} a month to {} in quarter {last}", rough_usd(now), rough_usd(then)),
+            0 => format!("is {now} a month"),
+            _ => format!("goes from {now} a month to {then} in quarter {last}"),
         };
         let limit = over.map(|at| match at {
             0 => ", and is over the monthly budget already".to_owned(),
-            _ => format!(", and passes the monthly budget in quarter {at}"),
+            _ => format!(", and exceeds the monthly budget in quarter {at}"),
         });
         let end = (last + 1 < results.len()).then(|| format!(" In quarter {}, some team's sessions stop.", last + 1));
         let sentence = format!("{subject} {course}{}.{}", limit.unwrap_or_default(), end.unwrap_or_default());

@@ -3,7 +3,8 @@
 use textwrap::core::display_width;
 
 use crate::report::chart::{Chart, Lines, Panel, Plot};
-use crate::units::{excerpt, printable};
+use crate::stats::Range;
+use crate::units::{printable, without_middle};
 
 const LEVELS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const MOST_ROWS: usize = 10;
@@ -25,7 +26,7 @@ pub fn lines(chart: &Chart, width: usize) -> Vec<String> {
         _ => return Vec::new(),
     };
     let rows = &rows[..rows.len().min(MOST_ROWS)];
-    let labels = Vec::from_iter(rows.iter().map(|row| excerpt(&printable(row.label), width / 3)));
+    let labels = Vec::from_iter(rows.iter().map(|row| without_middle(&printable(row.label), width / 3)));
     let label_width = labels.iter().map(|label| display_width(label)).max().unwrap_or(0);
     let note_width = rows.iter().map(|row| display_width(&row.note)).max().unwrap_or(0);
     let length = width.saturating_sub(label_width + note_width + 4).clamp(SHORTEST_BAR, LONGEST_BAR);
@@ -60,17 +61,17 @@ fn of_bars(panel: &Panel) -> Vec<SketchRow<'_>> {
 fn of_lines(lines: &Lines) -> Vec<SketchRow<'_>> {
     let points = || lines.series.iter().flat_map(|curve| &curve.points);
     let highest = points().map(|(_, y)| *y).fold(f64::MIN_POSITIVE, f64::max);
-    let mut steps = Vec::from_iter(points().map(|(x, _)| *x));
-    steps.sort_by(f64::total_cmp);
-    steps.dedup();
+    let Some(ends) = Range::of(points().map(|(x, _)| *x)) else { return Vec::new() };
     let rows = lines.series.iter().filter_map(|curve| {
         let ((first_x, first), (last_x, last)) = (*curve.points.first()?, *curve.points.last()?);
-        let steps = steps.clone();
+
         let picture = move |length: usize| {
             let level = |column: usize| {
-                let x = steps[(column * steps.len() + steps.len() / 2) / length];
-                let point = curve.points.iter().rfind(|(own, _)| *own <= x).filter(|_| x <= last_x);
-                point.map_or(' ', |(_, y)| LEVELS[(y / highest * 7.0).round() as usize])
+                let x = ends.low + (ends.high - ends.low) * column as f64 / (length - 1) as f64;
+                let between = curve.points.array_windows().find(|[from, to]| (from.0..=to.0).contains(&x));
+                let height = between.map(|[from, to]| from.1 + (to.1 - from.1) * (x - from.0) / (to.0 - from.0));
+                let alone = (curve.points.len() == 1 && x == first_x).then_some(first);
+                height.or(alone).map_or(' ', |y| LEVELS[(y / highest * 7.0).round().min(7.0) as usize])
             };
             (0..length).map(level).collect()
         };

@@ -67,7 +67,11 @@ fn answer(check: &Checked) -> Statement {
         (_, teams) => Some(format!("The check does not pass {}.", for_teams(teams))),
     };
     let start = check.teams.is_empty().then(|| decision_sentence(check));
-    let bill = check.monthly_usd.map(|bill| format!("A month costs about {}.", rough_usd(bill)));
+    // A problem with the bill has it already, with the digits that it needs.
+    let bill = check
+        .monthly_usd
+        .filter(|_| check.status == GateStatus::Passes)
+        .map(|bill| format!("A month costs about {}.", rough_usd(bill)));
     [outcome, start, bill].into_iter().flatten().collect()
 }
 
@@ -112,7 +116,12 @@ fn chart(check: &Checked, footer: String) -> Chart {
     };
     let limits =
         Vec::from_iter(limit.map(|at| LimitLine::of_all(at.into(), format!("compacted at {}", tokens(at.into())))));
-    let panel = Panel { limits, ..Panel::new("Tokens before the first prompt", tokens, bars) };
+    let some = if teams.len() > MOST_TEAMS_DRAWN {
+        format!(", for {MOST_TEAMS_DRAWN} of {} teams", teams.len())
+    } else {
+        String::new()
+    };
+    let panel = Panel { limits, ..Panel::new(format!("Tokens before the first prompt{some}"), tokens, bars) };
     let plot = Plot::Bars(Bars { panels: vec![panel], same_unit: true, keys: Vec::new() });
     Chart { name: "startup", title: decision_sentence(check), subtitle: String::new(), footer, plot }
 }

@@ -5,12 +5,13 @@ use super::{Detail, add_basis, add_cautions, add_cut_note, add_gate, decision_wo
 use crate::answers::GateStatus;
 use crate::answers::diff::Diff;
 use crate::claude_code::client::Decision;
-use crate::compare::phrases::{it_depends, range_of_change, what_is_wrong};
+use crate::compare::phrases::{for_teams, it_depends, range_of_change, what_is_wrong};
 use crate::compare::{Confidence, Status};
 use crate::finding::Severity;
 use crate::report::document::{Document, KeyFigure, Tone};
+use crate::statement::Statement;
 use crate::tools::diff::{ChangeKind, Pair, SchemaChange, SizeChange, ToolChange};
-use crate::units::{excerpt, grouped, listed, number, percent, quantity, signed, usd};
+use crate::units::{excerpt, grouped, listed, number, percent, quantity, short_name, signed, usd};
 
 const TOOLS_SHOWN: usize = 20;
 const CHANGES_SHOWN: usize = 20;
@@ -22,7 +23,7 @@ pub fn diff(diff: &Diff, detail: Detail) -> Document {
     let (breaking, others): (Vec<&SchemaChange>, Vec<&SchemaChange>) =
         diff.changes.iter().partition(|change| change.breaking);
     add_cautions(&mut document, &diff.findings);
-    document.lead(Tone::Plain, headline(diff, breaking.len()));
+    document.state(Tone::Plain, &headline(diff, breaking.len()));
     add_gate(&mut document, &diff.findings.messages(Severity::Problem), &diff.unmeasured);
     if diff.status == GateStatus::Passes {
         document.text(limits_kept(diff));
@@ -31,6 +32,14 @@ pub fn diff(diff: &Diff, detail: Detail) -> Document {
     document.figures(figures(diff));
     document.chart(diff_chart::before_and_after(diff));
     add_confidence(&mut document, diff);
+    document.steps(|document| {
+        document.text(match diff.status {
+            GateStatus::Passes if breaking.is_empty() => "Nothing stands in the way of this change.",
+            GateStatus::Passes => "Tell those who call these tools of the changes that can break them.",
+            GateStatus::Fails => "Mend the problem above, or change the limit if that is meant.",
+            _ => "Give each server that was not measured a preset, a catalog or an estimate, and compare again.",
+        })
+    });
     document.start_details();
     add_changes(&mut document, "Changes that can break a caller", &breaking, detail);
     add_before_and_after(&mut document, diff);
@@ -41,7 +50,7 @@ pub fn diff(diff: &Diff, detail: Detail) -> Document {
     document
 }
 
-fn headline(diff: &Diff, breaking: usize) -> String {
+fn headline(diff: &Diff, breaking: usize) -> Statement {
     let kinds = [
         (SizeChange::Added, "added"),
         (SizeChange::Removed, "removed"),
@@ -56,8 +65,16 @@ fn headline(diff: &Diff, breaking: usize) -> String {
     let tools =
         if counts.is_empty() { "No tool changed in size".into() } else { format!("Tools: {}", listed(&counts, 4)) };
     let (definitions, startup) = (delta(diff.definition_tokens), delta(diff.startup_tokens));
-    let sizes = format!("{tools}. Definitions change by {definitions} tokens, and the startup context by {startup}.");
-    if breaking == 0 { sizes } else { format!("{sizes} {} can break a caller.", quantity(breaking, "change")) }
+    let sizes =
+        format!("Definitions change by {definitions} tokens, and the startup context by {startup}{}.", whose(diff));
+    let breaking = (breaking > 0).then(|| format!("{} can break a caller.", quantity(breaking, "change")));
+    [format!("{tools}."), sizes].into_iter().chain(breaking).collect()
+}
+
+/// With several teams, the sizes are those of one.
+fn whose(diff: &Diff) -> String {
+    let team = diff.team.as_ref().filter(|_| diff.teams.len() > 1);
+    team.map(|team| format!(", for the team {}", short_name(team))).unwrap_or_default()
 }
 
 fn add_confidence(document: &mut Document, diff: &Diff) {
@@ -89,7 +106,7 @@ fn limits_kept(diff: &Diff) -> String {
         diff.budget.limits().into_iter().map(|(key, limit)| format!("{key} {}", limit.as_f64().unwrap_or_default()));
     let limits: Vec<String> =
         limits.chain(diff.fail_on.iter().map(|rule| format!("--fail-on {}", rule.name()))).collect();
-    if limits.is_empty() { "No limit is set.".into() } else { format!("It passes {}.", listed(&limits, usize::MAX)) }
+    if limits.is_empty() { "No limit is set.".into() } else { format!("It keeps to {}.", listed(&limits, usize::MAX)) }
 }
 
 fn add_sizes(document: &mut Document, tools: &[ToolChange], detail: Detail) {
@@ -167,7 +184,7 @@ pub fn add_price(document: &mut Document, change: &Diff, footer: &str) {
     } else {
         key_figures::of_prices(ranking, prices)
     });
-    price::charts(ranking, prices, footer).into_iter().for_each(|chart| document.chart(chart));
+    price::charts(ranking, prices, 0, footer).into_iter().for_each(|chart| document.chart(chart));
     add_flips(document, change);
     document.steps(|document| price::add_steps(document, prices));
     document.in_details(|document| {
@@ -177,9 +194,17 @@ pub fn add_price(document: &mut Document, change: &Diff, footer: &str) {
 }
 
 fn add_flips(document: &mut Document, diff: &Diff) {
-    let Pair { old, new } = diff.decision;
-    if old != new {
-        document.lead(Tone::Notable, format!("The change {}. {}", flip_words(new), diff.reason));
+    let mut teams_by_flip = indexmap::IndexMap::<String, (Vec<&str>, &str)>::new();
+    let parts = if diff.teams.len() > 1 { &diff.teams[..] } else { std::slice::from_ref(diff) };
+    for own in parts.iter().filter(|own| own.decision.old != own.decision.new) {
+        let (teams, _) = teams_by_flip.entry(flip_words(own.decision.new)).or_insert((Vec::new(), &own.reason));
+        teams.extend(own.team.as_deref().filter(|_| parts.len() > 1));
+    }
+    for (flip, (teams, reason)) in teams_by_flip {
+        let whom = if teams.is_empty() { String::new() } else { format!(" {}", for_teams(&teams)) };
+        // Teams may each have another reason.
+        let reason = if teams.len() > 1 { String::new() } else { format!(" {reason}") };
+        document.lead(Tone::Notable, format!("The change {flip}{whom}.{reason}"));
     }
     for agent in diff.agents.iter().filter(|agent| agent.decision.old != agent.decision.new) {
         document
@@ -197,15 +222,23 @@ fn flip_words(new: Decision) -> String {
 
 fn figures(diff: &Diff) -> [KeyFigure; 4] {
     let size = |label, size: Pair<u64>| {
-        KeyFigure::new(label, delta(size), format!("from {} to {}", grouped(size.old), grouped(size.new)))
+        KeyFigure::new(
+            label,
+            delta(size),
+            format!("from {} to {}{}", grouped(size.old), grouped(size.new), whose(diff)),
+        )
     };
-    let change = diff.ranking.change(1, 0).map_or("None".into(), |change| signed(change, percent));
+    let change = diff.ranking.change(1, 0).map_or("Unknown".into(), |change| signed(change, percent));
     let ends = diff.ranking.options.iter().map(|side| key_figures::cost(side).unwrap_or("unfinished".into()));
-    let period = if diff.teams.is_empty() { "session" } else { "month" };
+
     [
         size("Tokens in definitions", diff.definition_tokens),
         size("Tokens before the first prompt", diff.startup_tokens),
-        KeyFigure::new(format!("Cost of a {period}"), change, format!("from {}", Vec::from_iter(ends).join(" to "))),
+        KeyFigure::new(
+            key_figures::cost_label(diff.ranking.first()),
+            change,
+            format!("from {}", Vec::from_iter(ends).join(" to ")),
+        ),
         key_figures::gate(diff.status, diff.findings.messages(Severity::Problem).len()),
     ]
 }

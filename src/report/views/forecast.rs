@@ -6,7 +6,7 @@ use crate::compare::phrases::{for_teams, mark, quoted};
 use crate::compare::{Metric, OptionResult, Status};
 use crate::finding::Severity;
 use crate::report::document::{Document, KeyFigure, TableCell, TextTable, Tone};
-use crate::units::{grouped, listed, rough_usd, tokens, usd};
+use crate::units::{grouped, listed, tokens, usd};
 
 pub fn forecast(sweep: &Sweep, forecast: &Forecast) -> Document {
     let mut document =
@@ -71,11 +71,12 @@ pub fn forecast(sweep: &Sweep, forecast: &Forecast) -> Document {
 /// Those of the first option.
 fn figures(forecast: &Forecast) -> Vec<KeyFigure> {
     let results = forecast.results(None, 0);
-    let period = if results[0].monthly.is_some() { "month" } else { "session" };
+
     let costs = Vec::from_iter(results.iter().map_while(|result| key_figures::cost(result)));
-    let unit = if results[0].monthly.is_some_and(|month| month.usd.is_none()) { "Tokens in" } else { "Cost of" };
-    let cost =
-        |quarter: usize, when: String| Some(KeyFigure::new(format!("{unit} a {period}"), costs.get(quarter)?, when));
+
+    let cost = |quarter: usize, when: String| {
+        Some(KeyFigure::new(key_figures::cost_label(results[0]), costs.get(quarter)?, when))
+    };
     let last = costs.len().saturating_sub(1);
     let event = |label: &str, kind, tone| match forecast.first(kind) {
         Some(event) => {
@@ -113,10 +114,9 @@ fn add_quarters(document: &mut Document, sweep: &Sweep, option: usize) {
         let result = &point.ranking.options[option];
         let session = result.has_figures.then(|| usd(result.mean(Metric::CostUsd)));
         let (size, cost) = match has_teams {
-            true => (
-                grouped(point.teams.iter().map(|own| u64::from(own.team.people)).sum::<u64>()),
-                result.monthly_usd().map(rough_usd),
-            ),
+            true => {
+                (grouped(point.teams.iter().map(|own| u64::from(own.team.people)).sum::<u64>()), result.bill_in_words())
+            }
             false => (tokens(result.info.startup_tokens as f64), session),
         };
         vec![

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::{footer, sweep_charts};
+use super::{footer, key_figures, sweep_charts};
 use crate::answers::sweep::{Forecast, Sweep};
 use crate::compare::phrases::{caption, quoted};
 use crate::compare::{Metric, OptionResult, Status};
@@ -165,9 +165,11 @@ fn startup_title(courses: &[Course], options: usize, is_over: impl Fn(&OptionRes
         (usize::MAX, usize::MAX) => {
             format!("There is room for the added tools through quarter {}", worst.results.len() - 1)
         }
-        (usize::MAX, over) => format!("{subject} passes its budget in quarter {over}"),
+        (usize::MAX, over) => format!("{subject} exceeds its limit on startup context in quarter {over}"),
         (fails, over) if over < fails => {
-            format!("{subject} passes its budget in quarter {over}, and stops working in quarter {fails}")
+            format!(
+                "{subject} exceeds its limit on startup context in quarter {over}, and stops working in quarter {fails}"
+            )
         }
         (fails, _) => format!("{subject} stops working in quarter {fails}"),
     }
@@ -195,15 +197,17 @@ fn bill(forecast: &Forecast, totals: &[Course], by_team: &[Course]) -> (String, 
         _ => format!("With {}, the {what}", quoted(totals[0].results[0].name())),
     };
     let title = match (&series[0].points[..], totals[0].results.iter().position(|result| is_over(result))) {
-        ([(_, now), .., (last, then)], over) => {
+        ([_, .., (last, _)], over) => {
             let over = over.map(|quarter| format!(", and is over budget from quarter {quarter}")).unwrap_or_default();
             let end = if series[0].points.len() < forecast.quarters.len() { "; then sessions stop" } else { "" };
-            format!("{subject} goes from {} to {} by quarter {last}{over}{end}", rough_usd(*now), rough_usd(*then))
+            let [now, then] =
+                [0, *last as usize].map(|quarter| key_figures::cost(totals[0].results[quarter]).unwrap_or_default());
+            format!("{subject} goes from {now} to {then} by quarter {last}{over}{end}")
         }
         _ => format!("{subject}, by quarter"),
     };
     let subtitle =
         "At today's prices. The added tools are carried and never called, and subscriptions are in no bill.".to_owned();
-    let y = ChartAxis { label: format!("USD {unit}"), format: usd };
+    let y = ChartAxis { label: format!("USD {unit}"), format: if is_monthly { rough_usd } else { usd } };
     (title, subtitle, lines(series, y, limits))
 }

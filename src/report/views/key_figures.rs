@@ -6,9 +6,12 @@ use crate::answers::price::ChangePrice;
 use crate::compare::phrases::{for_teams, limits_in_words, noun, quoted, range_of_change};
 use crate::compare::{Confidence, Judgement, Metric, OptionResult, Ranking, Status};
 use crate::report::document::{KeyFigure, Tone};
-use crate::units::{capitalised, change_usd, in_words, listed, percent, quantity, rough_usd, signed, tokens, usd};
+use crate::units::{capitalised, change_usd, listed, number, percent, quantity, rough_usd, signed, tokens, usd};
 
 pub fn of_choice(ranking: &Ranking) -> Vec<KeyFigure> {
+    if let Some(figures) = of_present(ranking) {
+        return figures;
+    }
     let place = ranking.chosen().unwrap_or(0);
     let (chosen, rival) = (&ranking.options[place], ranking.rival().map(|rival| &ranking.options[rival]));
     let are_alike = ranking.options.len() > 1 && ranking.distinct().count() == 1;
@@ -32,14 +35,32 @@ pub fn of_choice(ranking: &Ranking) -> Vec<KeyFigure> {
     [cost, difference, start, status, Some(how_sure(&ranking.judgement))].into_iter().flatten().collect()
 }
 
+/// None unless the present setup is none of the options, and is better than all of them.
+fn of_present(ranking: &Ranking) -> Option<Vec<KeyFigure>> {
+    let (loss, best) = (ranking.loss_against_present()?, ranking.winning()?);
+    let with = format!("with {}", quoted(best.name()));
+    Some(vec![
+        KeyFigure::new(cost_label(best), present_cost(ranking)?, "with the present setup"),
+        KeyFigure::new("The best of the others", cost(best)?, &*with),
+        KeyFigure::new("Difference in cost", signed(loss, percent), with),
+    ])
+}
+
+pub fn present_cost(ranking: &Ranking) -> Option<String> {
+    ranking.present_score.map(if ranking.has_bills() { rough_usd } else { usd })
+}
+
 /// `prices` is not empty.
 pub fn of_prices(ranking: &Ranking, prices: &[ChangePrice]) -> Vec<KeyFigure> {
     let [price] = prices else {
-        let each = prices.iter().take(3).map(|price| {
+        let mut by_trouble = Vec::from_iter(prices);
+        by_trouble.sort_by_key(|price| std::cmp::Reverse(price.total.status));
+        let each = by_trouble.into_iter().take(3).map(|price| {
             let (option, figure) = (&ranking.options[price.place], amount(ranking, price.place));
             let status = status_cell(option);
             let note = format!("{}; {}", figure.label.to_lowercase(), status.text);
-            KeyFigure { label: capitalised(quoted(option.name())), note, ..figure }.in_tone(status.tone)
+            KeyFigure { label: capitalised(quoted(option.name())), note, ..figure }
+                .in_tone(if status.tone == Tone::Good { Tone::Plain } else { status.tone })
         });
         return each.chain([how_sure(&ranking.judgement)]).collect();
     };
@@ -99,18 +120,16 @@ pub fn how_sure(judgement: &Judgement) -> KeyFigure {
     KeyFigure::new("How sure", value, note).in_tone(tone)
 }
 
-/// Of a month where there are teams, and otherwise of a session. None where sessions do not finish.
+/// Of a month where some team has a bill, and otherwise of a session. None where sessions do not finish.
 pub fn cost(option: &OptionResult) -> Option<String> {
-    match option.monthly {
-        Some(month) => month.usd.map(rough_usd).or(month.tokens.map(in_words)),
-        None => option.has_figures.then(|| usd(option.mean(Metric::CostUsd))),
-    }
+    option.bill_in_words().or_else(|| option.has_figures.then(|| usd(option.mean(Metric::CostUsd))))
 }
 
-fn cost_label(option: &OptionResult) -> &'static str {
+/// A subscription has no bill, so its use is measured by what the tokens would cost.
+pub fn cost_label(option: &OptionResult) -> &'static str {
     match option.monthly {
-        Some(month) if month.usd.is_some() => "Cost of a month",
-        Some(_) => "Tokens in a month",
+        Some(month) if month.usd.is_none() && option.has_figures => "A session's use, at list prices",
+        Some(_) => "Cost of a month",
         None => "Cost of a session",
     }
 }
@@ -129,7 +148,10 @@ fn difference(ranking: &Ranking, subject: usize, base: usize) -> Option<KeyFigur
 fn amount(ranking: &Ranking, place: usize) -> KeyFigure {
     let (first, option) = (ranking.first(), &ranking.options[place]);
     let Some((share, session)) = ranking.change(place, 0).zip(option.cost_change) else {
-        return KeyFigure::new("Change in cost", "None", "sessions do not finish");
+        return match cost(option) {
+            Some(cost) => KeyFigure::new(cost_label(option), cost, "before, sessions did not finish"),
+            None => KeyFigure::new("Change in cost", "Unknown", "sessions do not finish"),
+        };
     };
     let share = signed(share, percent);
     let note = format!("{share}, from {} before", cost(first).unwrap_or_default());
@@ -143,6 +165,10 @@ fn amount(ranking: &Ranking, place: usize) -> KeyFigure {
 fn status(option: &OptionResult) -> KeyFigure {
     let cell = status_cell(option);
     let why = match (option.status, &option.teams_with(option.status)[..]) {
+        (Status::Works, _) if !option.info.paired => "so its cost cannot be compared".into(),
+        (Status::Works, _) if !option.does_the_work() => {
+            format!("{} calls a session have no tool", number(option.calls_lost.max(0.01)))
+        }
         (Status::Works, _) if option.info.has_budget => "within the budget".into(),
         (Status::Works, _) => "no budget is set".into(),
         (Status::OverBudget, _) => format!("over {}", limits_in_words(&option.over_budget)),

@@ -38,6 +38,9 @@ use crate::finding::{Findings, Severity};
 use crate::units::{self, excerpt, listed, quantity, tokens};
 use crate::workload::{Warmth, WorkloadKind};
 
+/// More would push the key figures out of view.
+const MOST_PROBLEMS: usize = 3;
+
 /// How much of a result to show.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
@@ -170,7 +173,12 @@ fn add_gate(document: &mut Document, problems: &[String], unmeasured: &[String])
         document
             .lead(Tone::Bad, format!("Cannot tell: {servers} could not be measured, so these figures are too low."));
     }
-    problems.iter().for_each(|problem| document.lead(Tone::Bad, problem));
+    let (first, others) = problems.split_at(problems.len().min(MOST_PROBLEMS));
+    first.iter().for_each(|problem| document.lead(Tone::Bad, problem));
+    if !others.is_empty() {
+        document.text(format!("The details have {}.", quantity(others.len(), "more problem")));
+        document.in_details(|document| document.list(others.to_vec()));
+    }
 }
 
 fn add_cautions(document: &mut Document, findings: &Findings) {

@@ -30,7 +30,7 @@ pub fn plan(plan: &Plan, detail: Detail) -> Document {
         .first()
         .filter(|_| plan.keep_current)
         .map(|best| format!("Another change would help: {}.", uncapitalised(&best.name)));
-    let answer = recommendation(plan).into_iter().chain(other).chain(how_sure).chain(confirmation(plan)).collect();
+    let answer = recommendation(plan).into_iter().chain(other).chain(how_sure).collect();
     document.state(tone_of(plan.recommended.status), &answer);
     add_gate(&mut document, &plan.findings.messages(Severity::Problem), &plan.unmeasured);
     add_cautions(&mut document, &plan.findings);
@@ -38,13 +38,19 @@ pub fn plan(plan: &Plan, detail: Detail) -> Document {
     chart(plan).into_iter().for_each(|chart| document.chart(chart));
     // Where tool search is to stay as it is, any other advice is the news, and so comes first.
     document.steps(|document| match plan.keep_current {
-        false => paste::add_rollout(document, &plan.rollout),
-        true if !plan.advice.is_empty() => advice::add(document, &plan.advice, ""),
+        false if plan.judgement.winner.is_some() => paste::add_rollout(document, &plan.rollout),
+        true if !plan.advice.is_empty() => {
+            advice::add(document, &plan.advice, "");
+            if plan.shown_team.is_some() {
+                document.note("A saving is a share of the cost of all teams, even where only some have to change.");
+            }
+        }
         true if plan.status == GateStatus::Passes => document.text("Nothing. The details say how much more fits."),
-        true => document.text("Remove a server or some of its tools, or raise the limit."),
+        _ => document.text("Remove a server or some of its tools, or raise the limit that is in the way."),
     });
     document.start_details();
     add_settings(&mut document, plan);
+    confirmation(plan).into_iter().for_each(|confirmation| document.note(confirmation));
     add_headroom(&mut document, plan);
     let pasted = [&plan.paste.settings_json, &plan.paste.mcp_json];
     if !plan.keep_current && plan.advice.iter().any(|one| one.settings.is_none() || !pasted.contains(&&one.settings)) {
@@ -118,7 +124,7 @@ fn recommendation(plan: &Plan) -> Vec<String> {
                 .into()
         }
         better if better < old.status => "The current settings fail the check, and these pass it.".into(),
-        _ => format!("That lowers the {what} by about {}.", percent(1.0 - objective(plan, new) / objective(plan, old))),
+        _ => format!("That lowers the {what} by about {}.", percent(Measure::of(plan).saving())),
     };
     vec![format!("{}.", changes(old, new)), why]
 }
@@ -142,42 +148,76 @@ fn confirmation(plan: &Plan) -> Option<String> {
     let (saving, format) = (plan.confirmed_saving, metric_format(plan.minimize.metric()));
     (!plan.keep_current && saving.low > 0.0 && saving.margin() > 0.0).then(|| {
         let sessions = quantity(plan.confirmation_sessions, "fresh session");
-        format!("On {sessions}, it saves {} ± {} a session.", format(saving.mean), format(saving.margin()))
+        format!(
+            "The saving was tested on {sessions}, where it was {} ± {} a session.",
+            format(saving.mean),
+            format(saving.margin())
+        )
     })
 }
 
-fn objective(plan: &Plan, setup: &PlannedSetup) -> f64 {
-    match plan.minimize {
-        Objective::Cost => setup.cost_usd,
-        Objective::Time => setup.seconds,
-        Objective::Peak => setup.peak_context_tokens,
+/// The figure that the plan lowers, for the current and for the recommended settings.
+struct Measure {
+    label: String,
+    format: fn(f64) -> String,
+    /// None where sessions do not finish.
+    values: [Option<f64>; 2],
+}
+
+impl Measure {
+    /// Several teams are judged by their bill, which no mean of their sessions gives.
+    fn of(plan: &Plan) -> Self {
+        let month = plan.team.as_ref().filter(|_| plan.shown_team.is_some() && plan.minimize == Objective::Cost);
+        if let Some(month) = month.filter(|month| month.current_usd.or(month.recommended_usd).is_some()) {
+            return Self {
+                label: "Cost of a month, for all teams".into(),
+                format: rough_usd,
+                values: [month.current_usd, month.recommended_usd],
+            };
+        }
+        let value = |setup: &PlannedSetup| {
+            setup.has_figures.then_some(match plan.minimize {
+                Objective::Cost => setup.cost_usd,
+                Objective::Time => setup.seconds,
+                Objective::Peak => setup.peak_context_tokens,
+            })
+        };
+        let metric = plan.minimize.metric();
+        let label = capitalised(format!("{} of a session", metric_label(metric)));
+        Self { label, format: metric_format(metric), values: [&plan.current, &plan.recommended].map(value) }
+    }
+
+    fn saving(&self) -> f64 {
+        self.values[0].zip(self.values[1]).map_or(0.0, |(old, new)| 1.0 - new / old)
     }
 }
 
 fn figures(plan: &Plan) -> Vec<KeyFigure> {
-    let (old, metric) = (&plan.current, plan.minimize.metric());
-    let new = if plan.keep_current { old } else { &plan.recommended };
-    let shown = |setup: &PlannedSetup| {
-        if setup.has_figures { metric_format(metric)(objective(plan, setup)) } else { "none".into() }
+    let (old, Measure { label, format, values }) = (&plan.current, Measure::of(plan));
+    let stays = plan.keep_current || plan.judgement.winner.is_none();
+    let new = if stays { old } else { &plan.recommended };
+    let before = |figure: Option<String>| match figure {
+        None => "sessions do not finish now".to_owned(),
+        Some(_) if stays => "with the present settings".into(),
+        Some(figure) => format!("against {figure} now"),
     };
-    let before = |figure: String| {
-        if plan.keep_current { "with the present settings".into() } else { format!("against {figure} now") }
-    };
+    let whose = plan.shown_team.as_ref().map(|team| format!(", for the team {team}")).unwrap_or_default();
     let headroom = &plan.headroom;
     let limits = [
         (headroom.until_budget_breaks, "the budget breaks"),
         (headroom.until_sessions_stop, "sessions stop finishing"),
     ];
     let room = limits.into_iter().filter_map(|(room, what)| Some((room?.tools, what))).min_by_key(|(tools, _)| *tools);
-    let room = room.map(|(tools, what)| KeyFigure::new("Room for more tools", grouped(tools), format!("until {what}")));
+    let room =
+        room.map(|(tools, what)| KeyFigure::new("Room for more tools", grouped(tools), format!("until {what}{whose}")));
     let start = |setup: &PlannedSetup| tokens(setup.startup_tokens as f64);
     let figures = [
         Some(KeyFigure::new(
-            capitalised(format!("{} of a session", metric_label(metric))),
-            shown(new),
-            before(shown(old)),
+            label,
+            values[usize::from(!stays)].map_or("Unknown".into(), format),
+            before(values[0].map(format)),
         )),
-        Some(KeyFigure::new("Tokens before the first prompt", start(new), before(start(old)))),
+        Some(KeyFigure::new("Tokens before the first prompt", start(new), before(Some(start(old))) + &whose)),
         room,
         Some(key_figures::gate(plan.status, plan.findings.messages(Severity::Problem).len())),
     ];
@@ -186,17 +226,13 @@ fn figures(plan: &Plan) -> Vec<KeyFigure> {
 
 /// None where there is no second bar to draw.
 fn chart(plan: &Plan) -> Option<Chart> {
-    let (metric, format) = (plan.minimize.metric(), metric_format(plan.minimize.metric()));
-    let bar = |(label, setup): (&str, &PlannedSetup)| match setup.has_figures {
-        true => Bar {
-            label: label.into(),
-            parts: vec![(objective(plan, setup), GREY)],
-            note: format(objective(plan, setup)),
-        },
-        false => Bar { label: label.into(), parts: Vec::new(), note: "sessions do not finish".into() },
+    let Measure { label, format, values: [old, new] } = Measure::of(plan);
+    let bar = |(label, value): (&str, Option<f64>)| Bar {
+        label: label.into(),
+        parts: Vec::from_iter(value.map(|value| (value, GREY))),
+        note: value.map_or("sessions do not finish".into(), format),
     };
-    let bars = [("now", &plan.current), ("recommended", &plan.recommended)].map(bar).into();
-    let panel = Panel::new(capitalised(format!("{} of a session", metric_label(metric))), format, bars);
+    let panel = Panel::new(label, format, [("now", old), ("recommended", new)].map(bar).into());
     (!plan.keep_current && plan.current != plan.recommended).then(|| Chart {
         name: "plan",
         title: recommendation(plan).join(" "),
@@ -225,7 +261,11 @@ fn add_settings(document: &mut Document, plan: &Plan) {
         if_finished("cost a session", &|s| usd(s.cost_usd)),
     ];
     if let Some(team) = &plan.team {
-        let label = format!("cost of {} a month", quantity(team.sessions_per_month as usize, "session"));
+        // Known bills and subscriptions keep the month of several teams from being a simple product.
+        let label = match plan.shown_team {
+            Some(_) => "cost of a month".to_owned(),
+            None => format!("cost of {} a month", quantity(team.sessions_per_month as usize, "session")),
+        };
         rows.push(
             [Some(label), team.current_usd.map(rough_usd), team.recommended_usd.map(rough_usd)]
                 .map(|cell| cell.unwrap_or("-".into()))
@@ -235,7 +275,14 @@ fn add_settings(document: &mut Document, plan: &Plan) {
     if plan.current.unfinished_sessions + plan.recommended.unfinished_sessions > 0 {
         rows.push(row("unfinished sessions", &|s| grouped(s.unfinished_sessions as u64)));
     }
-    document.table(["", ">current", if plan.keep_current { ">best found" } else { ">recommended" }], rows);
+    document.table(
+        [
+            "",
+            ">current",
+            if plan.keep_current || plan.judgement.winner.is_none() { ">best found" } else { ">recommended" },
+        ],
+        rows,
+    );
     if let Some(team) = &plan.shown_team {
         document.note(format!(
             "The costs are of all teams. The rest is for {team}, which starts fullest; --team shows another."

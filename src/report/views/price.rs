@@ -13,7 +13,7 @@ use crate::units::{change_usd, percent, quantity, signed, sum_usd, uncapitalised
 /// More changes than this get only their row in the table of options.
 const MOST_CHANGES: usize = 3;
 const MOST_BARS: usize = 8;
-const CHART_NAMES: [&str; MOST_CHANGES] = ["price", "price-2", "price-3"];
+const CHART_NAMES: [&str; MOST_CHANGES + 1] = ["price", "price-2", "price-3", "price-4"];
 
 pub fn add_tables(document: &mut Document, prices: &[ChangePrice]) {
     for price in prices.iter().take(MOST_CHANGES) {
@@ -24,7 +24,7 @@ pub fn add_tables(document: &mut Document, prices: &[ChangePrice]) {
         let one_call = price.one_call.as_ref().map(|amount| {
             let to_each = if price.servers.added.len() > 1 { " to each new server" } else { "" };
             let server = &price.servers.added[0];
-            format!("One call{to_each} in every session would add {amount}. State your guess as servers.{server}.callsPerSession.")
+            format!("One call{to_each} in every session would add {amount}. To price your own guess, give {server} extra calls (`callsPerSession`).")
         });
         let other_ways = price.cheaper_ways.iter().skip(1).map(|way| format!("Another way is {}.", way.text));
         let saves = price.cheaper_ways.first().and_then(|way| way.change).is_some_and(|change| change < 0.0);
@@ -35,10 +35,10 @@ pub fn add_tables(document: &mut Document, prices: &[ChangePrice]) {
     }
 }
 
-/// A change that has no price has no chart.
-pub fn charts(ranking: &Ranking, prices: &[ChangePrice], footer: &str) -> Vec<Chart> {
+/// A change that has no price has no chart. `earlier` is how many such charts the report may have already.
+pub fn charts(ranking: &Ranking, prices: &[ChangePrice], earlier: usize, footer: &str) -> Vec<Chart> {
     let has_a_price = |price: &ChangePrice| price.teams.iter().chain([&price.total]).any(|own| own.change.is_some());
-    let priced = prices.iter().zip(CHART_NAMES).filter(|(price, _)| has_a_price(price));
+    let priced = prices.iter().take(MOST_CHANGES).zip(&CHART_NAMES[earlier..]).filter(|(price, _)| has_a_price(price));
     priced.map(|(price, name)| chart(ranking, price, name, footer)).collect()
 }
 
@@ -172,7 +172,9 @@ fn by_team(price: &ChangePrice) -> Panel {
         };
         Bar { label, parts, note: Vec::from_iter([words].into_iter().chain(amounts.mark.clone())).join(", ") }
     };
-    Panel::new("Change in each team's month (USD)", usd, rows.iter().take(MOST_BARS).map(bar).collect())
+    let some =
+        if rows.len() > MOST_BARS { format!(", for {MOST_BARS} of {} teams", rows.len()) } else { String::new() };
+    Panel::new(format!("Change in each team's month (USD){some}"), usd, rows.iter().take(MOST_BARS).map(bar).collect())
 }
 
 /// A change that does not simply work is news.

@@ -1,14 +1,14 @@
 //! A sweep: where the answer flips, and the cost at each point.
 
 use super::sweep_map::Lead;
-use super::{add_basis, sweep_charts};
+use super::{add_basis, key_figures, status_cell, sweep_charts};
 use crate::answers::sweep::{Axis, Crossover, Point, Sweep};
 use crate::compare::phrases::{caption, it_depends, mark, quoted};
 use crate::compare::{Confidence, Metric, OptionResult, Ranking};
 use crate::finding::Severity;
 use crate::report::document::{Document, KeyFigure, Tone};
 use crate::report::terms::TOOL_SEARCH;
-use crate::units::{distinct, excerpt, listed, percent, quantity, rough_usd, usd};
+use crate::units::{distinct, excerpt, listed, percent, quantity, usd};
 
 const LONGEST_HEADER: usize = 14;
 
@@ -57,7 +57,7 @@ pub fn sweep(sweep: &Sweep) -> Document {
     let cost = |option: &OptionResult| {
         let star = if option.outcomes.unfinished() > 0 { "*" } else { "" };
         let cost = if shows_bills {
-            option.monthly_usd().map(rough_usd)
+            option.bill_in_words()
         } else {
             option.has_figures.then(|| usd(option.mean(Metric::CostUsd)))
         };
@@ -106,12 +106,27 @@ fn figures(sweep: &Sweep) -> Vec<KeyFigure> {
     let at = |point: &Point| {
         let second =
             sweep.second_axis.zip(point.second_value.as_ref()).map(|(axis, value)| format!(", {}", axis.phrase(value)));
-        let label = format!("Best at {}{}", sweep.axis.phrase(&point.value), second.unwrap_or_default());
-        let note = match Lead::of(&point.ranking) {
-            Lead::Saves(share) => format!("it saves {} on the next best", percent(share)),
-            Lead::Tie => "though it is a tie".into(),
-            Lead::OnlyOneThatWorks => "the next best fails or breaks a limit".into(),
-            Lead::NoWinner => "nothing works".into(),
+        let place = sweep.axis.phrase(&point.value) + &second.unwrap_or_default();
+        let label = format!("Best at {place}");
+        let ranking = &point.ranking;
+        let rival = ranking.judgement.runner_up.map(|rival| &ranking.options[rival]);
+        let note = match (Lead::of(ranking), rival) {
+            (Lead::NoWinner, _) => "nothing works".into(),
+            _ if sweep.names.len() == 1 => {
+                let cost = key_figures::cost(ranking.first()).unwrap_or_default();
+                return KeyFigure::new(
+                    format!("At {place}"),
+                    cost,
+                    key_figures::cost_label(ranking.first()).to_lowercase(),
+                );
+            }
+            (Lead::Saves(share), Some(rival)) => {
+                format!("it costs {} less than {}", percent(share), quoted(rival.name()))
+            }
+            (Lead::OnlyOneThatWorks, Some(rival)) => {
+                format!("{} is marked “{}”", quoted(rival.name()), status_cell(rival).text)
+            }
+            _ => return KeyFigure::new(label, "A tie", "no option is clearly ahead"),
         };
         KeyFigure::new(label, point.winner().map_or("none".into(), |winner| header(sweep, winner)), note)
     };
@@ -119,6 +134,7 @@ fn figures(sweep: &Sweep) -> Vec<KeyFigure> {
         |confidence| sweep.points.iter().filter(|point| point.ranking.judgement.confidence == Some(confidence)).count();
     let points = quantity(sweep.points.len(), "point");
     let sure = match (count(Confidence::Depends), count(Confidence::Firm)) {
+        (0, 0) if sweep.names.len() == 1 => KeyFigure::new("How sure", "No rival", "only one option was run"),
         (0, 0) => KeyFigure::new("How sure", "No winner", "no option is clearly ahead"),
         (0, firm) => KeyFigure::new("How sure", "Firm", format!("at {firm} of {points}")).in_tone(Tone::Good),
         (open, _) => KeyFigure::new("How sure", "Not certain", format!("at {open} of {points}")).in_tone(Tone::Notable),
@@ -150,7 +166,13 @@ fn describe(sweep: &Sweep, crossover: &Crossover) -> String {
 
 fn finding(sweep: &Sweep) -> String {
     if sweep.points.iter().all(|point| point.ranking.judgement.equals.len() == sweep.names.len()) {
-        return "The choice does not matter at any point".into();
+        return match &sweep.names[..] {
+            [only] => format!("With {}, sessions work at every point", quoted(only)),
+            _ if sweep.points.iter().all(|point| point.ranking.cannot_search()) => {
+                "Tool search cannot work with this setup, so its setting does not matter".into()
+            }
+            _ => "The choice does not matter at any point".into(),
+        };
     }
     let wins =
         |winner: Option<_>| winner.map_or_else(|| "nothing works".into(), |name| format!("{} is best", quoted(name)));

@@ -5,11 +5,12 @@ use super::sweep_map::map;
 use super::{footer, metric_format, metric_label};
 use crate::answers::inputs::Inputs;
 use crate::answers::sweep::{Axis, Point, Sweep};
+use crate::claude_code::client::Decision;
 use crate::compare::phrases::{caption, quoted};
 use crate::compare::{Metric, OptionResult, Status};
 use crate::report::chart::{Bars, Chart, ChartAxis, Curve, INK, Lines, Marker, Plot};
 use crate::stats::Range;
-use crate::units::{distinct, excerpt, number, percent, signed, sum_usd, usd};
+use crate::units::{distinct, excerpt, number, percent, rough_usd, signed, sum_usd, usd};
 
 const MOST_MODELS: usize = 8;
 const MOST_LINES: usize = 8;
@@ -31,7 +32,7 @@ pub fn all(sweep: &Sweep, finding: &str) -> Vec<Chart> {
         plot,
     };
     if let Some(second) = sweep.second_axis {
-        let subtitle = "The best option, and what it saves on the next best.";
+        let subtitle = "The best option, and what it saves on the best of those that do not equal it.";
         return vec![chart("map", finding.into(), subtitle, Plot::Grid(map(sweep, second)))];
     } else if sweep.axis == Axis::Model {
         return vec![chart(
@@ -120,9 +121,14 @@ fn lines(sweep: &Sweep, series: Vec<Curve>, y: ChartAxis) -> Lines {
 /// Each value of one axis of numbers at which something changes, with words that say where and what.
 pub fn turning_points(sweep: &Sweep) -> Vec<(f64, String)> {
     let flips = sweep.crossovers.iter().map(|crossover| (&crossover.value, crossover.change.to_string()));
+    let is_told = |value, option: usize| {
+        let mut here = sweep.crossovers.iter().filter(move |crossover| crossover.value == value);
+        here.any(|crossover| crossover.change.decisions.contains(&(sweep.names[option].clone(), Decision::Fails)))
+    };
     let failures = sweep
         .failures()
         .into_iter()
+        .filter(|(value, option)| !is_told((*value).clone(), *option))
         .map(|(value, option)| (value, format!("sessions fail with {}", quoted(&sweep.names[option]))));
     let in_words = |(value, change): (&crate::answers::sweep::Value, String)| {
         Some((value.number()?, format!("From {}, {change}", sweep.axis.phrase(value))))
@@ -145,7 +151,10 @@ fn costs(sweep: &Sweep) -> Lines {
         budgets.filter_map(|limits| if is_monthly { limits.all_teams } else { limits.session }).map(f64::to_bits),
     );
     let limits = budgets.into_iter().map(f64::from_bits).map(|limit| (limit, format!("budget {}", sum_usd(limit))));
-    Lines { limits: limits.collect(), ..lines(sweep, curves, ChartAxis { label: label.into(), format: usd }) }
+    Lines {
+        limits: limits.collect(),
+        ..lines(sweep, curves, ChartAxis { label: label.into(), format: if is_monthly { rough_usd } else { usd } })
+    }
 }
 
 /// Each option less the first.

@@ -7,9 +7,9 @@ use crate::claude_code::client::Mode;
 use crate::compare::phrases::{mark, more_round_trips, noun, quoted};
 use crate::compare::price_words::headline;
 use crate::compare::{Confidence, Metric, OptionInfo, OptionName, OptionResult, Ranking, contrast};
-use crate::report::chart::{Bars, Chart, Panel, Plot};
+use crate::report::chart::{Bar, Bars, Chart, GREY, Panel, Plot};
 use crate::report::views::{decision_words, key_figures};
-use crate::units::{capitalised, listed, percent, signed, sum_usd, tokens, usd};
+use crate::units::{capitalised, listed, percent, quantity, signed, sum_usd, usd};
 
 /// The chart that shows the answer comes first.
 pub fn all(comparison: &Compared, footer: &str) -> Vec<Chart> {
@@ -30,18 +30,23 @@ pub fn all(comparison: &Compared, footer: &str) -> Vec<Chart> {
 /// Of a month where there are teams, and otherwise of a session. `remark` follows the subtitle.
 pub fn costs(ranking: &Ranking, remark: &str) -> Drawing {
     let places = drawn(ranking);
-    let title = match ranking.options.iter().find_map(|option| option.monthly.filter(|_| option.has_figures)) {
-        Some(month) if month.usd.is_none() => "Tokens in a month",
-        _ if ranking.first().monthly.is_some() => "Cost of a month (USD)",
-        _ => "Mean cost of a session (USD)",
-    };
-    let mut panel = cost_panel(title, ranking, &places, ranking.base(), |info| info.limits_usd.all_teams);
-    if ranking.judgement.runner_up.is_some() && !ranking.is_tie() {
-        panel.chosen = (0..places.len()).filter(|&bar| ranking.judgement.equals.contains(&places[bar])).collect();
-        panel.chosen.iter().for_each(|&bar| panel.bars[bar].note += ", best");
+    let mut title = key_figures::cost_label(ranking.winning().unwrap_or(ranking.first())).to_owned() + " (USD)";
+    if places.len() < ranking.options.len() {
+        title += &format!(", for {} of {}", places.len(), quantity(ranking.options.len(), noun(ranking)));
     }
-    let subtitle =
-        format!("{}{remark}{}", how_sure(ranking), not_drawn(places.len(), ranking.options.len(), noun(ranking)));
+    let mut panel = cost_panel(&title, ranking, &places, ranking.base(), |info| info.limits_usd.all_teams);
+    if let Some((score, note)) =
+        ranking.present_score.zip(key_figures::present_cost(ranking)).filter(|_| ranking.present.is_none())
+    {
+        panel.bars.push(Bar { label: "present setup".into(), parts: vec![(score, GREY)], note });
+    }
+    if ranking.loss_against_present().is_some() {
+        panel.chosen = vec![places.len()];
+    } else if ranking.judgement.runner_up.is_some() && !ranking.is_tie() {
+        panel.chosen = (0..places.len()).filter(|&bar| ranking.judgement.equals.contains(&places[bar])).collect();
+    }
+    panel.chosen.iter().for_each(|&bar| panel.bars[bar].note += ", best");
+    let subtitle = how_sure(ranking) + remark;
     Drawing {
         title: finding(ranking),
         subtitle: subtitle.trim_start().into(),
@@ -57,10 +62,7 @@ pub fn cost_panel(
     base: usize,
     monthly_limit: fn(&OptionInfo) -> Option<f64>,
 ) -> Panel {
-    let length = |option: &OptionResult| match option.monthly {
-        Some(month) => month.usd.or(month.tokens),
-        None => Some(option.mean(Metric::CostUsd)),
-    };
+    let length = |option: &OptionResult| option.monthly_usd().unwrap_or(option.mean(Metric::CostUsd));
     let of_option = |&place: &usize| {
         let option = &ranking.options[place];
         let change = ranking.change(place, base).filter(|change| *change != 0.0);
@@ -70,17 +72,14 @@ pub fn cost_panel(
         let outcome = (is_left_open && option.monthly.is_none())
             .then(|| format!(", as search is then {}", decision_words(option.info.decision)));
         let words = key_figures::cost(option).map(|cost| cost + &change + &outcome.unwrap_or_default());
-        bar(option, place, length(option).zip(words))
+        bar(option, place, words.map(|words| (length(option), words)))
     };
-    let is_monthly = ranking.first().monthly.is_some();
-    let in_tokens =
-        ranking.options.iter().any(|option| option.has_figures && is_monthly && option.monthly_usd().is_none());
     let budget = |info: &OptionInfo| {
-        let limit = if is_monthly { monthly_limit(info) } else { info.limits_usd.session };
-        Vec::from_iter(limit.filter(|_| !in_tokens).map(|limit| (limit, format!("budget {}", sum_usd(limit)))))
+        let limit = if ranking.has_bills() { monthly_limit(info) } else { info.limits_usd.session };
+        Vec::from_iter(limit.map(|limit| (limit, format!("budget {}", sum_usd(limit)))))
     };
     let bars = places.iter().map(of_option).collect();
-    Panel { limits: limits(ranking, places, budget), ..Panel::new(title, if in_tokens { tokens } else { usd }, bars) }
+    Panel { limits: limits(ranking, places, budget), ..Panel::new(title, usd, bars) }
 }
 
 /// What a session takes besides money.
@@ -122,7 +121,11 @@ pub fn finding(ranking: &Ranking) -> String {
     let Some(place) = ranking.chosen() else { return format!("No {} works", noun(ranking)) };
     let (chosen, judgement) = (&ranking.options[place], &ranking.judgement);
     let equals = listed(judgement.equals.iter().map(|&equal| quoted(ranking.options[equal].name())), 4);
+    if ranking.loss_against_present().is_some() {
+        return format!("No {} here does better than the present setup", noun(ranking));
+    }
     let words = match (judgement.runner_up, contrast(ranking)) {
+        _ if ranking.cannot_search() => "Tool search cannot work with this setup".into(),
         (None, _) if ranking.options.len() == 1 => format!("The cost with {}", quoted(chosen.name())),
         (None, _) if ranking.distinct().count() == 1 => format!("Every {} behaves the same here", noun(ranking)),
         (None, _) => format!("The {}s differ by under 1%, which does not matter", noun(ranking)),
@@ -140,7 +143,7 @@ pub fn finding(ranking: &Ranking) -> String {
 
 /// A sentence for a subtitle, with a space in front, since a chart is shown without its report.
 pub fn how_sure(ranking: &Ranking) -> String {
-    match ranking.judgement.confidence {
+    match ranking.judgement.confidence.filter(|_| ranking.loss_against_present().is_none()) {
         Some(Confidence::Firm) if ranking.options.len() > 1 => {
             format!(" The best {} is the same under every assumption tried.", noun(ranking))
         }

@@ -45,10 +45,13 @@ pub fn names(ranking: &Ranking, option: &OptionResult) -> String {
     marked(ranking.with_twins(option).map(caption).collect::<Vec<_>>().join(", "), option)
 }
 
-/// The places of the options that get a bar. Those that the answer speaks of are always among them.
+/// The places of the options that get a bar. Those that the answer speaks of are always among them, and then the cheapest.
 pub fn drawn(ranking: &Ranking) -> Vec<usize> {
     let named = [Some(0), ranking.chosen(), ranking.rival()].into_iter().flatten();
-    let by_weight = named.chain(ranking.server_changes().into_iter().take(1)).chain(0..ranking.options.len());
+    let mut cheapest = Vec::from_iter(0..ranking.options.len());
+    let score = |place: &usize| ranking.options[*place].score.unwrap_or(f64::INFINITY);
+    cheapest.sort_by(|a, b| score(a).total_cmp(&score(b)));
+    let by_weight = named.chain(ranking.server_changes().into_iter().take(3)).chain(cheapest);
     let mut places = crate::units::distinct(by_weight);
     places.truncate(MOST_OPTIONS);
     places.sort_unstable();

@@ -12,7 +12,7 @@ use super::{add_basis, add_cautions, diff, footer, key_figures, paste, price, to
 use crate::advise::Rollout;
 use crate::answers::compare::Compared;
 use crate::compare::phrases::{caption, noun, quoted};
-use crate::compare::{Ranking, Trial};
+use crate::compare::{Ranking, Status, Trial};
 use crate::finding::Severity;
 use crate::report::document::{Document, Tone};
 use crate::report::terms::TOOL_SEARCH;
@@ -70,7 +70,9 @@ pub fn add_answer(document: &mut Document, comparison: &Compared) {
     }
     findings.messages(Severity::Problem).into_iter().for_each(|problem| document.lead(Tone::Bad, problem));
     price::add_tables(document, prices);
-    price::charts(ranking, prices, &footer).into_iter().for_each(|chart| document.chart(chart));
+    price::charts(ranking, prices, usize::from(comparison.change.is_some()), &footer)
+        .into_iter()
+        .for_each(|chart| document.chart(chart));
     if has_teams {
         teams::add_overview(document, comparison)
     } else {
@@ -113,10 +115,18 @@ fn add_steps(document: &mut Document, comparison: &Compared) {
             if has_teams {
                 teams::add_steps(document, comparison);
             } else if let Some(paste) = comparison.paste.clone().filter(|_| is_advice) {
+                if let Some(winner) = ranking.winning().filter(|_| !prices.is_empty()) {
+                    document.text(format!("To roll out {}:", quoted(winner.name())));
+                }
                 paste::add_rollout(document, &[Rollout { teams: Vec::new(), paste }]);
             }
         }
         price::add_steps(document, prices);
+        if ranking.winning().is_some_and(|best| best.status == Status::OverBudget)
+            && ranking.loss_against_present().is_none()
+        {
+            document.text("To keep to the budget, remove a server or some of its tools, or raise the limit.");
+        }
         if document.decision.is_empty() {
             document.text(match ranking.winning() {
                 None => {

@@ -101,8 +101,10 @@ fn add_differences_from_winner(document: &mut Document, ranking: &Ranking) {
 /// An option's name, and whether it is the best or its figures are partly assumed.
 pub fn label(ranking: &Ranking, place: usize) -> String {
     let option = &ranking.options[place];
-    let is_best =
-        ranking.judgement.runner_up.is_some() && !ranking.is_tie() && ranking.judgement.equals.contains(&place);
+    let is_best = ranking.loss_against_present().is_none()
+        && ranking.judgement.runner_up.is_some()
+        && !ranking.is_tie()
+        && ranking.judgement.equals.contains(&place);
     let remarks = [is_best.then_some("best"), option.info.assumes_a_route.then_some("partly assumed")];
     match Vec::from_iter(remarks.into_iter().flatten()).join(", ") {
         remarks if remarks.is_empty() => caption(option.name()),

@@ -31,8 +31,9 @@ fn add_totals(document: &mut Document, ranking: &Ranking) {
             change.map_or_else(String::new, |change| signed(change, percent)).into(),
         ]
     };
-    let in_dollars = ranking.options.iter().all(|option| !option.has_figures || option.monthly_usd().is_some());
-    let headers = ["all teams", "status", if in_dollars { ">a month" } else { ">tokens a month" }, ">range", ">change"];
+
+    let headers =
+        ["all teams", "status", if ranking.has_bills() { ">a month" } else { ">a session" }, ">range", ">change"];
     document.grid(TextTable::new(headers, ranking.options.iter().enumerate().map(row)));
 }
 
@@ -82,7 +83,7 @@ fn cell(team: &Compared, place: usize, base: usize) -> TableCell {
     let (ranking, option) = (&team.ranking, &team.ranking.options[place]);
     let figure = match (is_billed(team), ranking.change(place, base).filter(|_| place != base)) {
         (true, Some(_)) => ranking.monthly_gap(place, base).map(change_usd),
-        (true, None) => option.monthly_usd().map(rough_usd),
+        (true, None) => option.bill_in_words(),
         (false, Some(change)) => Some(format!("{} of use", signed(change, percent))),
         (false, None) => option.has_figures.then(|| "subscription".into()),
     };
