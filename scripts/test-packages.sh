@@ -58,7 +58,7 @@ expect() {
     exit 1
   fi
 }
-expect 0 "It passes growthPercent 5" INPUT_MAX_GROWTH=5%
+expect 0 "The limits hold: growthPercent 5" INPUT_MAX_GROWTH=5%
 expect 1 "no longer takes void" "INPUT_FAIL_ON=flip, breaking"
 expect 1 "no longer takes void" INPUT_FAIL_ON=breaking "INPUT_COMMAND=$scratch/venv/bin/python $scratch/server.py added.json"
 expect 0 "does not have this file yet" INPUT_CATALOG=added.json

@@ -65,9 +65,14 @@ pub fn limits_in_words(keys: &[&str]) -> String {
     listed(distinct(keys.iter().map(|key| limit_in_words(key))), 3)
 }
 
-/// A team's name is often an ordinary word, such as `data`, so the phrase says that it is one.
-pub fn for_teams(teams: &[impl std::fmt::Display]) -> String {
-    format!("for the team{} {}", if teams.len() == 1 { "" } else { "s" }, listed(teams, 3))
+/// A team's name is often an ordinary word, such as `data`, so the phrase says that it is one, and quotes it.
+pub fn the_teams(teams: &[impl AsRef<str>], most: usize) -> String {
+    let names = teams.iter().map(|team| format!("“{}”", short_name(team.as_ref())));
+    format!("the team{} {}", if teams.len() == 1 { "" } else { "s" }, listed(names, most))
+}
+
+pub fn for_teams(teams: &[impl AsRef<str>]) -> String {
+    format!("for {}", the_teams(teams, 3))
 }
 
 /// What is wrong with an option, as a clause that can follow "with it,".

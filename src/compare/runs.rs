@@ -244,14 +244,19 @@ impl Runs {
     }
 
     /// A session that stops early looks cheap, and its work still has to be done. So where a few stop, they are taken to
-    /// differ from the first option's by the same share as the sessions that finish.
+    /// differ from another setup's by the same share as the sessions that finish. That is the billed setup if all its
+    /// sessions finish, so that an option's bill does not depend on which others are compared. Otherwise it is the first.
     pub(super) fn mean_usd_of_whole_work(&self, option: usize) -> f64 {
-        let few_stop = self.outcomes(option).unfinished() > 0 && self.has_figures(option) && self.has_figures(0);
+        let billed = self.options.len() - 1;
+        let is_whole =
+            self.outcomes(billed).unfinished() == 0 && self.column(billed).len() == self.column(option).len();
+        let anchor = if is_whole { billed } else { 0 };
+        let few_stop = self.outcomes(option).unfinished() > 0 && self.has_figures(option) && self.has_figures(anchor);
         if !few_stop || !self.are_paired(option, 0) {
             return self.mean(option, Metric::CostUsd);
         }
-        let pairs = self.pairs(&self.columns, option, 0, Metric::CostUsd);
-        self.mean(0, Metric::CostUsd) * pairs.ratio().unwrap_or(1.0)
+        let pairs = self.pairs(&self.columns, option, anchor, Metric::CostUsd);
+        self.mean(anchor, Metric::CostUsd) * pairs.ratio().unwrap_or(1.0)
     }
 
     /// How much more `option` has than `other`, session by session.

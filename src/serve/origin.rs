@@ -44,7 +44,7 @@ impl PageSource {
     pub fn of_presets(interpret: Interpreter) -> Result<Self> {
         let overrides = Overrides {
             add: FIRST_PRESETS.map(String::from).into(),
-            set: vec![Patch::setting(&["name"], "My servers")],
+            set: vec![Patch::setting(&["name"], "Two example servers")],
             ..Overrides::default()
         };
         Self::new(ScenarioDraft::default().apply(&overrides)?, None, "my-servers.json".into(), interpret)

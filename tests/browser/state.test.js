@@ -7,8 +7,8 @@ import { after, test } from "node:test";
 
 import { launchChromium } from "./harness.js";
 import {
-  SMALL, addPreset, button, change, choose, downloadJson, enter, field, inState, keep, open, press, ready, reportText,
-  revisionOf, serverRow,
+  SMALL, TEAMS, addPreset, button, change, choose, downloadJson, enter, field, inState, keep, open, press, ready, reportText,
+  revisionOf, serverRow, unfold,
 } from "./reviewer.js";
 
 /** @typedef {import("playwright-core").Page} Page */
@@ -190,4 +190,22 @@ test("the large cookies of other local apps do no harm", async (t) => {
   assert.ok(((await reply?.request().headerValue("cookie")) ?? "").length > 60_000);
   await addPreset(page, "time");
   assert.equal(await serverRow(page, "time").count(), 1);
+});
+
+test("a value that was typed for one team does not reach another, and a refused one holds back Keep", async (t) => {
+  const { page, server, openTab } = await open(t, browser, TEAMS);
+  const other = await openTab(server.url);
+  await unfold(serverRow(page, "slack").locator("details"));
+  const calls = field(serverRow(page, "slack"), "Extra calls to it in a session");
+  await calls.fill("20");
+  await choose(other, "Make changes for", "data");
+  await announced(page, /not applied/);
+  assert.equal(await calls.inputValue(), "");
+
+  await addPreset(page, "time");
+  await enter(calls, "5000");
+  await serverRow(page, "slack").locator(".error").waitFor();
+  await enter(page.getByLabel("Keep your changes"), "mine");
+  await announced(page, /Nothing was kept/);
+  assert.equal(await calls.inputValue(), "5000");
 });

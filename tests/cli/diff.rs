@@ -55,7 +55,7 @@ fn a_breaking_change_fails_only_when_asked_to_and_is_drawn() {
     let tool = "mcp__pay__list_invoices";
     assert_eq!(outline, [json!([tool, "status", "values-removed", true]), json!([tool, "limit", "loosened", false])]);
     sandbox.run(&line).expect(0, "1 change can break a caller. No limit is set.");
-    sandbox.run(&format!("{line} --fail-on flip")).expect(0, "It passes --fail-on flip.");
+    sandbox.run(&format!("{line} --fail-on flip")).expect(0, "The limits hold: --fail-on flip.");
     sandbox.run(&format!("{line} --fail-on flip,Breaking --out out")).expect(1, "no longer takes void");
     assert!(sandbox.read("out/change.svg").contains("list_invoices"));
 }
@@ -84,7 +84,7 @@ fn limits_come_from_the_flags_then_the_budget_file_then_the_scenarios() {
         sandbox.write("budget.json", file);
         sandbox
             .run(&format!("{line} --budget budget.json"))
-            .expect(0, "It passes toolTokens 400 and growthPercent 25.");
+            .expect(0, "The limits hold: toolTokens 400 and growthPercent 25.");
     }
     sandbox.run(&format!("{line} --budget budget.json --max-growth 1")).expect(1, "over the limit of 1 token");
     for (file, cause) in [("{}", "sets no limit"), (r#"{ "growthPercnt": 5 }"#, "growthPercent")] {
@@ -114,7 +114,7 @@ fn a_limit_in_dollars_is_judged_or_said_not_to_be() {
     sandbox.write_json("budget.json", &json!({ "sessionUsd": 0.01 }));
     sandbox.run(&line).expect(1, "budget.sessionUsd");
     sandbox.write_json("budget.json", &json!({ "sessionUsd": 900, "monthlyUsd": 1 }));
-    sandbox.run(&line).expect(0, "It passes sessionUsd 900.");
+    sandbox.run(&line).expect(0, "The limits hold: sessionUsd 900.");
     sandbox.run(&line).expect(0, "budget.monthlyUsd is not judged");
 }
 

@@ -42,7 +42,9 @@ fn an_option_that_stops_in_a_trial_is_marked_wherever_it_appears() {
     let result: Value = serde_json::from_str(&sandbox.read("out/result.json")).unwrap();
     let more = &result["options"][1];
     assert_eq!((&more["status"], &more["statusByTeam"]), (&json!("mayFail"), &json!({ "second": "mayFail" })));
-    assert!(result["verdict"].as_str().unwrap().contains("Sessions fail for the team second if the gateway does not"));
+    assert!(
+        result["verdict"].as_str().unwrap().contains("Sessions fail for the team “second” if the gateway does not")
+    );
     ran.expect(0, "more (may fail)");
     assert!(
         sandbox.read("out/monthly.svg").contains("may fail") && sandbox.read("out/options.csv").contains("mayFail")

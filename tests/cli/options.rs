@@ -175,7 +175,7 @@ fn a_gateway_that_may_reject_references_gets_the_mode_that_cannot_fail() {
     for command in ["compare", "plan"] {
         sandbox
             .run(&format!("{command} {rejecting}"))
-            .expect(0, "If it forwarded tool_reference blocks, a session would cost");
+            .expect(0, "If it forwarded tool_reference blocks, the cost would be");
     }
     let failing = sandbox.json(&format!("compare {rejecting} --out out"))["options"][0].take();
     assert_eq!((&failing["hasFigures"], mean(&failing, "costUsd")), (&json!(false), 0.0));

@@ -300,9 +300,9 @@ fn one_teams_figures_carry_its_name() {
     new["teams"]["t1"]["env"] = json!({ "ENABLE_TOOL_SEARCH": "false" });
     [("old.json", &old), ("new.json", &new)].iter().for_each(|(name, scenario)| sandbox.write_json(name, scenario));
     let ran = sandbox.run("diff old.json new.json");
-    [", for the team t1.", "turns tool search off for the team t1."].iter().for_each(|words| ran.expect(0, words));
+    [", for the team “t1”.", "turns tool search off for the team “t1”."].iter().for_each(|words| ran.expect(0, words));
     let ran = sandbox.run("plan new.json");
-    ["Cost of a month, for all teams", "now, for the team t1"].iter().for_each(|words| ran.expect(0, words));
+    ["Cost of a month, for all teams", "now, for the team “t1”"].iter().for_each(|words| ran.expect(0, words));
 }
 
 #[test]

@@ -63,12 +63,14 @@ fn the_answer_is_the_price_with_the_budget_and_the_cheapest_way() {
     let (sandbox, options) = (Sandbox::new(), json!({ "today": {}, "add": adding(2) }));
     let ran = sandbox.on(&with_keys(&company(), json!({ "options": options })), "compare", "--out out");
     assert!(ran.stdout.starts_with("Adding new costs $") && !ran.stdout.contains("Change nothing"));
-    for words in
-        ["is for calls, at the rate that you guessed", "over the limit on startup context for the team off", "% of use"]
-    {
+    for words in [
+        "is for calls, at the rate that you guessed",
+        "over the limit on startup context for the team “off”",
+        "% of use",
+    ] {
         ran.expect(0, words);
     }
-    ran.expect(0, "The cheapest way to have it is to turn tool search on (for the team off)");
+    ran.expect(0, "The cheapest way to have it is to turn tool search on (for the team “off”)");
     assert!(sandbox.read("out/price.svg").contains("Adding new costs"));
 
     // The way's figure is that of the same change as an option.
@@ -112,7 +114,7 @@ fn a_change_that_stops_a_team_names_it_and_still_prices_the_others() {
     let sandbox = Sandbox::new();
     let ran = sandbox.on(&company(), "check", "--add 300x400");
     ran.expect(1, "Adding new does not work.");
-    ran.expect(1, "Sessions fail or stop early for the team off.");
+    ran.expect(1, "Sessions fail or stop early for the team “off”.");
     let teams = &sandbox.json("check s.json --add 300x400")["change"]["priceOfChange"][0]["teams"];
     assert!(total(&teams[0]["monthlyChange"]) > 0.0 && teams[1]["monthlyChange"].is_null());
 }
@@ -168,7 +170,7 @@ fn teams_get_lines_that_the_client_honours_in_managed_settings() {
     );
     for command in ["compare", "plan"] {
         let ran = sandbox.on(&company(), command, "");
-        ran.expect(0, "For the team off, merge this into managed-settings.json");
+        ran.expect(0, "For the team “off”, merge this into managed-settings.json");
         assert!(!ran.stdout.contains(".claude/settings.json"), "{command}");
     }
 }

@@ -52,9 +52,9 @@ fn an_option_that_breaks_one_team_says_why_and_does_not_win() {
     );
     assert!(result["options"][1]["monthlyUsd"].is_null());
     let ran = sandbox.run("compare s.json --out out");
-    ran.expect(0, "For the team data with “force”, every request fails, as the gateway");
+    ran.expect(0, "For the team “data” with “force”, every request fails, as the gateway");
     ran.expect(0, "Make the gateway forward tool_reference blocks");
-    ran.expect(0, "There is no setting to change for the teams backend and frontend");
+    ran.expect(0, "There is no setting to change for the teams “backend” and “frontend”");
     assert!(
         ["startup", "monthly", "round-trips"].iter().all(|chart| sandbox.path(format!("out/{chart}.png")).exists())
     );
@@ -137,4 +137,17 @@ fn each_monthly_range_is_in_dollars_a_month_and_holds_its_bill() {
         let [low, high] = ["low", "high"].map(|end| today["monthlyRangeUsd"][end].as_f64().unwrap() / month(today));
         assert!((0.1..=1.0).contains(&low) && (1.0..10.0).contains(&high), "{low} to {high} times the bill");
     }
+}
+
+#[test]
+fn an_options_bill_is_the_same_whichever_others_are_compared() {
+    let sandbox = Sandbox::new();
+    let of_data = |flags: &str, option: usize| {
+        sandbox.json(&format!("compare scenarios/design-review.json --team data --sessions 300 {flags}"))["options"]
+            [option]
+            .take()
+    };
+    let (beside_today, alone) = (of_data("--option today --option 'add both'", 1), of_data("--option 'add both'", 0));
+    assert!(alone["outcomes"]["completed"].as_u64().unwrap() < 300, "a few sessions must stop");
+    assert_eq!(beside_today["monthlyUsd"], alone["monthlyUsd"]);
 }

@@ -4,12 +4,12 @@ use serde::Serialize;
 
 use super::points::Point;
 use crate::claude_code::client::Decision;
-use crate::compare::phrases::{limit_in_words, limits_in_words, quoted};
+use crate::compare::phrases::{for_teams, limit_in_words, limits_in_words, quoted};
 use crate::compare::{OptionName, OptionResult, OptionSet, Status, Study};
 use crate::error::{Result, error};
 use crate::scenario::format::GrowthSection;
 use crate::statement::Statement;
-use crate::units::{capitalised, distinct, grouped, listed, percent, quantity, short_name};
+use crate::units::{capitalised, distinct, grouped, listed, percent, quantity};
 
 const MONTHLY_LIMIT: &str = "budget.monthlyUsd";
 
@@ -95,7 +95,7 @@ impl Forecast {
     fn first_trouble(&self) -> String {
         let (ranking, last) = (&self.quarters[0].ranking, self.quarters.len() - 1);
         let whom = |event: &ForecastEvent| {
-            event.team.as_ref().map(|team| format!(" for the team {}", short_name(team))).unwrap_or_default()
+            event.team.as_ref().map(|team| format!(" {}", for_teams(&[team]))).unwrap_or_default()
         };
         let stop = match self.first(EventKind::Fails) {
             Some(event) => format!("sessions stop working {}{}", when(event.value), whom(event)),

@@ -12,7 +12,7 @@ use crate::finding::Severity;
 use crate::report::chart::{Bar, Bars, Chart, GREY, LimitLine, Panel, Plot};
 use crate::report::document::{Document, KeyFigure, Tone};
 use crate::statement::Statement;
-use crate::units::{grouped, listed, percent, quantity, rough_usd, seconds, short_name, tokens, usd};
+use crate::units::{grouped, listed, percent, quantity, rough_usd, seconds, tokens, usd};
 
 const MOST_TEAMS_DRAWN: usize = 8;
 
@@ -59,7 +59,7 @@ pub(super) fn decision_sentence(check: &Checked) -> String {
 
 fn answer(check: &Checked) -> Statement {
     let failing = check.teams.iter().filter(|team| team.status != GateStatus::Passes);
-    let failing = Vec::from_iter(failing.filter_map(|team| team.team.as_deref().map(short_name)));
+    let failing = Vec::from_iter(failing.filter_map(|team| team.team.as_deref()));
     let outcome = match (check.status, &failing[..]) {
         (GateStatus::Passes, _) if check.teams.is_empty() => None,
         (GateStatus::Passes, _) => Some("Every team's setup works, and keeps to its own limits.".into()),
@@ -76,7 +76,7 @@ fn answer(check: &Checked) -> Statement {
 }
 
 fn figures(check: &Checked) -> Vec<KeyFigure> {
-    let whose = check.team.as_ref().map(|team| format!(", for the team {team}")).unwrap_or_default();
+    let whose = check.team.as_ref().map(|team| format!(", for the team “{team}”")).unwrap_or_default();
     let start = format!("{} of the window{whose}", share(check, check.startup_tokens));
     let of_servers: u64 = check.servers.iter().map(|server| server.startup_tokens).sum();
     let tools: u64 = check.servers.iter().map(|server| server.tools).sum();

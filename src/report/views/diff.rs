@@ -11,7 +11,7 @@ use crate::finding::Severity;
 use crate::report::document::{Document, KeyFigure, Tone};
 use crate::statement::Statement;
 use crate::tools::diff::{ChangeKind, Pair, SchemaChange, SizeChange, ToolChange};
-use crate::units::{excerpt, grouped, listed, number, percent, quantity, short_name, signed, usd};
+use crate::units::{excerpt, grouped, listed, number, percent, quantity, signed, usd};
 
 const TOOLS_SHOWN: usize = 20;
 const CHANGES_SHOWN: usize = 20;
@@ -74,7 +74,7 @@ fn headline(diff: &Diff, breaking: usize) -> Statement {
 /// With several teams, the sizes are those of one.
 fn whose(diff: &Diff) -> String {
     let team = diff.team.as_ref().filter(|_| diff.teams.len() > 1);
-    team.map(|team| format!(", for the team {}", short_name(team))).unwrap_or_default()
+    team.map(|team| format!(", {}", for_teams(&[team]))).unwrap_or_default()
 }
 
 fn add_confidence(document: &mut Document, diff: &Diff) {
@@ -106,7 +106,11 @@ fn limits_kept(diff: &Diff) -> String {
         diff.budget.limits().into_iter().map(|(key, limit)| format!("{key} {}", limit.as_f64().unwrap_or_default()));
     let limits: Vec<String> =
         limits.chain(diff.fail_on.iter().map(|rule| format!("--fail-on {}", rule.name()))).collect();
-    if limits.is_empty() { "No limit is set.".into() } else { format!("It keeps to {}.", listed(&limits, usize::MAX)) }
+    if limits.is_empty() {
+        "No limit is set.".into()
+    } else {
+        format!("The limits hold: {}.", listed(&limits, usize::MAX))
+    }
 }
 
 fn add_sizes(document: &mut Document, tools: &[ToolChange], detail: Detail) {

@@ -158,7 +158,7 @@ fn startup_title(courses: &[Course], options: usize, is_over: impl Fn(&OptionRes
     // The first option is what happens if nothing is decided, so its trouble leads.
     let rank = |course: &&Course| (quarters(course) == (usize::MAX, usize::MAX), course.option, quarters(course));
     let Some(worst) = courses.iter().min_by_key(rank) else { return String::new() };
-    let whose = worst.team.map_or("the setup".into(), |team| format!("team {team}"));
+    let whose = worst.team.map_or("the setup".into(), |team| format!("the team “{team}”"));
     let subject =
         capitalised(if options > 1 { format!("with {}, {whose}", quoted(worst.results[0].name())) } else { whose });
     match quarters(worst) {

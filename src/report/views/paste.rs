@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::advise::{Rollout, SettingsChange};
 use crate::claude_code::client::settings_file::{MANAGED_FILE, SHARED_FILE};
+use crate::compare::phrases::the_teams;
 use crate::report::document::Document;
 use crate::units::listed;
 
@@ -12,7 +13,7 @@ const GATEWAY_KEY: &str = "client.gatewayForwardsReferences";
 /// With teams, each group of them has its own lines, and a note says how to deliver those.
 pub fn add_rollout(document: &mut Document, rollout: &[Rollout]) {
     for Rollout { teams, paste } in rollout {
-        let whom = format!("the team{} {}", if teams.len() == 1 { "" } else { "s" }, listed(teams, usize::MAX));
+        let whom = the_teams(teams, usize::MAX);
         match paste.is_empty() {
             _ if teams.is_empty() => add_for(document, paste, None),
             true => document.text(format!("There is no setting to change for {whom}.")),

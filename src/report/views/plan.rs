@@ -201,7 +201,7 @@ fn figures(plan: &Plan) -> Vec<KeyFigure> {
         Some(_) if stays => "with the present settings".into(),
         Some(figure) => format!("against {figure} now"),
     };
-    let whose = plan.shown_team.as_ref().map(|team| format!(", for the team {team}")).unwrap_or_default();
+    let whose = plan.shown_team.as_ref().map(|team| format!(", for the team “{team}”")).unwrap_or_default();
     let headroom = &plan.headroom;
     let limits = [
         (headroom.until_budget_breaks, "the budget breaks"),

@@ -26,7 +26,7 @@ pub fn notices(desk: &Desk, origin: &PageSource) -> Markup {
         }
         @if desk.has_work_set_aside() {
             div.notice #set-aside {
-                p { "The scenario, or a file that it names, has changed since your earlier work, so that work was set aside." }
+                p { "The scenario, or a file that it names, has changed since your earlier work, so that work was set aside. To open it, any catalog that it names must be back in its place." }
                 (step_button(DeskStep::OpenSetAside, "Open the earlier work", true))
                 (step_button(DeskStep::DeleteSetAside, "Delete it", true))
             }

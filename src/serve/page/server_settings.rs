@@ -69,7 +69,7 @@ impl ServerForm<'_> {
             (self.select(ServerKey::AlwaysLoad, "When its tools load", &loading))
             (self.text(ServerKey::Only, "Keep only these tools", "all of them"))
             p.hint {
-                "Put commas between names, and * for any text."
+                "Name tools, with commas between them. A * stands for any text, so issue_* keeps a whole group."
                 @if tools.len() > 0 { " It now has " (printable(&listed(tools, 3))) "." }
             }
         }

@@ -4,19 +4,19 @@ use maud::{Markup, html};
 use serde_json::json;
 
 use super::fields::{DIFFERS, Field, ListItem, Selected, agreed};
-use crate::scenario::WorkloadPreset;
 use crate::scenario::format::TeamSection;
+use crate::scenario::{ScenarioOption, WorkloadPreset};
 use crate::serve::history::Snapshot;
 use crate::serve::review::has_own_shape;
-use crate::units::printable;
+use crate::units::{listed, printable};
 use crate::workload::DEFAULT_SESSIONS;
 
 pub fn controls(state: &Snapshot) -> Markup {
     let teams = state.study.whole.draft.file.teams.clone().unwrap_or_default();
     html! {
-        p.hint { "Every option does this same work." }
+        p.hint { "Every option does this same work, unless the scenario gives it its own." }
         (workload(state))
-        @for (name, team) in &teams { (team_size(name, team)) }
+        @for (name, team) in &teams { (team_size(name, team, &state.study.whole.draft.options())) }
         @if teams.is_empty() {
             div.field #first-team { (Field::new(json!({ "kind": "addTeam" })).button("Add a team, for a monthly bill", true)) }
         }
@@ -44,13 +44,20 @@ fn workload(state: &Snapshot) -> Markup {
     }
 }
 
-fn team_size(name: &str, team: &TeamSection) -> Markup {
+fn team_size(name: &str, team: &TeamSection, options: &[ScenarioOption]) -> Markup {
+    let has_own_size = |option: &&ScenarioOption| {
+        ["people", "sessionsPerPersonMonth"].iter().any(|key| option.patch.get(&["teams", name, key]).is_some())
+    };
+    let own_sizes = listed(options.iter().filter(has_own_size).map(|option| format!("“{}”", option.name)), 5);
     let field = |kind: &str| Field::new(json!({ "kind": kind, "team": name }));
     html! {
         fieldset {
             legend { (printable(name)) }
             (field("people").number("People", team.people.map(|people| people.0), ""))
             (field("sessionsPerPerson").number("Sessions each, a month", team.sessions_per_person_month.map(|each| each.0), ""))
+            @if !own_sizes.is_empty() {
+                p.warning { "The scenario gives this team another size in " (printable(&own_sizes)) ", which these fields do not change." }
+            }
             @if team.actual_monthly_usd.is_some() { p.hint { "Its known bill is scaled to this size." } }
         }
     }

@@ -70,7 +70,7 @@ pub fn cost_panel(
         // Teams may each go their own way.
         let is_left_open = matches!(option.name(), OptionName::Mode(mode) if ![Mode::True, Mode::False].contains(mode));
         let outcome = (is_left_open && option.monthly.is_none())
-            .then(|| format!(", as search is then {}", decision_words(option.info.decision)));
+            .then(|| format!(", which here means search {}", decision_words(option.info.decision)));
         let words = key_figures::cost(option).map(|cost| cost + &change + &outcome.unwrap_or_default());
         bar(option, place, words.map(|words| (length(option), words)))
     };

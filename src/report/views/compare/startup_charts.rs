@@ -88,7 +88,7 @@ fn before_and_after(parts: &[&Compared], places: &[usize], winner: Option<usize>
     else {
         return "Sessions start at the same size under each of these".into();
     };
-    let of_team = part.team.as_ref().map(|team| format!(" of the team {}", team.name)).unwrap_or_default();
+    let of_team = part.team.as_ref().map(|team| format!(" of the team “{}”", team.name)).unwrap_or_default();
     let [(old, before), (new, after)] =
         [0, option].map(|place| (quoted(part.ranking.options[place].name()), tokens(start(part, place) as f64)));
     format!("A session{of_team} starts at {after} tokens with {new}, and at {before} with {old}")

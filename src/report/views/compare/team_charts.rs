@@ -14,7 +14,7 @@ use crate::units::{number, percent, signed};
 pub fn all(comparison: &Compared, footer: &str) -> Vec<Chart> {
     let billed = Vec::from_iter(comparison.teams.iter().filter(|team| is_billed(team)));
     let is_mixed = !billed.is_empty() && billed.len() < comparison.teams.len();
-    let remark = if is_mixed { " Teams on a subscription are left out." } else { "" };
+    let remark = if is_mixed { " Teams on a flat-rate plan have no bill, and are left out." } else { "" };
     let drawings = [
         Some(("monthly", charts::costs(&comparison.ranking, remark))),
         (billed.len() > 1).then(|| ("teams", bills(&comparison.ranking, billed, remark))),
@@ -35,7 +35,7 @@ fn bills(overall: &Ranking, teams: Vec<&Compared>, remark: &str) -> Drawing {
     let share = bill(teams[0]).zip(overall.options[base].monthly_usd()).filter(|(_, all)| *all > 0.0);
     let title = share.map_or("What a month costs each team".into(), |(own, all)| {
         let (team, option) = (teams[0].team_name(), quoted(overall.options[base].name()));
-        format!("With {option}, the team {team} has {} of the monthly bill", percent(own / all))
+        format!("With {option}, the team “{team}” has {} of the monthly bill", percent(own / all))
     });
     let of_team = |team: &&Compared| {
         charts::cost_panel(team.team_name(), &team.ranking, &places, base, |info| info.limits_usd.team)

@@ -71,7 +71,7 @@ fn add_bills_by_team(document: &mut Document, comparison: &Compared) {
     let causes = teams.iter().flat_map(|team| {
         let cause = |option: &OptionResult| {
             let wrong = what_is_wrong(option).filter(|_| matches!(option.status, Status::Fails | Status::MayFail))?;
-            Some(format!("For the team {} with {}, {wrong}.", team.team_name(), quoted(option.name())))
+            Some(format!("For the team “{}” with {}, {wrong}.", team.team_name(), quoted(option.name())))
         };
         team.ranking.options.iter().filter_map(cause)
     });

@@ -103,12 +103,23 @@ function show(state, accepted) {
   note();
 }
 
+/** The option and the team that a change goes to. A value that was typed for one must not reach another. */
+function scope() {
+  const team = document.getElementById("showTeam");
+  return `${byId("destination").textContent} ${isField(team) ? appliedValue(team) : ""}`;
+}
+
 async function catchUp() {
   try {
     const state = /** @type {State} */ (await (await request("state")).json());
     if (state.revision !== revision()) {
       [catchUps, lastTakenUp] = [catchUps + 1, state.revision];
+      const meantFor = scope();
       show(state);
+      if (scope() !== meantFor && unapplied().length > 0) {
+        unapplied().forEach((field) => setValue(field));
+        announce(NOT_APPLIED);
+      }
     } else if (known.answer instanceof Error) {
       void refreshReport();
     }

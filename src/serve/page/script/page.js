@@ -29,6 +29,14 @@ function upload(form) {
   send(form, `upload?${query}`, file.slice(0, Number(form.dataset.mostBytes) + 1));
 }
 
+/** A change takes a refused value off the page, so an option would be kept without it. @param {HTMLFormElement} form */
+function submit(form) {
+  const refused = form.closest("#options") ? unapplied().find((field) => field.hasAttribute("aria-invalid")) : undefined;
+  if (!refused) return sendEdit(form, Object.fromEntries(new FormData(form)));
+  refused.scrollIntoView({ block: "center" });
+  announce("Nothing was kept, as a value could not be applied. Correct it, or press Esc in its field.");
+}
+
 /** @param {boolean} areShown */
 function showControls(areShown) {
   controls.hidden = !areShown;
@@ -58,7 +66,7 @@ document.addEventListener("submit", (event) => {
   event.preventDefault();
   const form = /** @type {HTMLFormElement} */ (event.target);
   if (form.id === "upload") upload(form);
-  else if (form.dataset.edit) sendEdit(form, Object.fromEntries(new FormData(form)));
+  else if (form.dataset.edit) submit(form);
 });
 
 document.addEventListener("keydown", (event) => {
