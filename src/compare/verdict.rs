@@ -2,21 +2,20 @@
 //! The sentences come in the order of their weight, since only the first few open a report.
 
 use super::assumptions::Uncertainty;
+use super::flaws::{flaws, no_winner};
 use super::judge::{Confidence, Status};
 use super::metric::Metric;
 use super::option_result::OptionResult;
 use super::options::OptionName;
-use super::phrases::{instruction, it_depends, mark, more_round_trips, noun, quoted, what_is_wrong};
-use super::price_words::{amount, headline, particulars, standing};
+use super::phrases::{instruction, more_round_trips, noun, quoted};
+use super::price_verdict::prices;
 use super::ranking::{Ranking, share_more};
 use super::saving_source::saving_source;
 use crate::claude_code::client::Mode;
 use crate::statement::Statement;
-use crate::units::{capitalised, grouped, less_or_more, listed, percent, quantity, rough_usd, seconds, tokens, usd};
+use crate::units::{capitalised, grouped, less_or_more, listed, percent, rough_usd, seconds, tokens, usd};
 use crate::workload::WorkloadKind;
 
-/// How many options that do not simply work the verdict describes.
-const MOST_DESCRIBED: usize = 3;
 const ON: OptionName = OptionName::Mode(Mode::True);
 const OFF: OptionName = OptionName::Mode(Mode::False);
 
@@ -36,63 +35,6 @@ pub fn verdict_with(ranking: &Ranking, way: impl Fn(usize) -> Option<String>) ->
             .insert(1, format!("This leaves out {}, which could not be measured.", listed(&ranking.unmeasured, 3)));
     }
     sentences.into_iter().collect()
-}
-
-fn prices(ranking: &Ranking, changes: &[usize], way: impl Fn(usize) -> Option<String>) -> Vec<String> {
-    let (described, others) = changes.split_at(changes.len().min(MOST_DESCRIBED));
-    // An option that leaves the servers alone is a choice, as in any comparison.
-    let keeps_servers = |chosen: &usize| *chosen > 0 && ranking.options[*chosen].server_change.is_none();
-    let best = ranking.chosen().filter(keeps_servers).map(|chosen| {
-        let amount = amount(ranking, chosen).map(|amount| format!(", at {amount}")).unwrap_or_default();
-        format!("The best option is {}{amount}.", quoted(ranking.options[chosen].name()))
-    });
-    let price = |place: usize| format!("{}.", headline(ranking, place));
-    let mut sentences = Vec::new();
-    if let [place] = *described {
-        sentences.extend([price(place), standing(ranking, place)]);
-        let way = way(place);
-        sentences.extend(way.into_iter().chain(best).chain(particulars(ranking, place)));
-    } else {
-        // Only a few prices fit in the opening, and those with trouble must be among them.
-        let mut by_trouble = described.to_vec();
-        by_trouble.sort_by_key(|&place| std::cmp::Reverse(ranking.options[place].status));
-        sentences.extend(best);
-        for place in by_trouble {
-            let has_trouble = ranking.options[place].has_figures && mark(&ranking.options[place]).is_some();
-            sentences.push(if has_trouble {
-                format!("{} {}", price(place), standing(ranking, place))
-            } else {
-                price(place)
-            });
-        }
-        for &place in described {
-            let own = Vec::from_iter(way(place).into_iter().chain(particulars(ranking, place))).join(" ");
-            sentences.extend((!own.is_empty()).then(|| format!("On {}: {own}", quoted(ranking.options[place].name()))));
-        }
-    }
-    if !others.is_empty() {
-        sentences.push(format!("The table prices {}.", quantity(others.len(), "more change")));
-    }
-    if ranking.judgement.confidence == Some(Confidence::Depends) {
-        let doubt = it_depends(&ranking.judgement.deciding_uncertainties());
-        sentences.push(format!("Which option is best is not certain. {doubt}"));
-    }
-    let is_told = |place: &usize| described.contains(place) || *place == 0 && ranking.options.len() == 2;
-    sentences.extend(flaws(ranking, |place| !is_told(&place)));
-    sentences
-}
-
-/// What is wrong with these options. The chosen one comes first, and then one that may fail, since its figures look as
-/// good as any.
-fn flaws(ranking: &Ranking, is_meant: impl Fn(usize) -> bool) -> Vec<String> {
-    let meant = ranking.distinct().filter(|(place, _)| is_meant(*place));
-    let mut flawed: Vec<_> = meant.filter_map(|(_, option)| Some((option, what_is_wrong(option)?))).collect();
-    let chosen = ranking.chosen().map(|chosen| ranking.options[chosen].name());
-    flawed.sort_by_key(|(option, _)| (ranking.with_twins(option).all(|twin| Some(twin) != chosen), option.status));
-    let described = flawed.iter().take(MOST_DESCRIBED);
-    let described = described.map(|(option, wrong)| format!("With {}, {wrong}.", either(ranking.with_twins(option))));
-    let others = flawed.len().saturating_sub(MOST_DESCRIBED);
-    described.chain((others > 0).then(|| format!("The table marks {}.", quantity(others, "more option")))).collect()
 }
 
 /// The difference between the chosen option and its rival, with no full stop, so that it can be a chart's title.
@@ -289,27 +231,4 @@ fn given_up(winner: &OptionResult, other: &OptionResult) -> Option<String> {
     let costs: Vec<String> = costs.into_iter().flatten().collect();
     (!costs.is_empty())
         .then(|| format!("In return, with {} a session takes {}.", quoted(winner.name()), listed(&costs, usize::MAX)))
-}
-
-fn no_winner(ranking: &Ranking) -> Vec<String> {
-    let mut by_cause = indexmap::IndexMap::<String, Vec<&OptionName>>::new();
-    for option in &ranking.options {
-        by_cause.entry(what_is_wrong(option).unwrap_or_default()).or_default().push(option.name());
-    }
-    let for_whom = if ranking.options.iter().any(|option| option.status != Status::Fails) {
-        " and does all the work"
-    } else if ranking.first().status_by_team.is_empty() {
-        ""
-    } else {
-        " for every team"
-    };
-    let causes = by_cause.into_iter().map(|(cause, names)| format!("With {}, {cause}.", either(names.into_iter())));
-    [format!("No {} works{for_whom}.", noun(ranking))].into_iter().chain(causes.take(2 * MOST_DESCRIBED)).collect()
-}
-
-/// `a, b or c`.
-fn either<'n>(names: impl Iterator<Item = &'n OptionName>) -> String {
-    let mut names = Vec::from_iter(names.map(quoted));
-    let last = names.pop().unwrap_or_default();
-    if names.is_empty() { last } else { format!("{} or {last}", names.join(", ")) }
 }

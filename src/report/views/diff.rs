@@ -1,7 +1,5 @@
-use serde_json::Value;
-
-use super::names::short_names;
-use super::{Detail, add_basis, add_cautions, add_cut_note, add_gate, decision_words, diff_chart, key_figures, price};
+use super::diff_tools::{add_changes, add_sizes, whole};
+use super::{Detail, add_basis, add_cautions, add_gate, decision_words, diff_chart, key_figures, price};
 use crate::answers::GateStatus;
 use crate::answers::diff::Diff;
 use crate::claude_code::client::Decision;
@@ -10,12 +8,8 @@ use crate::compare::{Confidence, Status};
 use crate::finding::Severity;
 use crate::report::document::{Document, KeyFigure, Tone};
 use crate::statement::Statement;
-use crate::tools::diff::{ChangeKind, Pair, SchemaChange, SizeChange, ToolChange};
-use crate::units::{excerpt, grouped, listed, number, percent, quantity, signed, usd};
-
-const TOOLS_SHOWN: usize = 20;
-const CHANGES_SHOWN: usize = 20;
-const LONGEST_VALUE: usize = 40;
+use crate::tools::diff::{ChangeKind, Pair, SchemaChange, SizeChange};
+use crate::units::{grouped, listed, number, percent, quantity, signed, usd};
 
 pub fn diff(diff: &Diff, detail: Detail) -> Document {
     let title = format!("Context budget change: {}", diff.inputs.scenario);
@@ -110,72 +104,6 @@ fn limits_kept(diff: &Diff) -> String {
         "No limit is set.".into()
     } else {
         format!("The limits hold: {}.", listed(&limits, usize::MAX))
-    }
-}
-
-fn add_sizes(document: &mut Document, tools: &[ToolChange], detail: Detail) {
-    if tools.is_empty() {
-        return;
-    }
-    let size = |size: Option<u32>| size.map_or_else(|| "-".into(), grouped);
-    let row = |tool: &ToolChange| vec![tool.name.clone(), size(tool.old), size(tool.new), whole(tool.delta)];
-    let shown = detail.rows(TOOLS_SHOWN);
-    document.heading("Tokens by tool");
-    document.table(["tool", ">old", ">new", ">change"], tools.iter().take(shown).map(row));
-    add_cut_note(document, tools.len(), shown, "tool");
-}
-
-fn add_changes(document: &mut Document, heading: &str, changes: &[&SchemaChange], detail: Detail) {
-    if changes.is_empty() {
-        return;
-    }
-    let names = short_names(changes.iter().map(|change| change.tool.as_str()).collect());
-    let row = |(change, tool): (&&SchemaChange, &str)| {
-        vec![tool.to_owned(), change.path.clone(), what_changed(change), whole(change.tokens)]
-    };
-    let shown = detail.rows(CHANGES_SHOWN);
-    document.heading(heading);
-    document.table(["tool", "parameter", "change", ">tokens"], changes.iter().zip(names).take(shown).map(row));
-    add_cut_note(document, changes.len(), shown, "change");
-}
-
-fn what_changed(change: &SchemaChange) -> String {
-    let keyword = change.keyword.as_deref().unwrap_or_default();
-    let (old, new) = (change.old.as_ref().map(shown), change.new.as_ref().map(shown));
-    match change.kind {
-        ChangeKind::ToolAdded => "tool added".into(),
-        ChangeKind::ToolRemoved => "tool removed".into(),
-        ChangeKind::ParameterAdded => "added".into(),
-        ChangeKind::RequiredParameterAdded => "added, and required".into(),
-        ChangeKind::ParameterRemoved => "removed".into(),
-        ChangeKind::NowRequired => "now required".into(),
-        ChangeKind::NowOptional => "now optional".into(),
-        ChangeKind::TypeChanged | ChangeKind::TypeWidened => keyword_words("type", old, new),
-        ChangeKind::ValuesAdded => format!("now also takes {}", new.unwrap_or_default()),
-        ChangeKind::ValuesRemoved => format!("no longer takes {}", old.unwrap_or_default()),
-        ChangeKind::Tightened | ChangeKind::Loosened | ChangeKind::Annotation => keyword_words(keyword, old, new),
-        ChangeKind::AlternativeAdded => "takes one more form".into(),
-        ChangeKind::AlternativeRemoved => "no longer takes one of its forms".into(),
-        ChangeKind::Description => "description".into(),
-        ChangeKind::Rewritten => "how the schema is written".into(),
-        ChangeKind::NotComparable => "the schema changed, and is too intricate to compare".into(),
-    }
-}
-
-fn keyword_words(keyword: &str, old: Option<String>, new: Option<String>) -> String {
-    match (old, new) {
-        (Some(old), Some(new)) if old == new => format!("{keyword} changed"),
-        (Some(old), Some(new)) => format!("{keyword} from {old} to {new}"),
-        (None, Some(new)) => format!("{keyword} set to {new}"),
-        (_, None) => format!("{keyword} dropped"),
-    }
-}
-
-fn shown(value: &Value) -> String {
-    match value {
-        Value::String(text) if !text.is_empty() => excerpt(text, LONGEST_VALUE),
-        Value::Array(items) if !items.is_empty() => listed(items.iter().map(shown).collect::<Vec<_>>(), 4),
-        _ => excerpt(&value.to_string(), LONGEST_VALUE),
     }
 }
 
@@ -285,8 +213,4 @@ fn add_before_and_after(document: &mut Document, diff: &Diff) {
 
 fn delta(size: Pair<u64>) -> String {
     whole(size.new as i64 - size.old as i64)
-}
-
-fn whole(delta: i64) -> String {
-    signed(delta as f64, |size| grouped(size as u64))
 }
