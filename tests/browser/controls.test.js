@@ -146,11 +146,11 @@ test("a bad value gets a message beside its field, and the last good result stay
   /** @type {(id: string, words: string) => Promise<void>} */
   const message = (id, words) => page.locator(id).getByRole("alert").filter({ hasText: words }).waitFor();
 
+  await enter(page.getByLabel("Keep your changes"), "today");
+  await message("#field-keep", "already an option");
   await enter(sessions, "999999999999");
   await message("#field-sessions", "from 2 to 100,000");
   assert.equal(await sessions.getAttribute("aria-invalid"), "true");
-  await enter(page.getByLabel("Keep your changes"), "today");
-  await message("#field-keep", "already an option");
   await field(page, "Start changes from").selectOption("search off");
   await message("#field-showOption", "keep or discard");
   assert.equal(await field(page, "Start changes from").inputValue(), "today");

@@ -63,6 +63,6 @@ test("on a dark phone the charts are dark too, and cut no figure", async (t) => 
   assert.notEqual(paper, "rgb(255, 255, 255)");
   assert.equal(await chart.locator("rect").first().evaluate((ground) => getComputedStyle(ground).fill), paper);
   const words = (await chart.locator("text").allTextContents()).map((text) => text.trim()).join(" ");
-  assert.match(words, /\$17,000 .*\$2\d,000 \(\+\d+%\), over budget/);
+  assert.match(words, /\$17,000 .*fails for the team “data” \$1\d,000 \(-[\d.]+%\), best/);
   assert.doesNotMatch(words, /…/);
 });

@@ -114,9 +114,10 @@ fn effort(ranking: &Ranking) -> Drawing {
 
 /// The verdict in one line.
 pub fn finding(ranking: &Ranking) -> String {
-    let marked = |words: String, option| mark(option).map_or(words.clone(), |mark| format!("{words}: {mark}"));
     if let Some(&change) = ranking.server_changes().first() {
-        return marked(headline(ranking, change), &ranking.options[change]);
+        // Without figures, the headline itself says that the change does not work.
+        let mark = mark(&ranking.options[change]).filter(|_| ranking.options[change].has_figures);
+        return headline(ranking, change) + &mark.map(|mark| format!(": {mark}")).unwrap_or_default();
     }
     let Some(place) = ranking.chosen() else { return format!("No {} works", noun(ranking)) };
     let (chosen, judgement) = (&ranking.options[place], &ranking.judgement);
